@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Prints a PATH that has the named tools. Those that PATH lacks are installed from conda-forge into .tools/.
+#
+#   PATH=$(hack/tools.sh etcd kube-apiserver kube-controller-manager kubectl) || exit
+set -euo pipefail
+
+kubernetes=1.34.3
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+
+fail() {
+  echo "hack/tools.sh: $*" >&2
+  exit 1
+}
+
+# provide TOOL PACKAGE... installs the packages, once, and puts them first on PATH.
+provide() {
+  local tool=$1 prefix=$tools/${2/=/-}
+  shift
+  if [[ ! -x $prefix/bin/$tool ]]; then
+    command -v micromamba >/dev/null ||
+      fail "$tool is not on PATH. Install it, or install micromamba, which will fetch it from conda-forge."
+    echo "Installing $* into $prefix" >&2
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 ||
+      fail "could not install $* from conda-forge"
+    [[ -x $prefix/bin/$tool ]] || fail "$* did not provide $tool"
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+# kubectl comes last, so that a server installed here brings its own, ahead of any other on PATH.
+for tool in "$@"; do
+  [[ $tool == kubectl ]] && want_kubectl=yes && continue
+  command -v "$tool" >/dev/null && continue
+  case $tool in
+  kube-apiserver | kube-controller-manager) provide "$tool" "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" ;;
+  etcd | golangci-lint | crane | opa) provide "$tool" "$tool" ;;
+  *) fail "$tool is not on PATH, and is not a tool that this script installs" ;;
+  esac
+done
+if [[ -n ${want_kubectl:-} ]] && ! command -v kubectl >/dev/null; then
+  provide kubectl "kubernetes-client=$kubernetes"
+fi
+echo "$PATH"
