@@ -1,0 +1,308 @@
+// Package patch edits JSON and reports the edits as an RFC 6902 patch.
+//
+// A [Document] is a lazy view over JSON text: it decodes only what is read, and
+// its patch applies to the text that was parsed and holds only what changed.
+// Members that nobody touched, number spellings and absent fields stay as they
+// were, also when a list gains, loses or reorders items.
+//
+// Edit a document directly with [Document.Set] and its kin, or edit a Go value
+// and carry the difference over with [Document.Replay].
+package patch
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// Kind is the JSON type of a value.
+type Kind uint8
+
+// The kinds of value. Absent is the kind of a nil *Document.
+const (
+	Absent Kind = iota
+	Null
+	Bool
+	Number
+	String
+	Array
+	Object
+)
+
+// String names the kind in lower case.
+func (k Kind) String() string {
+	return [...]string{"absent", "null", "boolean", "number", "string", "array", "object"}[k]
+}
+
+// A Document is a JSON value together with the edits made to it. The values
+// inside it are Documents too, and editing one edits the whole.
+//
+// A nil *Document is an absent value and is safe to read, so look-ups chain:
+//
+//	doc.Get("spec", "containers").Index(0).Get("image").Text()
+//
+// Reading decodes, so a Document is for one goroutine at a time. One that nobody
+// reads or edits may be cloned, or written into others, from many at once.
+type Document struct {
+	src    *source
+	parent *Document
+	name   string
+	parsed []Document // the children in the text; nil until one is read
+	more   *overlay
+
+	start, end int32 // the value's place in src.text
+	span       int32 // an array's or object's entry in src.spans
+	index      int32 // the present position in parent
+	origin     int32 // the position in parent.parsed, or added
+	edits      int32
+	kind       Kind
+}
+
+// added is the origin of a value that its parent's text did not have.
+const added = -1
+
+// overlay holds what few values need, to keep the many others small.
+type overlay struct {
+	children []*Document // replaces parsed once a child is added or removed
+	replaced *Document   // the value in the text, once it is overwritten
+	byName   map[string]*Document
+}
+
+// Above this many members, a map finds a name faster than a search does.
+const searchLimit = 32
+
+// Kind reports the type of the value.
+func (d *Document) Kind() Kind {
+	if d == nil {
+		return Absent
+	}
+	return d.kind
+}
+
+// Get follows member names down through objects. It returns nil if one is missing.
+func (d *Document) Get(names ...string) *Document {
+	for _, name := range names {
+		if d.Kind() != Object {
+			return nil
+		}
+		d = d.member(name)
+	}
+	return d
+}
+
+// Index returns an array's item, or nil if there is none at i.
+func (d *Document) Index(i int) *Document {
+	if d.Kind() != Array || i < 0 || i >= d.Len() {
+		return nil
+	}
+	return d.child(i)
+}
+
+// Len counts an array's items or an object's members. Other values have none.
+func (d *Document) Len() int {
+	if d.Kind() < Array {
+		return 0
+	}
+	if d.restructured() {
+		return len(d.more.children)
+	}
+	d.expand()
+	return len(d.parsed)
+}
+
+// Items iterates over an array. Other values have no items.
+func (d *Document) Items() iter.Seq2[int, *Document] {
+	return func(yield func(int, *Document) bool) {
+		for i := 0; d.Kind() == Array && i < d.Len(); i++ {
+			if !yield(i, d.child(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Members iterates over an object, in order. Other values have no members.
+func (d *Document) Members() iter.Seq2[string, *Document] {
+	return func(yield func(string, *Document) bool) {
+		for i := 0; d.Kind() == Object && i < d.Len(); i++ {
+			if member := d.child(i); !yield(member.name, member) {
+				return
+			}
+		}
+	}
+}
+
+// Parent returns the array or object that holds the value, or nil at the top.
+func (d *Document) Parent() *Document {
+	if d == nil {
+		return nil
+	}
+	return d.parent
+}
+
+// Name returns the value's member name in its parent, or its index in decimal.
+func (d *Document) Name() string {
+	switch d.Parent().Kind() {
+	case Object:
+		return d.name
+	case Array:
+		return strconv.Itoa(int(d.index))
+	}
+	return ""
+}
+
+// Text returns a string's contents, or a number or boolean as it is spelled.
+// It is empty for every other value.
+func (d *Document) Text() string {
+	switch d.Kind() {
+	case String:
+		return unquote(d.raw())
+	case Number, Bool:
+		return d.raw()
+	}
+	return ""
+}
+
+// Decode stores the value in a Go value, as encoding/json does.
+// An absent value decodes as null.
+func (d *Document) Decode(into any) error {
+	return jsonv1.Unmarshal(d.JSON(), into)
+}
+
+// JSON returns the value with its edits. An absent value is null.
+func (d *Document) JSON() []byte {
+	if d == nil {
+		return []byte("null")
+	}
+	return d.appendJSON(make([]byte, 0, d.end-d.start))
+}
+
+// MarshalJSON lets a Document be part of a Go value that is encoded.
+func (d *Document) MarshalJSON() ([]byte, error) { return d.JSON(), nil }
+
+// Clone returns the value as a document of its own, with no edits yet.
+func (d *Document) Clone() *Document {
+	switch {
+	case d == nil:
+		return nil
+	case d.edits == 0:
+		return d.original()
+	}
+	return mustParse(string(d.JSON()))
+}
+
+// Equal reports whether two values mean the same, whatever the order of their
+// members and the spelling of their strings and numbers.
+func (d *Document) Equal(other *Document) bool {
+	switch {
+	case d.Kind() != other.Kind():
+		return false
+	case d == nil || d.sameText(other):
+		return true
+	case d.kind == Number:
+		return equalNumbers(d.raw(), other.raw())
+	case d.kind < Array:
+		return d.Text() == other.Text()
+	case d.Len() != other.Len():
+		return false
+	}
+	for i, item := range d.Items() {
+		if !item.Equal(other.child(i)) {
+			return false
+		}
+	}
+	for name, member := range d.Members() {
+		if !member.Equal(other.member(name)) {
+			return false
+		}
+	}
+	return true
+}
+
+func equalNumbers(a, b string) bool {
+	// Two whole numbers are compared by their digits, which a float64 would round.
+	if !strings.ContainsAny(a, ".eE") && !strings.ContainsAny(b, ".eE") {
+		return a == b
+	}
+	x, errX := strconv.ParseFloat(a, 64)
+	y, errY := strconv.ParseFloat(b, 64)
+	return errX == nil && errY == nil && x == y
+}
+
+func (d *Document) raw() string { return d.src.text[d.start:d.end] }
+
+func (d *Document) sameText(other *Document) bool {
+	return d.edits == 0 && other.edits == 0 && d.raw() == other.raw()
+}
+
+// original is a fresh view of the value's text, without the edits beneath it.
+func (d *Document) original() *Document {
+	return &Document{src: d.src, start: d.start, end: d.end, span: d.span, kind: d.kind}
+}
+
+func (d *Document) restructured() bool { return d.more != nil && d.more.children != nil }
+
+// child needs a call of Len before it, which expands the value.
+func (d *Document) child(i int) *Document {
+	if d.restructured() {
+		return d.more.children[i]
+	}
+	return &d.parsed[i]
+}
+
+func (d *Document) member(name string) *Document {
+	n := d.Len()
+	if d.more != nil && d.more.byName != nil {
+		return d.more.byName[name]
+	}
+	for i := range n {
+		if member := d.child(i); member.name == name {
+			return member
+		}
+	}
+	return nil
+}
+
+func (d *Document) overlay() *overlay {
+	if d.more == nil {
+		d.more = new(overlay)
+	}
+	return d.more
+}
+
+func (d *Document) appendJSON(out []byte) []byte {
+	if d.edits == 0 || d.kind < Array {
+		return append(out, d.raw()...)
+	}
+	text := d.raw()
+	out = append(out, text[0])
+	for i := range d.Len() {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		child := d.child(i)
+		if d.kind == Object {
+			out = append(appendQuote(out, child.name), ':')
+		}
+		out = child.appendJSON(out)
+	}
+	return append(out, text[len(text)-1])
+}
+
+// appendQuote and unquote put U+FFFD for what is not Unicode, as encoding/json
+// does. The error only says that this happened.
+func appendQuote[Text string | []byte](out []byte, text Text) []byte {
+	out, _ = jsontext.AppendQuote(out, text)
+	return out
+}
+
+func unquote(quoted string) string {
+	if strings.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, quoted)
+	return string(text)
+}

@@ -1,0 +1,75 @@
+package patch
+
+import "strings"
+
+// expand makes the direct children of an array or object, on first use.
+// The text was checked by Parse, so nothing here can fail.
+func (d *Document) expand() {
+	if d.parsed != nil {
+		return
+	}
+	text, spans := d.src.text, d.src.spans
+	count := spans[d.span].children
+	d.parsed = make([]Document, 0, count)
+	if d.kind == Object && count > searchLimit {
+		d.overlay().byName = make(map[string]*Document, count)
+	}
+	i, span := int(d.start), d.span+1
+	for range count {
+		i = skipSpace(text, i+1) // past the opening bracket or a comma
+		var child *Document
+		if d.kind == Object {
+			end := skipString(text, i)
+			child = d.slotFor(unquote(text[i:end]))
+			i = skipSpace(text, skipSpace(text, end)+1)
+		} else {
+			child = d.newSlot()
+		}
+		child.start, child.kind = int32(i), kindOf(text[i])
+		switch child.kind {
+		case Array, Object:
+			child.span = span
+			i, span = int(spans[span].end), spans[span].next
+		case String:
+			i = skipString(text, i)
+		default:
+			i += strings.IndexAny(text[i:], ",]} \t\r\n")
+		}
+		child.end = int32(i)
+		i = skipSpace(text, i)
+	}
+}
+
+func (d *Document) newSlot() *Document {
+	position := len(d.parsed)
+	d.parsed = d.parsed[:position+1]
+	child := &d.parsed[position]
+	child.src, child.parent, child.index, child.origin = d.src, d, int32(position), int32(position)
+	return child
+}
+
+// slotFor gives a repeated name its earlier slot, so that the last value wins.
+func (d *Document) slotFor(name string) *Document {
+	if earlier := d.member(name); earlier != nil {
+		return earlier
+	}
+	child := d.newSlot()
+	child.name = name
+	if d.more != nil && d.more.byName != nil {
+		d.more.byName[name] = child
+	}
+	return child
+}
+
+func skipString(text string, i int) int {
+	for {
+		i += 1 + strings.IndexByte(text[i+1:], '"')
+		backslashes := 0
+		for text[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i + 1
+		}
+	}
+}
