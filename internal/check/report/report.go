@@ -1,0 +1,159 @@
+// Package report describes what an offline check found, and writes it in each
+// output format. Every format streams: it keeps no object once it is written.
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/check/input"
+)
+
+// Writer is an output format. Finish is called once, last.
+type Writer interface {
+	Result(*Result) error
+	Problem(*input.Problem) error
+	Finish(*Summary) error
+}
+
+// Verdict is what the cluster would do with a request.
+type Verdict string
+
+// The verdicts.
+const (
+	Admitted Verdict = "admitted"
+	Denied   Verdict = "denied"
+)
+
+// Action is what a finding does to a request.
+type Action string
+
+// The actions.
+const (
+	Deny  Action = "deny"
+	Warn  Action = "warn"
+	Audit Action = "audit"
+)
+
+// Result is the outcome for one object.
+type Result struct {
+	File      string    `json:"file"`
+	Line      int       `json:"line"`
+	Object    Identity  `json:"object"`
+	Operation string    `json:"operation"`
+	Verdict   Verdict   `json:"verdict"`
+	ChangedBy []string  `json:"changedBy"`
+	Findings  []Finding `json:"findings"`
+	// Explanation is filled on request.
+	Explanation []Stage `json:"explanation,omitempty"`
+	// Stored is the admitted object as JSON, Secret values included. It is nil
+	// when the request is denied or stores nothing.
+	Stored []byte `json:"-"`
+}
+
+// Identity names an object.
+type Identity struct {
+	APIVersion  string `json:"apiVersion"`
+	Kind        string `json:"kind"`
+	Subresource string `json:"subresource,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name"`
+}
+
+// String is like "Deployment/scale shop/web".
+func (id Identity) String() string {
+	return strings.TrimSpace(join("/", id.Kind, id.Subresource) + " " + join("/", id.Namespace, id.Name))
+}
+
+// Finding is one rule's objection.
+type Finding struct {
+	Action Action `json:"action"`
+	// Rule is the rule's name, after its policy's name and a slash if that has one.
+	Rule  string `json:"rule"`
+	Field string `json:"field,omitempty"`
+	// Line is the field's or, if it was not written, its nearest parent's.
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+	Advice  string `json:"advice,omitempty"`
+}
+
+// Text is the finding's field, message and advice.
+func (f Finding) Text() string {
+	text := join(": ", f.Field, f.Message)
+	if f.Advice != "" {
+		text += " (" + f.Advice + ")"
+	}
+	return text
+}
+
+// Stage is one step of an object's journey.
+type Stage struct {
+	Title string `json:"title"`
+	// Object is YAML, and Diff is from package textdiff. Neither has Secret values.
+	Object string   `json:"object,omitempty"`
+	Diff   string   `json:"diff,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+}
+
+// Summary is the tally of a run.
+type Summary struct {
+	Objects  int `json:"objects"`
+	Admitted int `json:"admitted"`
+	Denied   int `json:"denied"`
+	// Changed counts admitted objects that a rule changed.
+	Changed  int `json:"changed"`
+	Problems int `json:"problems"`
+	// Rules has, by name, those that found or changed something.
+	Rules []RuleCount `json:"rules"`
+	// AssumedNamespaces counted as selected, because the input does not define them.
+	AssumedNamespaces []string `json:"assumedNamespaces"`
+	// Unselected counts objects that a policy would cover in another namespace.
+	Unselected int `json:"unselected"`
+}
+
+// RuleCount is a rule's findings, and how many admitted objects it changed.
+type RuleCount struct {
+	Rule    string `json:"rule"`
+	Deny    int    `json:"deny"`
+	Warn    int    `json:"warn"`
+	Audit   int    `json:"audit"`
+	Changed int    `json:"changed"`
+}
+
+// Count adds a result to the tally.
+func (s *Summary) Count(r *Result) {
+	s.Objects++
+	for _, f := range r.Findings {
+		switch count := s.rule(f.Rule); f.Action {
+		case Deny:
+			count.Deny++
+		case Warn:
+			count.Warn++
+		case Audit:
+			count.Audit++
+		}
+	}
+	if r.Verdict == Denied {
+		s.Denied++
+		return
+	}
+	s.Admitted++
+	s.Changed += min(len(r.ChangedBy), 1)
+	for _, name := range r.ChangedBy {
+		s.rule(name).Changed++
+	}
+}
+
+func (s *Summary) rule(name string) *RuleCount {
+	i, found := slices.BinarySearchFunc(s.Rules, name, func(c RuleCount, name string) int { return cmp.Compare(c.Rule, name) })
+	if !found {
+		s.Rules = slices.Insert(s.Rules, i, RuleCount{Rule: name})
+	}
+	return &s.Rules[i]
+}
+
+// join joins the parts that are not empty.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
