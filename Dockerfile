@@ -1,0 +1,20 @@
+# docker buildx build --platform linux/amd64,linux/arm64 --tag IMAGE .
+# "make image" builds the same without a Docker engine; keep the two in step.
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETARCH
+ARG MAIN=.
+ARG VERSION=dev
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags "-s -w -X github.com/usher/usher/internal/command.version=$VERSION" -o /webhook $MAIN
+
+# The server needs no shell and no root certificates: it trusts only its cluster's CA.
+FROM scratch
+COPY --from=build /webhook /webhook
+# A number, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+EXPOSE 8443 8080
+ENTRYPOINT ["/webhook"]

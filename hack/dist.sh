@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Builds release archives and their checksums.
+#
+#   PLATFORMS  OS/ARCH pairs (Linux, macOS and Windows, each on amd64 and arm64)
+#   VERSION    (from git)
+#   OUT        (dist)
+set -euo pipefail
+
+mkdir -p "${OUT:-dist}"
+out=$(cd "${OUT:-dist}" && pwd)
+cd "$(dirname "$0")/.."
+platforms=${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64}
+VERSION=${VERSION:-$(git describe --tags --always --dirty 2>/dev/null || echo dev)}
+export VERSION
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+archives=()
+for platform in ${platforms//,/ }; do
+  os=${platform%/*} arch=${platform#*/}
+  name=usher-$VERSION-$os-$arch
+  mkdir "$work/$name"
+  cp LICENSE "$work/$name"
+  if [[ $os == windows ]]; then
+    MAIN=. hack/build.sh "$os" "$arch" "$work/$name/usher.exe"
+    # git writes the zip, since zip itself is often not installed.
+    git init --quiet --bare "$work/git"
+    git --git-dir "$work/git" archive --prefix "$name/" --add-file "$work/$name/usher.exe" --add-file LICENSE \
+      --output "$out/$name.zip" "$(git --git-dir "$work/git" mktree </dev/null)"
+    archives+=("$name.zip")
+  else
+    MAIN=. hack/build.sh "$os" "$arch" "$work/$name/usher"
+    tar -czf "$out/$name.tar.gz" -C "$work" "$name"
+    archives+=("$name.tar.gz")
+  fi
+done
+
+cd "$out"
+checksum=(sha256sum)
+command -v sha256sum >/dev/null || checksum=(shasum -a 256)
+"${checksum[@]}" "${archives[@]}" | tee SHA256SUMS
