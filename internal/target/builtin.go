@@ -64,7 +64,7 @@ func kindsOf(group string) (version, namespaced, clusterScoped string) {
 		return "v1", "", "APIService"
 	case "admissionregistration.k8s.io":
 		return "v1", "", "MutatingWebhookConfiguration ValidatingWebhookConfiguration " +
-			"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding"
+			"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding"
 	}
 	return "", "", ""
 }

@@ -193,3 +193,9 @@ func (t Target) APIVersion() string {
 func (t Target) String() string {
 	return strings.TrimSuffix(t.APIVersion()+"/"+t.Kind+"/"+t.Subresource, "/")
 }
+
+// HasOwnKind reports whether the subresource's requests carry an object of another
+// kind, such as a Scale, in place of their parent.
+func (t Target) HasOwnKind() bool {
+	return t.Subresource == "scale" || t.Subresource != "" && t.Possible() != Update
+}

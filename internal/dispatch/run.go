@@ -1,0 +1,148 @@
+package dispatch
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/usher/usher/internal/podview"
+	"github.com/usher/usher/internal/review"
+)
+
+// Options are for offline checks. The server uses none.
+type Options struct {
+	// Enforce treats warn and audit rules as enforced.
+	Enforce bool
+	// AsWritten judges a template without what its Pods will be given.
+	AsWritten bool
+	// Trace fills in Result.Steps.
+	Trace bool
+}
+
+// A HandlerError is a handler's error or panic.
+type HandlerError struct {
+	Webhook, Rule string
+	// Err may quote the object, so it is for the requester and not for a log.
+	Err error
+	// Stack is set after a panic.
+	Stack []byte
+}
+
+func (e *HandlerError) Error() string { return fmt.Sprintf("%s failed: %v", e.Rule, e.Err) }
+
+func (e *HandlerError) Unwrap() error { return e.Err }
+
+// Run takes a request through one phase of the named webhook, or of every webhook
+// if the name is empty. Mutators edit req.Object. The result is never nil; an error
+// is a *HandlerError.
+func (t *Table) Run(ctx context.Context, phase Phase, webhook string, req *review.Request, options Options) (*Result, error) {
+	return t.run(ctx, phase, req, options, func(w *Webhook) bool { return webhook == "" || w.Name == webhook })
+}
+
+func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, options Options, wanted func(*Webhook) bool) (*Result, error) {
+	c := &Call{Request: req, Options: options, table: t}
+	var routes []entry
+	routes, c.result.Target = t.match(phase, req, wanted)
+	if phase == Mutate && len(routes) > 0 {
+		c.Guard = podview.GuardFor(req)
+	}
+	lastEditor := 0
+	for i, e := range routes {
+		edited, err := c.invoke(ctx, e)
+		if err != nil {
+			return &c.result, err
+		}
+		if edited {
+			lastEditor = i
+		}
+	}
+	return &c.result, c.settle(ctx, routes, lastEditor)
+}
+
+// Rules that feed one another in reverse order settle one a round.
+const maxRounds = 10
+
+// settle goes round the repeatable mutators until each has seen the last edit.
+func (c *Call) settle(ctx context.Context, routes []entry, lastEditor int) error {
+	if lastEditor == 0 {
+		return nil
+	}
+	c.repeating = true
+	var previous []byte
+	for range maxRounds {
+		for i, e := range routes {
+			if i == lastEditor {
+				return nil
+			}
+			if !e.route.Repeatable {
+				continue
+			}
+			edited, err := c.invoke(ctx, e)
+			if err != nil {
+				return err
+			}
+			if edited {
+				lastEditor = i
+			}
+		}
+		// Rules that overwrite one another edit for ever, yet end each round alike.
+		now := c.Object.JSON()
+		if bytes.Equal(now, previous) {
+			return nil
+		}
+		previous = now
+	}
+	e := routes[lastEditor]
+	return &HandlerError{Webhook: e.webhook.Name, Rule: e.route.Name, Err: fmt.Errorf(
+		"it still changes the object after %d rounds: no rule may write a value that it is built from", maxRounds)}
+}
+
+func (c *Call) invoke(ctx context.Context, e entry) (edited bool, err error) {
+	c.entry, c.skipped = e, ""
+	found, edits := len(c.result.Findings), c.Object.Edits()
+	var before []byte
+	if c.Trace && e.route.Phase == Mutate {
+		before = c.Object.JSON()
+	}
+	if err := c.handle(ctx); err != nil {
+		return false, err
+	}
+	if c.repeating && slices.ContainsFunc(c.result.Findings[:found], func(f Finding) bool {
+		return f.Rule == e.route.Name && f.Webhook == e.webhook.Name
+	}) {
+		c.result.Findings = c.result.Findings[:found] // it has had its say
+	}
+	edited = c.Object.Edits() != edits
+	if edited && !slices.Contains(c.result.Changed, e.route.Name) {
+		c.result.Changed = append(c.result.Changed, e.route.Name)
+	}
+	if c.Trace && (!c.repeating || edited || len(c.result.Findings) > found) {
+		step := Step{Webhook: e.webhook.Name, Rule: e.route.Name, Skipped: c.skipped, Findings: slices.Clone(c.result.Findings[found:])}
+		if edited {
+			step.Before, step.After = before, c.Object.JSON()
+		}
+		c.result.Steps = append(c.result.Steps, step)
+	}
+	return edited, nil
+}
+
+func (c *Call) handle(ctx context.Context) (failure error) {
+	fail := func(err error, stack []byte) {
+		failure = &HandlerError{Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Err: err, Stack: stack}
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			fail(fmt.Errorf("panic: %v", cause), debug.Stack())
+		}
+	}()
+	err := ctx.Err()
+	if err == nil {
+		err = c.entry.route.Handle(ctx, c)
+	}
+	if err != nil {
+		fail(err, nil)
+	}
+	return failure
+}

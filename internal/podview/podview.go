@@ -1,0 +1,129 @@
+// Package podview reduces Pods and the kinds that hold a pod template to one
+// view, and knows what may change in it, and when.
+package podview
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/internal/target"
+	"github.com/usher/usher/patch"
+)
+
+// Kinds lists Pod and every built-in kind with a pod template, as targets.
+func Kinds() []string {
+	return []string{
+		"Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob",
+		"ReplicationController", "PodTemplate",
+	}
+}
+
+// Path returns the member names that lead to a kind's pod: none for a Pod itself.
+func Path(group, kind string) (names []string, ok bool) {
+	switch {
+	case group == "" && kind == "Pod":
+		return nil, true
+	case group == "" && kind == "PodTemplate":
+		return []string{"template"}, true
+	case group == "batch" && kind == "CronJob":
+		return []string{"spec", "jobTemplate", "spec", "template"}, true
+	case group == "batch" && kind == "Job",
+		group == "" && kind == "ReplicationController",
+		group == "apps" && (kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet" || kind == "ReplicaSet"):
+		return []string{"spec", "template"}, true
+	}
+	return nil, false
+}
+
+// In returns the Pod or pod template in an object of this kind, or nil.
+func In(object *patch.Document, kind review.GroupVersionKind) *patch.Document {
+	names, ok := Path(kind.Group, kind.Kind)
+	if pod := object.Get(names...); ok && pod.Kind() == patch.Object {
+		return pod
+	}
+	return nil
+}
+
+// IsWorkload reports whether the kind holds a pod template.
+func IsWorkload(kind review.GroupVersionKind) bool {
+	names, _ := Path(kind.Group, kind.Kind)
+	return names != nil
+}
+
+// TemplateChanging reports whether an UPDATE of a workload, as it stands, alters its template.
+func TemplateChanging(req *review.Request) bool {
+	return IsWorkload(req.Kind) && !In(req.Object, req.Kind).Equal(In(req.OldObject, req.Kind))
+}
+
+// ContainerType is a set of the roles that a container can have.
+type ContainerType uint8
+
+// A Sidecar is an init container that keeps running.
+const (
+	Init ContainerType = 1 << iota
+	Sidecar
+	Regular
+	Ephemeral
+)
+
+// Containers iterates over a pod's init, regular and ephemeral containers.
+func Containers(pod *patch.Document) iter.Seq2[ContainerType, *patch.Document] {
+	return func(yield func(ContainerType, *patch.Document) bool) {
+		spec := pod.Get("spec")
+		for _, list := range [...]struct {
+			name string
+			role ContainerType
+		}{{"initContainers", Init}, {"containers", Regular}, {"ephemeralContainers", Ephemeral}} {
+			for _, container := range spec.Get(list.name).Items() {
+				role := list.role
+				if role == Init && container.Get("restartPolicy").Text() == "Always" {
+					role = Sidecar
+				}
+				if !yield(role, container) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// ByName indexes a pod's containers, whose names are unique across their lists.
+func ByName(pod *patch.Document) map[string]*patch.Document {
+	named := map[string]*patch.Document{}
+	for _, container := range Containers(pod) {
+		named[container.Get("name").Text()] = container
+	}
+	return named
+}
+
+// EphemeralCanHave reports whether the API server allows a field on an ephemeral container.
+func EphemeralCanHave(field string) bool {
+	switch field {
+	case "resources", "resizePolicy", "ports", "lifecycle", "restartPolicy", "restartPolicyRules",
+		"livenessProbe", "readinessProbe", "startupProbe":
+		return false
+	}
+	return true
+}
+
+// Check returns an error if the target's requests carry no pod.
+func Check(t target.Target) error {
+	if _, ok := Path(t.Group, t.Kind); !ok {
+		return fmt.Errorf("%s has no pod: the kinds that do are %s", t.Kind, strings.Join(Kinds(), ", "))
+	}
+	if t.HasOwnKind() {
+		return fmt.Errorf("a request to %s/%s does not carry the pod", t.Kind, t.Subresource)
+	}
+	return nil
+}
+
+// CheckMutable is Check, for a target whose pod is to be changed.
+func CheckMutable(t target.Target) error {
+	if t.Operations.Has(target.Delete) {
+		return errors.New("a DELETE has no object to change")
+	}
+	return Check(t)
+}
