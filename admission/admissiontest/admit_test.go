@@ -1,0 +1,115 @@
+package admissiontest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/usher/usher/admission"
+)
+
+const smallMouse = "{apiVersion: example.com/v1, kind: Mouse, metadata: {name: m}, spec: {colour: grey}}"
+
+type mouse struct {
+	Spec struct {
+		Size int `json:"size,omitempty"`
+	} `json:"spec"`
+}
+
+func mutating(handler func(*admission.Request[mouse]) error) *admission.Mux {
+	mux := admission.NewMux()
+	admission.Mutate(mux, "size", func(_ context.Context, r *admission.Request[mouse]) error { return handler(r) }, "example.com/v1/Mouse(mice)")
+	return mux
+}
+
+// sizeMux defaults a size to 3, and refuses one over 9.
+func sizeMux() *admission.Mux {
+	mux := mutating(func(r *admission.Request[mouse]) error {
+		if r.Object.Spec.Size == 0 {
+			r.Object.Spec.Size = 3
+			r.Warn("spec.size", "defaulted")
+		}
+		return nil
+	})
+	admission.Validate(mux, "bound", func(_ context.Context, r *admission.Request[mouse]) error {
+		if r.Annotate("size", fmt.Sprint(r.Object.Spec.Size)); r.Object.Spec.Size > 9 {
+			r.Deny("spec.size", "is over 9")
+		}
+		return nil
+	}, "example.com/v1/Mouse(mice)")
+	return mux
+}
+
+// recorder is a test whose failure is itself under test.
+type recorder struct {
+	testing.TB
+	strings.Builder
+}
+
+func (r *recorder) Errorf(format string, args ...any) { fmt.Fprintf(r, format, args...) }
+
+func (r *recorder) Fatalf(format string, args ...any) {
+	r.Errorf(format, args...)
+	runtime.Goexit()
+}
+
+func failureOf(t *testing.T, test func(testing.TB)) string {
+	r, done := &recorder{TB: t}, make(chan struct{})
+	go func() {
+		defer close(done)
+		test(r)
+	}()
+	<-done
+	return r.String()
+}
+
+func TestValidatorsSeeThePatchedObject(t *testing.T) {
+	result := Admit(t, sizeMux(), Request{Object: smallMouse})
+
+	assert.True(t, result.Allowed)
+	assert.JSONEq(t, `[{"op":"add","path":"/spec/size","value":3}]`, result.Patch)
+	assert.JSONEq(t, `{"apiVersion":"example.com/v1","kind":"Mouse","metadata":{"name":"m"},"spec":{"colour":"grey","size":3}}`, string(result.Object))
+	assert.Equal(t, "3", result.AuditAnnotations["size"])
+	assert.Len(t, result.Warnings, 1)
+}
+
+func TestADenialIsAResult(t *testing.T) {
+	result := Admit(t, sizeMux(), Request{Object: "spec: {size: 10}", Target: "example.com/v1/Mouse"})
+
+	assert.False(t, result.Allowed)
+	assert.Contains(t, result.Message, "is over 9")
+	assert.Nil(t, result.Object)
+}
+
+func TestFaultyHandlersStopTheTest(t *testing.T) {
+	for want, handler := range map[string]func(*admission.Request[mouse]) error{
+		"the second pass did this:\n  ...\n    name: m\n  spec:\n    colour: grey\n-   size: 1\n+   size: 2": func(r *admission.Request[mouse]) error {
+			r.Object.Spec.Size++
+			return nil
+		},
+		"deny their own output": func(r *admission.Request[mouse]) error {
+			if r.Object.Spec.Size != 0 {
+				r.Deny("spec.size", "is not yours to set")
+			}
+			r.Object.Spec.Size = 1
+			return nil
+		},
+		"/mutate answered HTTP 500": func(*admission.Request[mouse]) error { return errors.New("no cheese") },
+	} {
+		assert.Contains(t, failureOf(t, func(t testing.TB) { Admit(t, mutating(handler), Request{Object: smallMouse}) }), want)
+	}
+}
+
+func TestAPodsRequestsComeFromItsLimits(t *testing.T) {
+	mux := admission.NewMux()
+	admission.Validate(mux, "any", func(context.Context, *admission.Request[struct{}]) error { return nil }, "Pod", "PodTemplate")
+	const spec = "spec: {containers: [{name: app, resources: {limits: {cpu: '1'}}}]}"
+
+	assert.Contains(t, string(Admit(t, mux, Request{Target: "Pod", Object: spec}).Object), `"requests":{"cpu":"1"}`)
+	assert.NotContains(t, string(Admit(t, mux, Request{Target: "PodTemplate", Object: "template: {" + spec + "}"}).Object), "requests")
+}
