@@ -61,7 +61,7 @@ func (r reader) source(source Source) bool {
 	defer stream.Close()
 	decoder := yamldoc.NewDecoder(stream, yamldoc.Limits{})
 	decoder.MergeOverrides = true
-	for more := true; more; {
+	for more, first := true, true; more; first = false {
 		root, err := decoder.Next()
 		var fault *yamldoc.Error
 		switch {
@@ -69,6 +69,9 @@ func (r reader) source(source Source) bool {
 			more = r.document(&Object{File: r.file, Node: root})
 		case errors.As(err, &fault):
 			more = r.problem(fault.Line, fault.Message)
+		case errors.Is(err, io.EOF) && first && source.Name == StdinName:
+			// Most likely the command before the pipe failed, which must not pass as a clean run.
+			return r.problem(0, "it is empty")
 		case errors.Is(err, io.EOF):
 			return true
 		default:
@@ -142,6 +145,14 @@ func (o *Object) Text(keys ...string) string {
 		return node.Value
 	}
 	return ""
+}
+
+// JSON returns the whole document.
+func (o *Object) JSON() ([]byte, error) { return yamldoc.JSON(o.Node) }
+
+// Problem places an error at the object.
+func (o *Object) Problem(err error) *Problem {
+	return &Problem{File: o.File, Line: o.Node.Line, Message: err.Error()}
 }
 
 func member(mapping *yaml.Node, name string) (key, value *yaml.Node) {

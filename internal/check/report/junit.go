@@ -61,8 +61,8 @@ func (j *junit) Result(r *Result) error {
 	}
 	if r.Verdict == Denied {
 		c.Failure = &junitFault{Message: string(Denied), Text: strings.Join(denials, "\n")}
-	} else if len(r.ChangedBy) > 0 {
-		others = append(others, Printable("changed by "+strings.Join(r.ChangedBy, ", ")))
+	} else if changes := r.changes(); changes != "" {
+		others = append(others, Printable(changes))
 	}
 	c.Output = strings.Join(others, "\n")
 	return j.add(r.File, c)
@@ -105,9 +105,7 @@ func (j *junit) flush() error {
 }
 
 func (j *junit) Finish(s *Summary) error {
-	if len(s.AssumedNamespaces) > 0 {
-		j.suite.Output = Printable(assumption(strings.Join(s.AssumedNamespaces, ", ")))
-	}
+	j.suite.Output = Printable(strings.Join(s.sentences(), "; "))
 	if err := j.flush(); err != nil {
 		return err
 	}

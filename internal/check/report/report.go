@@ -4,6 +4,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -38,18 +39,34 @@ const (
 
 // Result is the outcome for one object.
 type Result struct {
-	File      string    `json:"file"`
-	Line      int       `json:"line"`
-	Object    Identity  `json:"object"`
-	Operation string    `json:"operation"`
-	Verdict   Verdict   `json:"verdict"`
-	ChangedBy []string  `json:"changedBy"`
-	Findings  []Finding `json:"findings"`
+	File      string   `json:"file"`
+	Line      int      `json:"line"`
+	Object    Identity `json:"object"`
+	Operation string   `json:"operation"`
+	Verdict   Verdict  `json:"verdict"`
+	ChangedBy []string `json:"changedBy"`
+	// PodsChangedBy names the rules that will change a workload's Pods.
+	PodsChangedBy []string  `json:"podsChangedBy,omitempty"`
+	Findings      []Finding `json:"findings"`
 	// Explanation is filled on request.
 	Explanation []Stage `json:"explanation,omitempty"`
 	// Stored is the admitted object as JSON, Secret values included. It is nil
 	// when the request is denied or stores nothing.
 	Stored []byte `json:"-"`
+	// Pod is the JSON of an admitted workload's Pod, if that is admitted too.
+	Pod []byte `json:"-"`
+}
+
+// changes says in words which rules changed an admitted object, if any did.
+func (r *Result) changes() string {
+	var own, pods string
+	if len(r.ChangedBy) > 0 {
+		own = "changed by " + strings.Join(r.ChangedBy, ", ")
+	}
+	if len(r.PodsChangedBy) > 0 {
+		pods = "its Pods will be changed by " + strings.Join(r.PodsChangedBy, ", ")
+	}
+	return join("; ", own, pods)
 }
 
 // Identity names an object.
@@ -108,8 +125,8 @@ type Summary struct {
 	Rules []RuleCount `json:"rules"`
 	// AssumedNamespaces counted as selected, because the input does not define them.
 	AssumedNamespaces []string `json:"assumedNamespaces"`
-	// Unselected counts objects that a policy would cover in another namespace.
-	Unselected int `json:"unselected"`
+	// Notes are other reasons why rules were not applied as one might expect.
+	Notes []string `json:"notes"`
 }
 
 // RuleCount is a rule's findings, and how many admitted objects it changed.
@@ -119,6 +136,8 @@ type RuleCount struct {
 	Warn    int    `json:"warn"`
 	Audit   int    `json:"audit"`
 	Changed int    `json:"changed"`
+	// PodsChanged counts workloads, whose Pods it will change.
+	PodsChanged int `json:"podsChanged"`
 }
 
 // Count adds a result to the tally.
@@ -143,6 +162,25 @@ func (s *Summary) Count(r *Result) {
 	for _, name := range r.ChangedBy {
 		s.rule(name).Changed++
 	}
+	for _, name := range r.PodsChangedBy {
+		s.rule(name).PodsChanged++
+	}
+}
+
+// namesShown is how many assumed namespaces a sentence spells out.
+const namesShown = 8
+
+// sentences is all that the summary has to say in words.
+func (s *Summary) sentences() []string {
+	names := s.AssumedNamespaces
+	if len(names) == 0 {
+		return s.Notes
+	}
+	list := strings.Join(names[:min(len(names), namesShown)], ", ")
+	if len(names) > namesShown {
+		list += fmt.Sprintf(" and %d more", len(names)-namesShown)
+	}
+	return append([]string{"namespaces that count as selected, because the input has no Namespace object for them: " + list}, s.Notes...)
 }
 
 func (s *Summary) rule(name string) *RuleCount {

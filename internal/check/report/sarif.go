@@ -95,8 +95,8 @@ func (s *sarif) Finish(summary *Summary) error {
 	for _, count := range summary.Rules {
 		driver.Rules = append(driver.Rules, sarifRule{count.Rule})
 	}
-	if names := summary.AssumedNamespaces; len(names) > 0 {
-		s.notifications = append(s.notifications, sarifResult{Level: "note", Message: sarifMessage(assumption(strings.Join(names, ", ")))})
+	for _, note := range summary.sentences() {
+		s.notifications = append(s.notifications, sarifResult{Level: "note", Message: sarifMessage(note)})
 	}
 	return s.results.finish([]jsonMember{
 		{"tool", map[string]sarifDriver{"driver": driver}},

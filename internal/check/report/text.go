@@ -9,9 +9,6 @@ import (
 	"github.com/usher/usher/internal/check/input"
 )
 
-// namesShown is how many assumed namespaces the summary spells out.
-const namesShown = 8
-
 // NewText writes for people. An object that is admitted as it is, with no
 // finding, is only counted.
 func NewText(w io.Writer, palette Palette) Writer { return &text{w, palette} }
@@ -22,7 +19,7 @@ type text struct {
 }
 
 func (t *text) Result(r *Result) error {
-	if len(r.Findings)+len(r.ChangedBy)+len(r.Explanation) == 0 {
+	if len(r.Findings)+len(r.ChangedBy)+len(r.PodsChangedBy)+len(r.Explanation) == 0 {
 		return nil
 	}
 	var out strings.Builder
@@ -46,13 +43,10 @@ func (t *text) Result(r *Result) error {
 }
 
 func (t *text) verdict(r *Result) string {
-	switch {
-	case r.Verdict == Denied:
+	if r.Verdict == Denied {
 		return t.Paint(Red, string(Denied))
-	case len(r.ChangedBy) > 0:
-		return t.Paint(Green, string(Admitted)) + Printable(", changed by "+strings.Join(r.ChangedBy, ", "))
 	}
-	return t.Paint(Green, string(Admitted))
+	return join(", ", t.Paint(Green, string(Admitted)), Printable(r.changes()))
 }
 
 func (t *text) stage(out *strings.Builder, number int, stage Stage) {
@@ -74,21 +68,14 @@ func (t *text) Problem(p *input.Problem) error {
 
 func (t *text) Finish(s *Summary) error {
 	var out strings.Builder
-	if names := s.AssumedNamespaces; len(names) > 0 {
-		list := strings.Join(names[:min(len(names), namesShown)], ", ")
-		if len(names) > namesShown {
-			list += fmt.Sprintf(" and %d more", len(names)-namesShown)
-		}
-		fmt.Fprintf(&out, "%s %s\n", t.Paint(Yellow, "note:"), assumption(Printable(list)))
-	}
-	if s.Unselected > 0 {
-		fmt.Fprintf(&out, "%s for %s, a policy was skipped because it does not select the namespace\n", t.Paint(Yellow, "note:"), Count(s.Unselected, "object"))
+	for _, note := range s.sentences() {
+		fmt.Fprintf(&out, "%s %s\n", t.Paint(Yellow, "note:"), Printable(note))
 	}
 	if len(s.Rules) > 0 {
 		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "RULE\tDENY\tWARN\tAUDIT\tCHANGED")
+		fmt.Fprintln(table, "RULE\tDENY\tWARN\tAUDIT\tCHANGED\tPODS CHANGED")
 		for _, c := range s.Rules {
-			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", Printable(c.Rule), c.Deny, c.Warn, c.Audit, c.Changed)
+			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\n", Printable(c.Rule), c.Deny, c.Warn, c.Audit, c.Changed, c.PodsChanged)
 		}
 		_ = table.Flush() // into memory
 	}
@@ -98,8 +85,4 @@ func (t *text) Finish(s *Summary) error {
 	}
 	_, err := fmt.Fprintln(t.w, out.String())
 	return err
-}
-
-func assumption(namespaces string) string {
-	return "counted as selected, since the input has no Namespace object to match namespaceSelector against: " + namespaces
 }

@@ -1,0 +1,104 @@
+package apiserver
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/internal/target"
+	"github.com/usher/usher/patch"
+)
+
+// Client is who submits manifests.
+type Client struct {
+	// Namespace is for objects that name none.
+	Namespace string
+	User      string
+	Groups    []string
+}
+
+// Key tells stored objects apart.
+type Key struct{ Group, Kind, Namespace, Name string }
+
+// Manifest is an object as a client sends it.
+type Manifest struct {
+	Key    Key
+	target target.Target
+	object *patch.Document
+}
+
+// Address works out where an object is sent. The object is edited to say so:
+// the items of a List may lack their type, and any object its namespace.
+func (s *Server) Address(client Client, apiVersion, kind string, object *patch.Document) (*Manifest, error) {
+	t := target.Of(apiVersion, kind)
+	clusterScoped := t.ClusterScoped()
+	if d, ok := s.definitions[groupKind{t.Group, kind}]; ok {
+		t.Resource, clusterScoped = cmp.Or(d.plural, t.Resource), d.clusterScoped
+	} else if !t.Builtin() {
+		for named := range s.targets(t.Group, kind) {
+			t.Resource = named.Resource
+		}
+	}
+	metadata := object.Get("metadata")
+	for _, field := range []string{"name", "generateName", "namespace"} {
+		if found := metadata.Get(field).Kind(); found > patch.Null && found != patch.String {
+			return nil, errors.New("metadata." + field + " must be text: quote it")
+		}
+	}
+	m := &Manifest{Key: Key{Group: t.Group, Kind: kind, Name: metadata.Get("name").Text()}, target: t, object: object}
+	if m.Key.Name == "" && metadata.Get("generateName").Text() == "" {
+		return nil, errors.New("the object has no metadata.name")
+	}
+	err := errors.Join(object.Set(apiVersion, "apiVersion"), object.Set(kind, "kind"))
+	if clusterScoped {
+		metadata.Remove("namespace")
+		return m, err
+	}
+	m.Key.Namespace = cmp.Or(metadata.Get("namespace").Text(), client.Namespace)
+	return m, errors.Join(err, metadata.Set(m.Key.Namespace, "namespace"))
+}
+
+// Request builds the request for a manifest: a DELETE if asked, an UPDATE if
+// there is a stored one to replace, else a CREATE.
+func Request(client Client, m, stored *Manifest, deleting bool) (*review.Request, error) {
+	// It is a dry run, so that handlers which honour that have no side effects.
+	spec := review.Spec{
+		Target: m.target, Operation: target.Create, Namespace: m.Key.Namespace, Name: m.Key.Name,
+		User: client.User, Groups: client.Groups, DryRun: true, Object: m.object.JSON(),
+	}
+	const authenticated = "system:authenticated"
+	if !slices.Contains(spec.Groups, authenticated) && !slices.Contains(spec.Groups, "system:unauthenticated") {
+		spec.Groups = append(slices.Clone(spec.Groups), authenticated)
+	}
+	if m.target.Is("", "Namespace") {
+		spec.Namespace = m.Key.Name
+	}
+	if deleting {
+		spec.Operation, spec.Object, stored = target.Delete, nil, m
+	} else if stored != nil {
+		spec.Operation = target.Update
+	}
+	if stored != nil {
+		old := stored.object.Clone()
+		setDefaults(review.GroupVersionKind{Group: m.Key.Group, Kind: m.Key.Kind}, old)
+		spec.OldObject = old.JSON()
+	}
+	return review.New(spec)
+}
+
+// targets iterates over the routes' targets that are of one kind.
+func (s *Server) targets(group, kind string) iter.Seq[target.Target] {
+	return func(yield func(target.Target) bool) {
+		for _, webhook := range s.table.Webhooks() {
+			for _, route := range webhook.Routes {
+				for _, t := range route.Targets {
+					if t.Is(group, kind) && !yield(t) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

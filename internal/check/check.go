@@ -1,0 +1,194 @@
+// Package check runs manifests through the server's own handlers, offline.
+//
+// Package input reads the objects, apiserver admits them, explain tells how,
+// report writes the results, and golden compares them with stored ones.
+package check
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/usher/usher/internal/check/apiserver"
+	"github.com/usher/usher/internal/check/explain"
+	"github.com/usher/usher/internal/check/input"
+	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/dispatch"
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/patch"
+)
+
+// Config is the cluster to play, and how the objects are submitted to it.
+type Config struct {
+	Table *dispatch.Table
+	// OwnNamespace is the install's, which its webhooks leave out.
+	OwnNamespace string
+	// Client, Old and Delete do not apply to saved reviews, which say it all.
+	Client apiserver.Client
+	// Old has stored objects. An object that is among them is an UPDATE.
+	Old    []input.Source
+	Delete bool
+
+	Enforce, Explain bool
+}
+
+// Run checks every object in the sources and writes each result as it comes. Bad
+// input is a problem in the report; an error means that the report is not whole.
+func Run(ctx context.Context, config Config, sources []input.Source, out report.Writer) (*report.Summary, error) {
+	r := &run{Config: config, out: out, assumed: map[string]bool{}, notes: map[string]bool{}, unselected: map[string]int{}}
+	r.options = dispatch.Options{Enforce: config.Enforce, Trace: config.Explain}
+	var err error
+	if r.server, err = apiserver.New(config.Table, config.OwnNamespace, r.options); err != nil {
+		return nil, err
+	}
+	if r.server.CanLearn() {
+		// A first pass, rather than keeping objects until their Namespace turns up.
+		all, release := input.Spool(slices.Concat(r.Old, sources))
+		defer release()
+		r.Old, sources = all[:len(r.Old)], all[len(r.Old):]
+		r.learn(ctx, all)
+	}
+	if err := r.each(ctx, r.Old, r.store); err != nil {
+		return nil, err
+	}
+	if err := r.each(ctx, sources, r.check); err != nil {
+		return nil, err
+	}
+	r.summarize()
+	return &r.summary, out.Finish(&r.summary)
+}
+
+type run struct {
+	Config
+	options dispatch.Options
+	server  *apiserver.Server
+	out     report.Writer
+	stored  map[apiserver.Key]*apiserver.Manifest
+
+	summary        report.Summary
+	assumed, notes map[string]bool
+	unselected     map[string]int // objects, by webhook
+	updates        int
+}
+
+// learn leaves problems for the second pass to report.
+func (r *run) learn(ctx context.Context, sources []input.Source) {
+	for object := range input.Objects(sources) {
+		if ctx.Err() != nil {
+			return
+		}
+		if object != nil && apiserver.Learnable(object.APIVersion, object.Kind) {
+			if document, err := parse(object); err == nil {
+				r.server.Learn(object.Kind, document)
+			}
+		}
+	}
+}
+
+// each reports what handle makes of every object: a result, nothing or a problem.
+func (r *run) each(ctx context.Context, sources []input.Source, handle func(context.Context, *input.Object) (*report.Result, error)) error {
+	for object, problem := range input.Objects(sources) {
+		var result *report.Result
+		var err error
+		if problem == nil {
+			if result, err = handle(ctx, object); err != nil {
+				problem = object.Problem(err)
+			}
+		}
+		switch {
+		case ctx.Err() != nil:
+			err = ctx.Err()
+		case problem != nil:
+			r.summary.Problems++
+			err = r.out.Problem(problem)
+		case result != nil:
+			r.summary.Count(result)
+			err = r.out.Result(result)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) store(_ context.Context, object *input.Object) (*report.Result, error) {
+	manifest, err := r.manifest(object)
+	if err != nil {
+		return nil, err
+	}
+	if r.stored == nil {
+		r.stored = map[apiserver.Key]*apiserver.Manifest{}
+	}
+	r.stored[manifest.Key] = manifest
+	return nil, nil
+}
+
+func (r *run) check(ctx context.Context, object *input.Object) (*report.Result, error) {
+	req, err := r.request(object)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := r.server.Admit(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if outcome.Assumed {
+		r.assumed[req.Namespace] = true
+	}
+	for _, u := range outcome.Unselected {
+		r.unselected[u.Webhook]++
+	}
+	for _, caveat := range outcome.Caveats {
+		r.notes[caveat] = true
+	}
+	result := resultOf(object, outcome)
+	if r.Explain {
+		result.Explanation, err = explain.Journey(ctx, r.Table, r.options, outcome)
+	}
+	return result, err
+}
+
+func (r *run) request(object *input.Object) (*review.Request, error) {
+	if object.IsReview() {
+		return savedRequest(object)
+	}
+	manifest, err := r.manifest(object)
+	if err != nil {
+		return nil, err
+	}
+	var stored *apiserver.Manifest
+	if manifest.Key.Name != "" && r.stored[manifest.Key] != nil {
+		stored = r.stored[manifest.Key]
+		r.updates++
+	}
+	return apiserver.Request(r.Client, manifest, stored, r.Delete)
+}
+
+func (r *run) manifest(object *input.Object) (*apiserver.Manifest, error) {
+	document, err := parse(object)
+	if err != nil {
+		return nil, err
+	}
+	return r.server.Address(r.Client, object.APIVersion, object.Kind, document)
+}
+
+func parse(object *input.Object) (*patch.Document, error) {
+	text, err := object.JSON()
+	if err != nil {
+		return nil, err
+	}
+	return patch.Parse(text)
+}
+
+func (r *run) summarize() {
+	if len(r.stored) > 0 && r.updates == 0 {
+		r.notes["no object has the kind, namespace and name of an old one, so none was checked as an UPDATE"] = true
+	}
+	for webhook, objects := range r.unselected {
+		r.notes[fmt.Sprintf("the policy %q skipped %s in namespaces that it does not select", webhook, report.Count(objects, "object"))] = true
+	}
+	r.summary.AssumedNamespaces = slices.Sorted(maps.Keys(r.assumed))
+	r.summary.Notes = slices.Sorted(maps.Keys(r.notes))
+}

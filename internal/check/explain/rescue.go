@@ -1,0 +1,110 @@
+package explain
+
+import (
+	"context"
+	"slices"
+
+	"github.com/usher/usher/internal/check/apiserver"
+	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/dispatch"
+	"github.com/usher/usher/internal/podview"
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/patch"
+)
+
+// rescue is a finding against the object as written that a later step cured.
+type rescue struct {
+	dispatch.Finding
+	by string
+}
+
+func (r rescue) String() string {
+	return "passed only because of what " + r.by + " filled in; as written, " + report.Finding{Field: r.Field, Message: r.Message}.Text()
+}
+
+// rescues judges the object as written, and again after each change, to learn
+// which change each passing check owes itself to.
+func (j *journey) rescues(ctx context.Context, o *apiserver.Outcome) []rescue {
+	if o.Object == nil {
+		return nil
+	}
+	var rescues []rescue
+	for _, f := range j.judgeAsWritten(ctx, o, j.request(o, o.Request.Object.JSON())) {
+		if !has(o.Findings, f) {
+			rescues = append(rescues, rescue{Finding: f})
+		}
+	}
+	if len(rescues) == 0 {
+		return nil
+	}
+	credit := func(e apiserver.Event, req *review.Request) {
+		remaining := j.judgeAsWritten(ctx, o, req)
+		for i, r := range rescues {
+			switch {
+			case has(remaining, r.Finding):
+				rescues[i].by = ""
+			case r.by != "":
+			case e.Builtin != "":
+				rescues[i].by = "the API server"
+			default:
+				rescues[i].by = name(e)
+			}
+		}
+	}
+	for _, e := range o.Events {
+		if e.After != nil {
+			credit(e, j.request(o, e.After))
+		}
+	}
+	if o.Pod != nil {
+		for _, e := range o.Pod.Events {
+			if e.After != nil {
+				credit(e, j.withTemplate(o, e.After))
+			}
+		}
+	}
+	return slices.DeleteFunc(rescues, func(r rescue) bool { return r.by == "" })
+}
+
+func has(findings []dispatch.Finding, f dispatch.Finding) bool {
+	return slices.ContainsFunc(findings, func(other dispatch.Finding) bool {
+		return other.Webhook == f.Webhook && other.Rule == f.Rule && other.Field == f.Field
+	})
+}
+
+func (j *journey) judgeAsWritten(ctx context.Context, o *apiserver.Outcome, req *review.Request) []dispatch.Finding {
+	if req == nil {
+		return nil
+	}
+	options := j.options
+	options.AsWritten = true
+	var found []dispatch.Finding
+	for _, webhook := range o.Validators {
+		// A handler may fail on an object that a cluster would never send it.
+		result, _ := j.table.Run(ctx, dispatch.Validate, webhook, req, options)
+		found = append(found, result.Findings...)
+	}
+	return found
+}
+
+// request is the outcome's request with another object, or nil after a failure.
+func (j *journey) request(o *apiserver.Outcome, object []byte) *review.Request {
+	document, err := patch.Parse(object)
+	if j.failed(err) {
+		return nil
+	}
+	req, err := apiserver.WithObject(o.Request, document)
+	if j.failed(err) {
+		return nil
+	}
+	return req
+}
+
+// withTemplate is a workload's request as if its author had written the Pod.
+func (j *journey) withTemplate(o *apiserver.Outcome, pod []byte) *review.Request {
+	workload, template := j.request(o, o.Object), j.request(o.Pod, pod)
+	if workload == nil || template == nil || j.failed(podview.In(workload.Object, workload.Kind).Set(template.Object)) {
+		return nil
+	}
+	return workload
+}

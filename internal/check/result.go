@@ -1,0 +1,61 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/usher/usher/internal/check/apiserver"
+	"github.com/usher/usher/internal/check/input"
+	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/internal/target"
+)
+
+func savedRequest(object *input.Object) (*review.Request, error) {
+	text, err := object.JSON()
+	if err != nil {
+		return nil, err
+	}
+	req, err := review.Decode(string(text))
+	if err == nil && (req.Resource.Resource == "" || req.Resource.Version == "") {
+		// Webhooks are chosen by resource, so without one everything would be admitted.
+		err = errors.New("request.resource needs its version and resource, as in {version: v1, resource: pods}")
+	}
+	return req, err
+}
+
+func resultOf(object *input.Object, o *apiserver.Outcome) *report.Result {
+	req := o.Request
+	result := &report.Result{
+		File: object.File, Line: object.Node.Line, Object: identity(req),
+		Operation: req.Operation.String(), Verdict: report.Admitted, ChangedBy: o.Changed,
+	}
+	for _, f := range o.Findings {
+		result.Findings = append(result.Findings, report.Finding{
+			Action: report.Action(f.Action.String()), Rule: apiserver.RuleName(f.Webhook, f.Rule),
+			Field: f.Field, Line: object.LineOf(f.Field), Message: f.Message, Advice: f.Advice,
+		})
+	}
+	if o.Denied() {
+		result.Verdict = report.Denied
+		return result
+	}
+	if req.Operation != target.Connect {
+		result.Stored = o.Object
+	}
+	if o.Pod != nil && !o.Pod.Denied() {
+		result.Pod, result.PodsChangedBy = o.Pod.Object, o.Pod.Changed
+	}
+	return result
+}
+
+func identity(req *review.Request) report.Identity {
+	t := target.Target{Group: req.Kind.Group, Version: req.Kind.Version, Kind: req.Kind.Kind}
+	id := report.Identity{APIVersion: t.APIVersion(), Kind: t.Kind, Subresource: req.Subresource, Namespace: req.Namespace}
+	if t.ClusterScoped() {
+		id.Namespace = "" // a Namespace's request has its own name there
+	}
+	metadata := req.Subject().Get("metadata")
+	id.Name = cmp.Or(req.Name, metadata.Get("name").Text(), metadata.Get("generateName").Text())
+	return id
+}
