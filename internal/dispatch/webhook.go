@@ -27,8 +27,11 @@ const (
 // String is the phase's URL path, without the slash.
 func (p Phase) String() string { return [...]string{"mutate", "validate"}[p] }
 
-// DefaultTimeoutSeconds is a webhook's timeout unless it is given one.
-const DefaultTimeoutSeconds = 10
+// A webhook's timeout unless it is given one, and the most that the API server allows.
+const (
+	DefaultTimeoutSeconds = 10
+	MaxTimeoutSeconds     = 30
+)
 
 // A route's name goes into messages, metrics and comma-separated annotations.
 const (

@@ -19,7 +19,7 @@ import (
 )
 
 // maxTimeout is the longest that the API server waits for a webhook.
-const maxTimeout = 30 * time.Second
+const maxTimeout = dispatch.MaxTimeoutSeconds * time.Second
 
 // Config says what to serve. Only Table is required.
 type Config struct {

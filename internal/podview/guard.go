@@ -143,9 +143,9 @@ func (g Guard) withNewEphemeral(before, draft *patch.Document) (*patch.Document,
 			continue
 		}
 		wanted := edited[name].Clone()
-		wanted.RemoveFunc(func(field *patch.Document) bool { return !EphemeralCanHave(field.Name()) })
+		wanted.RemoveFunc(func(field *patch.Document) bool { return !Ephemeral.CanHave(field.Name()) })
 		for field, value := range container.Members() {
-			if wanted != nil && !EphemeralCanHave(field) {
+			if wanted != nil && !Ephemeral.CanHave(field) {
 				if err := wanted.Set(value, field); err != nil {
 					return nil, err
 				}

@@ -67,7 +67,12 @@ const (
 	Sidecar
 	Regular
 	Ephemeral
+
+	AnyContainer = Init | Sidecar | Regular | Ephemeral
 )
+
+// Has reports whether the two sets share a role.
+func (t ContainerType) Has(other ContainerType) bool { return t&other != 0 }
 
 // Containers iterates over a pod's init, regular and ephemeral containers.
 func Containers(pod *patch.Document) iter.Seq2[ContainerType, *patch.Document] {
@@ -99,12 +104,13 @@ func ByName(pod *patch.Document) map[string]*patch.Document {
 	return named
 }
 
-// EphemeralCanHave reports whether the API server allows a field on an ephemeral container.
-func EphemeralCanHave(field string) bool {
+// CanHave reports whether the API server allows a field on a container of this type.
+func (t ContainerType) CanHave(field string) bool {
 	switch field {
-	case "resources", "resizePolicy", "ports", "lifecycle", "restartPolicy", "restartPolicyRules",
-		"livenessProbe", "readinessProbe", "startupProbe":
-		return false
+	case "resources", "resizePolicy", "ports", "restartPolicy", "restartPolicyRules":
+		return t != Ephemeral
+	case "lifecycle", "livenessProbe", "readinessProbe", "startupProbe":
+		return t != Ephemeral && t != Init
 	}
 	return true
 }

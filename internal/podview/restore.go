@@ -59,7 +59,7 @@ func restoreList(submitted, mutated, stored *patch.Document) error {
 		}
 		original := old[id]
 		for i := 0; original == nil && i < stored.Len(); i++ {
-			if within(item, stored.Index(i)) {
+			if Within(item, stored.Index(i)) {
 				original = stored.Index(i)
 			}
 		}
@@ -88,13 +88,13 @@ func byIdentity(list *patch.Document) map[string]*patch.Document {
 	return items
 }
 
-// within reports whether whole is part, perhaps with more members.
-func within(part, whole *patch.Document) bool {
+// Within reports whether whole is part, perhaps with more members.
+func Within(part, whole *patch.Document) bool {
 	if part.Kind() != patch.Object || whole.Kind() != patch.Object {
 		return part.Equal(whole)
 	}
 	for name, member := range part.Members() {
-		if !within(member, whole.Get(name)) {
+		if !Within(member, whole.Get(name)) {
 			return false
 		}
 	}

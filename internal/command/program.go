@@ -1,0 +1,80 @@
+package command
+
+import (
+	"flag"
+	"fmt"
+	"io"
+
+	"github.com/usher/usher/internal/dispatch"
+	"github.com/usher/usher/internal/policy"
+)
+
+// Program is what the commands serve, check and install.
+type Program struct {
+	// Name is that of the command and of its objects in a cluster.
+	Name, Namespace string
+	// Handlers are the program's Go handlers, or nil if it has none.
+	Handlers *dispatch.Webhook
+}
+
+// loaded is the program's handlers together with a policy.
+type loaded struct {
+	// files is empty for a program with handlers and no --policy.
+	files    []policy.File
+	table    *dispatch.Table
+	warnings []string
+}
+
+func (p Program) policyFlag(flags *flag.FlagSet) *string {
+	usage := "a policy file or a folder of them at `PATH` (default: the built-in starter policy)"
+	if p.Handlers != nil {
+		usage = "a policy file or a folder of them at `PATH`, to run after the program's own handlers"
+	}
+	return flags.String("policy", "", usage)
+}
+
+// load reads and compiles the policy at path, which may be empty. Its errors are bad input.
+func (p Program) load(path string) (*loaded, error) {
+	files, err := p.read(path)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	l, err := p.compile(files)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return l, nil
+}
+
+func (p Program) read(path string) ([]policy.File, error) {
+	switch {
+	case path != "":
+		return policy.Read(path)
+	case p.Handlers == nil:
+		return policy.Starter(), nil
+	}
+	return nil, nil
+}
+
+func (p Program) compile(files []policy.File) (l *loaded, err error) {
+	l = &loaded{files: files}
+	var webhooks []*dispatch.Webhook
+	if p.Handlers != nil {
+		webhooks = append(webhooks, p.Handlers)
+	}
+	if len(files) > 0 {
+		set, err := policy.Compile(files)
+		if err != nil {
+			return nil, err
+		}
+		webhooks, l.warnings = append(webhooks, set.Webhooks...), set.Warnings
+	}
+	l.table, err = dispatch.NewTable(webhooks...)
+	return l, err
+}
+
+func (l *loaded) printWarnings(w io.Writer) {
+	for _, warning := range l.warnings {
+		fmt.Fprintln(w, "warning:", warning)
+	}
+}
