@@ -46,6 +46,11 @@ func (s Set) Data() map[string][]byte {
 	return map[string][]byte{CACert: s.CA.Cert, CAKey: s.CA.Key, Cert: s.Serving.Cert, Key: s.Serving.Key}
 }
 
+// IsEmpty reports whether the Set has none of its four parts.
+func (s Set) IsEmpty() bool {
+	return len(s.CA.Cert)+len(s.CA.Key)+len(s.Serving.Cert)+len(s.Serving.Key) == 0
+}
+
 // LocalHosts returns the names under which a server is reached from its own machine.
 func LocalHosts() []string {
 	return []string{"localhost", "127.0.0.1", "::1"}
@@ -63,8 +68,7 @@ func ServiceHosts(name, namespace string) []string {
 // It refuses to replace a CA that it cannot sign with: those certificates are
 // damaged or somebody else's, and clients may trust them.
 func (s Set) Renew(name string, hosts []string, now time.Time) (Set, error) {
-	empty := len(s.CA.Cert)+len(s.CA.Key)+len(s.Serving.Cert)+len(s.Serving.Key) == 0
-	if _, err := s.CA.Certificate(); err != nil && !empty {
+	if _, err := s.CA.Certificate(); err != nil && !s.IsEmpty() {
 		unfit := s.Serving.Verify(s.CA.Cert, hosts, now)
 		if unfit == nil && len(s.CA.Key) == 0 {
 			return s, nil

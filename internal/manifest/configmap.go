@@ -39,7 +39,7 @@ func configMapData(policy []File) (string, error) {
 // configMapKeys returns the files' own names if a ConfigMap can hold them and a
 // policy folder would load them, in this order. Otherwise it numbers them.
 func configMapKeys(policy []File) []string {
-	loadable := regexp.MustCompile(`^[-\w][-.\w]{0,200}\.ya?ml$`)
+	loadable := regexp.MustCompile(`^[-\w][-.\w]{0,200}\.(yaml|yml|json)$`)
 	illegal := regexp.MustCompile(`[^-\w]+`)
 	var own, numbered []string
 	usable := true
