@@ -17,6 +17,8 @@ import (
 
 func commands(p Program) []command {
 	return []command{
+		checkCommand(p),
+		testCommand(p),
 		certsCommand(p),
 		manifestsCommand(p),
 		versionCommand(p),

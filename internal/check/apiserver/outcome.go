@@ -48,9 +48,10 @@ func (o *Outcome) Denied() bool {
 	return slices.ContainsFunc(o.Findings, func(f dispatch.Finding) bool { return f.Action == dispatch.Deny })
 }
 
-// RuleName tells rules of different policies apart.
+// RuleName tells rules of different policies apart. Those of an unnamed policy,
+// and a program's Go handlers, go by their own names.
 func RuleName(webhook, rule string) string {
-	if webhook == "default" {
+	if webhook == "default" || webhook == "handlers" {
 		return rule
 	}
 	return webhook + "/" + rule

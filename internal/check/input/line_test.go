@@ -26,7 +26,7 @@ spec:
 kind: AdmissionReview
 request:
   userInfo: {}
-  object: null
+  operation: DELETE
   oldObject:
     spec: {}
 `

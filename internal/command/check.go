@@ -1,0 +1,160 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/check"
+	"github.com/usher/usher/internal/check/input"
+	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/spelling"
+)
+
+func checkCommand(p Program) command {
+	return command{
+		name:      "check",
+		arguments: "PATH...",
+		summary:   "Show what a cluster would do with manifests, offline",
+		help: fmt.Sprintf(`
+Run objects through the same handlers as the server, with no cluster. A PATH is a YAML
+or JSON file, a folder of them, or - for standard input. It may hold objects, Lists and
+saved AdmissionReviews. Namespace objects anywhere in the input decide namespaceSelector.
+
+  %[1]s check --explain pod.yaml
+  helm template ./chart | %[1]s check -
+  kubectl get namespaces,deployments -A -o yaml | %[1]s check --enforce -
+
+Exit code 0: everything is admitted. 1: something is denied. 2: bad input.`, p.Name),
+		define: func(flags *flag.FlagSet) runner {
+			c := &checker{program: p, policy: p.policyFlag(flags), config: p.submissionFlags(flags)}
+			flags.StringVar(&c.format, "o", "text", "the output `FORMAT`: text, json, sarif, junit, or yaml for the objects as admitted")
+			flags.BoolVar(&c.config.Explain, "explain", false, "show each object's journey as diffs, and why each rule did or did not apply")
+			flags.BoolVar(&c.config.Delete, "delete", false, "check deleting the objects")
+			flags.Func("old", "stored objects at `PATH`: an input with the same kind, namespace and name is an UPDATE (repeatable)", appendTo(&c.old))
+			return c.run
+		},
+	}
+}
+
+// submissionFlags are those that check and test share.
+func (p Program) submissionFlags(flags *flag.FlagSet) *check.Config {
+	config := &check.Config{OwnNamespace: p.Namespace}
+	flags.StringVar(&config.Client.Namespace, "namespace", "default", "the `NAME` of the namespace for objects that name none")
+	flags.StringVar(&config.Client.Namespace, "n", "default", "short for --namespace `NAME`")
+	flags.StringVar(&config.Client.User, "user", "offline", "the `NAME` of the user who submits the objects")
+	flags.Func("group", "the `NAME` of one of the user's groups, besides system:authenticated (repeatable)", appendTo(&config.Client.Groups))
+	flags.BoolVar(&config.Enforce, "enforce", false, "treat warn and audit rules as enforced")
+	return config
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		*list = append(*list, value)
+		return nil
+	}
+}
+
+type checker struct {
+	program Program
+	policy  *string
+	config  *check.Config
+	format  string
+	old     []string
+}
+
+func (c *checker) run(ctx context.Context, streams Streams, paths []string) error {
+	if err := c.validate(paths); err != nil {
+		return badInput(err)
+	}
+	loaded, err := c.program.load(*c.policy)
+	if err != nil {
+		return err
+	}
+	loaded.printWarnings(streams.Err)
+	stdin := &interruptible{ctx: ctx, source: streams.In}
+	c.config.Table, c.config.Old = loaded.table, input.Sources(c.old, stdin)
+
+	summary, err := check.Run(ctx, *c.config, input.Sources(paths, stdin), report.WithProgress(c.writer(streams), streams.Err))
+	switch {
+	case err != nil:
+		return badInput(err) // not exitFailed, which says that something is denied
+	case summary.Problems > 0 && c.format != "text" && c.format != "yaml":
+		return badInput(fmt.Errorf("the input has %s: see the report", report.Count(summary.Problems, "error")))
+	case summary.Problems > 0:
+		return badInput(nil)
+	case summary.Denied > 0:
+		return &exitError{code: exitFailed}
+	}
+	return nil
+}
+
+func (c *checker) validate(paths []string) error {
+	formats := []string{"text", "json", "yaml", "sarif", "junit"}
+	all := slices.Concat(paths, c.old)
+	switch {
+	case len(paths) == 0:
+		return errors.New("name the files or folders to check, or - for standard input")
+	case slices.Contains(all[slices.Index(all, "-")+1:], "-"):
+		return errors.New("standard input can be read only once")
+	case !slices.Contains(formats, c.format):
+		return fmt.Errorf("unknown format %q: %s", c.format, spelling.Hint(c.format, formats))
+	case c.config.Explain && (c.format == "sarif" || c.format == "junit"):
+		return fmt.Errorf("%s has no place for --explain: use -o text or -o json", c.format)
+	case c.config.Delete && len(c.old) > 0:
+		return errors.New("--delete takes the objects as stored, so it cannot go with --old")
+	}
+	return validateSubmission(c.config)
+}
+
+func validateSubmission(config *check.Config) error {
+	if config.Client.Namespace == "" {
+		return errors.New("--namespace cannot be empty")
+	}
+	for _, group := range config.Client.Groups {
+		// A directory's group, such as CN=ops,OU=teams, is one name with commas in it.
+		if strings.Contains(group, ",") && !strings.Contains(group, "=") {
+			return fmt.Errorf("--group %s names one group: repeat the flag for each", group)
+		}
+	}
+	return nil
+}
+
+func (c *checker) writer(streams Streams) report.Writer {
+	switch c.format {
+	case "json":
+		return report.NewJSON(streams.Out)
+	case "sarif":
+		return report.NewSARIF(streams.Out, c.program.Name)
+	case "junit":
+		return report.NewJUnit(streams.Out)
+	case "yaml":
+		return report.NewYAML(streams.Out, report.NewText(streams.Err, report.PaletteFor(streams.Err)))
+	}
+	return report.NewText(streams.Out, report.PaletteFor(streams.Out))
+}
+
+// interruptible lets Ctrl-C end a wait for standard input, which it does not
+// touch until it is read.
+type interruptible struct {
+	ctx    context.Context
+	source io.Reader
+	pipe   *io.PipeReader
+}
+
+func (r *interruptible) Read(p []byte) (int, error) {
+	if r.pipe == nil {
+		var writer *io.PipeWriter
+		r.pipe, writer = io.Pipe()
+		context.AfterFunc(r.ctx, func() { writer.CloseWithError(r.ctx.Err()) })
+		go func() {
+			_, err := io.Copy(writer, r.source)
+			writer.CloseWithError(err)
+		}()
+	}
+	return r.pipe.Read(p)
+}
