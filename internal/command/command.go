@@ -17,6 +17,7 @@ import (
 
 func commands(p Program) []command {
 	return []command{
+		serveCommand(p),
 		checkCommand(p),
 		testCommand(p),
 		certsCommand(p),

@@ -108,13 +108,19 @@ func (r *Replica) AwaitLog(t testing.TB, text string) {
 	Await(t, fmt.Sprintf("%s to log %q", r.Name, text), func() bool { return strings.Contains(r.Log(), text) })
 }
 
-// Metric adds up the series of a metric that have all the labels, each written as in `outcome="denied"`.
-func (r *Replica) Metric(t testing.TB, name string, labels ...string) float64 {
+// Metrics returns what a scrape gets.
+func (r *Replica) Metrics(t testing.TB) string {
 	t.Helper()
 	text, err := r.ops("/metrics")
 	require.NoError(t, err)
+	return text
+}
+
+// Metric adds up the series of a metric that have all the labels, each written as in `outcome="denied"`.
+func (r *Replica) Metric(t testing.TB, name string, labels ...string) float64 {
+	t.Helper()
 	var sum float64
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(r.Metrics(t)) {
 		ofMetric := strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{")
 		if ofMetric && !slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(line, label) }) {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)

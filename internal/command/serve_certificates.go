@@ -1,0 +1,115 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/usher/usher/internal/certset"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/dispatch"
+	"github.com/usher/usher/internal/kubeapi"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/tlsutil"
+)
+
+// certificateSource is where a server's certificate comes from.
+type certificateSource struct {
+	current func() *tls.Certificate
+	// maintain keeps the certificate up to date until ctx ends.
+	maintain func(ctx context.Context)
+	// caFile, if set, verifies the certificate. A temporary one goes with the server.
+	caFile    string
+	temporary bool
+}
+
+func (c certificateSource) remove() {
+	if c.temporary {
+		_ = os.Remove(c.caFile)
+	}
+}
+
+func (s serving) certificateSource(table func() *dispatch.Table) (certificateSource, error) {
+	switch {
+	case s.flags.manage:
+		return s.certificateFromCluster(table)
+	case s.flags.certDir != "":
+		return s.certificateFromFolder(s.flags.certDir)
+	}
+	return s.certificateInMemory()
+}
+
+func (s serving) certificateFromCluster(table func() *dispatch.Table) (certificateSource, error) {
+	api, err := kubeapi.New(kubeapi.Config{
+		Host: os.Getenv("KUBERNETES_SERVICE_HOST"), Port: os.Getenv("KUBERNETES_SERVICE_PORT"),
+		Dir: s.flags.serviceAccountDir, Agent: s.Name,
+	})
+	if err != nil {
+		return certificateSource{}, badInput(fmt.Errorf("--manage works only in a cluster: %w", err))
+	}
+	hostname, _ := os.Hostname()
+	manager := cluster.New(cluster.Config{
+		API: api, Name: s.Name, Replica: cmp.Or(os.Getenv("POD_NAME"), fmt.Sprint(hostname, "-", os.Getpid())),
+		Lifetimes: s.flags.lifetimes, Webhooks: func() []*dispatch.Webhook { return table().Webhooks() },
+		Log: s.log, Metrics: s.metrics,
+	})
+	return certificateSource{current: manager.Certificate, maintain: manager.Run}, nil
+}
+
+func (s serving) certificateFromFolder(dir string) (certificateSource, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return certificateSource{}, err
+	}
+	made, err := certset.Fill(dir, s.Name, certset.ServiceHosts(s.Name, s.Namespace), time.Now())
+	if err != nil {
+		return certificateSource{}, fmt.Errorf("make certificates in %s: %w", dir, err)
+	}
+	if made {
+		s.log.Info("made a CA and a certificate", "dir", dir)
+	}
+	reloader, err := tlsutil.NewReloader(filepath.Join(dir, certset.Cert), filepath.Join(dir, certset.Key))
+	if err != nil {
+		return certificateSource{}, badInput(err)
+	}
+	source := certificateSource{
+		current: func() *tls.Certificate {
+			certificate, _ := reloader.GetCertificate(nil)
+			return certificate
+		},
+		maintain: server.NewWatcher("certificate", reloader.Reload, s.log, s.metrics).Run,
+	}
+	if expiry := source.current().Leaf.NotAfter; time.Now().After(expiry) {
+		s.log.Warn("the certificate has expired, and callers will refuse it", "dir", dir, "expired", expiry)
+	}
+	if _, err := os.Stat(filepath.Join(dir, certset.CACert)); err == nil {
+		source.caFile = filepath.Join(dir, certset.CACert)
+	}
+	return source, nil
+}
+
+// certificateInMemory writes out no key, only the CA's certificate, for curl.
+func (s serving) certificateInMemory() (certificateSource, error) {
+	set, err := certset.Set{}.Renew(s.Name, certset.LocalHosts(), time.Now())
+	if err != nil {
+		return certificateSource{}, err
+	}
+	pair, err := tls.X509KeyPair(set.Serving.Cert, set.Serving.Key)
+	if err != nil {
+		return certificateSource{}, err
+	}
+	file, err := os.CreateTemp("", s.Name+"-ca-*.crt")
+	if err != nil {
+		return certificateSource{}, fmt.Errorf("%w; give --cert-dir a folder for certificates", err)
+	}
+	defer file.Close()
+	_, err = file.Write(set.CA.Cert)
+	return certificateSource{
+		current: func() *tls.Certificate { return &pair }, maintain: func(context.Context) {},
+		caFile: file.Name(), temporary: true,
+	}, err
+}
