@@ -13,12 +13,12 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [${secret}]
-    verbs: [get, create, update, patch]
+    verbs: [get, create, patch]
   # Elects the replica that writes, and carries the watchdog's stamp.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [${name}]
-    verbs: [get, create, update, patch]
+    verbs: [get, create, patch]
   # Tells a stopping replica whether this is a rollout or an uninstall.
   - apiGroups: [apps]
     resources: [deployments]
@@ -47,7 +47,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [${name}]
-    verbs: [get, create, update, patch, delete]
+    verbs: [get, create, patch, delete]
   # Makes the namespace the owner of this role and its binding, so that they go
   # with it. Setting an owner needs delete; patch cannot add rights.
   - apiGroups: [rbac.authorization.k8s.io]
