@@ -6,7 +6,6 @@ kind: MutatingWebhookConfiguration
 apiVersion: admissionregistration.k8s.io/v1
 metadata:
   name: usher
-  generation: 0
   labels:
     app.kubernetes.io/name: usher
 webhooks:
@@ -76,7 +75,6 @@ kind: ValidatingWebhookConfiguration
 apiVersion: admissionregistration.k8s.io/v1
 metadata:
   name: usher
-  generation: 0
   labels:
     app.kubernetes.io/name: usher
 webhooks:

@@ -13,7 +13,7 @@ import (
 // toYAML writes an object as a person would: fields in their declared order, and
 // lists of words on one line.
 func toYAML(object runtime.Object) (string, error) {
-	data, err := json.Marshal(object, json.Deterministic(true))
+	data, err := json.Marshal(object, json.Deterministic(true), json.OmitZeroStructFields(true))
 	if err != nil {
 		return "", err
 	}

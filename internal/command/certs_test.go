@@ -1,0 +1,63 @@
+package command
+
+import (
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/certset"
+)
+
+func TestCertsSaysWhatItMadeAndThenKeepsIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	stdout, _ := runInstaller(t, 0, "certs")
+	made, err := certset.Read("certs")
+	require.NoError(t, err)
+	require.NoError(t, made.Serving.Verify(made.CA.Cert, []string{"usher.usher-system.svc", "localhost", "127.0.0.1"}, time.Now()))
+	cert, err := made.Serving.Certificate()
+	require.NoError(t, err)
+	assert.Contains(t, stdout, "Made a serving certificate, which expires on "+cert.NotAfter.Format(time.DateOnly))
+	assert.Contains(t, stdout, "The files are in certs")
+
+	again, _ := runInstaller(t, 0, "certs", "--out", "certs")
+	assert.Equal(t, strings.ReplaceAll(stdout, "Made a", "Kept the"), again)
+	kept, err := certset.Read("certs")
+	require.NoError(t, err)
+	assert.Equal(t, made, kept)
+}
+
+func TestCertsGivesAFolderAndManifestsOneCA(t *testing.T) {
+	manifests, out, other := t.TempDir(), t.TempDir(), t.TempDir()
+	runInstaller(t, 0, "manifests", "--namespace", "gate", "--out", manifests)
+	runInstaller(t, 0, "certs", "--inject", manifests)
+	stdout, _ := runInstaller(t, 0, "certs", "--inject", manifests, "--out", out)
+	assert.Contains(t, stdout, "Kept the CA")
+
+	set, err := certset.Read(out)
+	require.NoError(t, err)
+	assert.NoError(t, set.Serving.Verify(set.CA.Cert, []string{"usher.gate.svc", "localhost"}, time.Now()))
+	webhooks := manifestsIn(t, manifests)["90-webhooks.yaml"]
+	assert.Equal(t, 3, strings.Count(webhooks, "caBundle: "+base64.StdEncoding.EncodeToString(set.CA.Cert)+"\n"))
+
+	runInstaller(t, 0, "certs", "--out", other)
+	_, stderr := runInstaller(t, 2, "certs", "--inject", manifests, "--out", other)
+	assert.Contains(t, stderr, "hold different CAs")
+}
+
+func TestCertsLeavesSomebodyElsesKeyAlone(t *testing.T) {
+	key := filepath.Join(t.TempDir(), "tls.key")
+	require.NoError(t, os.WriteFile(key, []byte("mine"), 0o600))
+
+	_, stderr := runInstaller(t, 2, "certs", "--out", filepath.Dir(key))
+
+	assert.Contains(t, stderr, "move it away")
+	content, err := os.ReadFile(key)
+	require.NoError(t, err)
+	assert.Equal(t, "mine", string(content))
+}
