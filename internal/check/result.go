@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/check/apiserver"
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/podview"
 	"github.com/usher/usher/internal/review"
 	"github.com/usher/usher/internal/target"
 )
@@ -50,7 +51,10 @@ func resultOf(object *input.Object, o *apiserver.Outcome) *report.Result {
 }
 
 func identity(req *review.Request) report.Identity {
-	t := target.Target{Group: req.Kind.Group, Version: req.Kind.Version, Kind: req.Kind.Kind}
+	t := target.Target{Group: req.Resource.Group, Version: req.Resource.Version, Kind: req.Kind.Kind, Subresource: req.Subresource}
+	if t.HasOwnKind() {
+		t.Kind = parentKind(t.APIVersion(), req.Resource.Resource)
+	}
 	id := report.Identity{APIVersion: t.APIVersion(), Kind: t.Kind, Subresource: req.Subresource, Namespace: req.Namespace}
 	if t.ClusterScoped() {
 		id.Namespace = "" // a Namespace's request has its own name there
@@ -58,4 +62,15 @@ func identity(req *review.Request) report.Identity {
 	metadata := req.Subject().Get("metadata")
 	id.Name = cmp.Or(req.Name, metadata.Get("name").Text(), metadata.Get("generateName").Text())
 	return id
+}
+
+// parentKind names what a Scale or the like belongs to. Of a custom kind, a
+// request has only the plural.
+func parentKind(apiVersion, resource string) string {
+	for _, kind := range append(podview.Kinds(), "Service", "ServiceAccount", "Node") {
+		if t := target.Of(apiVersion, kind); t.Builtin() && t.Resource == resource {
+			return kind
+		}
+	}
+	return resource
 }

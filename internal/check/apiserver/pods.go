@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/dispatch"
 	"github.com/usher/usher/internal/podview"
+	"github.com/usher/usher/patch"
 )
 
 // createPod plays a workload's controller. What befalls the Pod cannot refuse
@@ -19,6 +20,9 @@ func (a *admission) createPod(ctx context.Context) error {
 	workload.Object = a.object
 	req, err := podview.Creation(&workload)
 	if err != nil || req == nil {
+		return err
+	}
+	if req.Object, err = typeFirst(req.Object); err != nil {
 		return err
 	}
 	if a.Pod, err = a.Admit(ctx, req); err != nil {
@@ -44,4 +48,15 @@ func (a *admission) createPod(ctx context.Context) error {
 		a.Findings = append(a.Findings, f)
 	}
 	return nil
+}
+
+// typeFirst orders the Pod's members as people expect to read them.
+func typeFirst(pod *patch.Document) (*patch.Document, error) {
+	ordered, err := patch.Parse(`{"apiVersion":"v1","kind":"Pod","metadata":{}}`)
+	for name, value := range pod.Members() {
+		if err == nil {
+			err = ordered.Set(value, name)
+		}
+	}
+	return ordered, err
 }

@@ -31,10 +31,13 @@ func Journey(ctx context.Context, table *dispatch.Table, options dispatch.Option
 	}
 	if o.Validated {
 		j.seen(ctx, o)
-		j.verdicts("Validation", o, j.rescues(ctx, o))
+		j.notes("Validation", verdicts(o.Events, j.rescues(ctx, o)))
 	}
 	if o.Pod != nil && o.Pod.Validated {
-		j.verdicts("Pod: Validation, when the controller creates it", o.Pod, j.rescues(ctx, o.Pod))
+		podOnly := slices.DeleteFunc(slices.Clone(o.Pod.Events), func(e apiserver.Event) bool {
+			return slices.ContainsFunc(o.Events, func(own apiserver.Event) bool { return name(own) == name(e) && own.Skipped == e.Skipped })
+		})
+		j.notes("Pod: Validation, when the controller creates it", verdicts(podOnly, j.rescues(ctx, o.Pod)))
 	}
 	j.notCalled(o)
 	return j.stages, j.err
@@ -174,18 +177,13 @@ func (j *journey) final(title string, submitted, object []byte) {
 }
 
 // verdicts has a line or more for each validator.
-func (j *journey) verdicts(title string, o *apiserver.Outcome, rescues []rescue) {
+func verdicts(events []apiserver.Event, rescues []rescue) []string {
 	var notes []string
-	for _, e := range o.Events {
+	for _, e := range events {
 		if e.Phase != dispatch.Validate {
 			continue
 		}
-		lines := findings(e)
-		for _, r := range rescues {
-			if r.Webhook == e.Webhook && r.Rule == e.Rule {
-				lines = append(lines, name(e)+": "+r.String())
-			}
-		}
+		lines := append(findings(e), debts(e, rescues)...)
 		switch {
 		case len(lines) > 0:
 			notes = append(notes, lines...)
@@ -195,5 +193,5 @@ func (j *journey) verdicts(title string, o *apiserver.Outcome, rescues []rescue)
 			notes = append(notes, name(e)+": passed")
 		}
 	}
-	j.notes(title, notes)
+	return notes
 }

@@ -18,8 +18,24 @@ type rescue struct {
 	by string
 }
 
-func (r rescue) String() string {
-	return "passed only because of what " + r.by + " filled in; as written, " + report.Finding{Field: r.Field, Message: r.Message}.Text()
+// debts tells what a validator would have found in the object as written.
+func debts(e apiserver.Event, rescues []rescue) []string {
+	var lines []string
+	by := ""
+	for _, r := range rescues {
+		if r.Webhook != e.Webhook || r.Rule != e.Rule {
+			continue
+		}
+		if r.by != by {
+			verdict := ": passed only"
+			if len(e.Findings) > 0 {
+				verdict = ": passed in part"
+			}
+			by, lines = r.by, append(lines, name(e)+verdict+" because of what "+r.by+" filled in. As written:")
+		}
+		lines = append(lines, "  "+report.Finding{Field: r.Field, Message: r.Message}.Text())
+	}
+	return lines
 }
 
 // rescues judges the object as written, and again after each change, to learn
