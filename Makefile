@@ -1,0 +1,42 @@
+# Only Go and make are needed for build, run, test and fuzz. The other targets take
+# their tools from PATH, or install them with hack/tools.sh.
+.DEFAULT_GOAL := help
+.PHONY: help build run test race golden lint e2e fuzz bench clean
+
+CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/usher
+	CGO_ENABLED=0 go build -trimpath -o bin/usher .
+
+run: build ## Serve the starter policy on loopback, and print a curl line: [ARGS=]
+	@exec bin/usher serve $(ARGS)
+
+test: ## Run the tests that need only Go
+	go test ./...
+
+race: ## Run the same tests under the race detector
+	go test -race ./...
+
+golden: ## Write testdata/responses again from what the server answers now
+	go test . -run TestGoldenResponses -update
+
+lint: ## Run gofmt, go vet and golangci-lint on every module
+	@PATH=$$(hack/tools.sh golangci-lint) && hack/lint.sh
+
+e2e: ## Test against a real control plane on loopback: [RUN=pattern]
+	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) crane) && \
+		go test -tags e2e -count=1 -p 1 -timeout 45m -run '$(RUN)' ./internal/e2e/...
+
+fuzz: ## Run every fuzz target: [FUZZTIME=1m] each
+	hack/fuzz.sh
+
+bench: ## Compare CPU, latency and memory with controller-runtime and OPA: [ARGS=]
+	@PATH=$$(hack/tools.sh opa) && cd internal/bench && go run . $(ARGS)
+
+clean: ## Remove what the other targets built
+	rm -rf bin dist
+
+include hack/install.mk
