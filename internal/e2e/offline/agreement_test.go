@@ -1,0 +1,180 @@
+//go:build e2e
+
+package offline_test
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/e2e"
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/internal/target"
+	"github.com/usher/usher/patch"
+)
+
+func TestCheckAgreesWithTheAPIServer(t *testing.T) {
+	cluster := e2e.Shared(t)
+	policies := glob(t, e2e.Path(t, "examples/policies/*/policy.yaml"))
+	for _, policy := range append(policies, glob(t, e2e.Path(t, "internal/e2e/offline/testdata/*/policy.yaml"))...) {
+		t.Run(filepath.Base(filepath.Dir(policy)), func(t *testing.T) {
+			cluster.Install(t, e2e.Options{Policy: policy, Certs: "static"})
+			for _, input := range glob(t, filepath.Join(filepath.Dir(policy), "*.yaml")) {
+				if input != policy && !strings.HasSuffix(input, ".old.yaml") {
+					t.Run(filepath.Base(input), func(t *testing.T) { agree(t, cluster, policy, input) })
+				}
+			}
+		})
+	}
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	require.NoError(t, err)
+	require.NotEmpty(t, paths, pattern)
+	return paths
+}
+
+// agree submits each of a file's objects, in a namespace of the file's own.
+func agree(t *testing.T, cluster *e2e.Cluster, policy, input string) {
+	kubectl := cluster.NewNamespace(t)
+	data, err := os.ReadFile(input)
+	require.NoError(t, err)
+	text := strings.ReplaceAll(string(data), "namespace: default", "namespace: "+kubectl.Namespace)
+	args := []string{"--policy", policy, "--namespace", kubectl.Namespace}
+	old := strings.TrimSuffix(input, ".yaml") + ".old.yaml"
+	if _, err := os.Stat(old); err == nil {
+		kubectl.Must(t, "apply", "-f", old)
+		args = append(args, "--old", old)
+	}
+	documents, results := strings.Split(text, "\n---\n"), checkJSON(t, text, args...).Results
+	require.Len(t, results, len(documents))
+	admitted := strings.Split("\n"+check(t, text, append(args, "-o=yaml")...), "\n---\n")[1:]
+
+	for i, offline := range results {
+		if saved := parse(t, documents[i]); saved.Get("kind").Text() == review.Kind {
+			sameVerdict(t, offline, replay(t, kubectl, saved))
+			continue
+		}
+		live := kubectl.In(offline.Object.Namespace).Stdin(documents[i]).Try(t, "apply", "--dry-run=server", "-o=json", "-f", "-")
+		sameVerdict(t, offline, live)
+		if offline.Verdict == report.Denied || live.ExitCode != 0 {
+			continue
+		}
+		predicted := parse(t, admitted[0])
+		admitted = admitted[1:]
+		assert.ElementsMatch(t, offline.ChangedBy, changedBy(lastDryRun(t, cluster)), "the audit annotations")
+
+		// No webhook is called in kube-system, so there the prediction gets only the
+		// API server's own additions.
+		require.NoError(t, predicted.Set("kube-system", "metadata", "namespace"))
+		completed := cluster.Apply(t, string(predicted.JSON()), "--dry-run=server", "-o=json")
+		assert.JSONEq(t, essence(t, completed), essence(t, live.Stdout))
+
+		if offline.Object.Kind == "Namespace" {
+			cluster.Apply(t, documents[i])
+			account := "/api/v1/namespaces/" + offline.Object.Name + "/serviceaccounts/default"
+			e2e.Await(t, account, func() bool { return cluster.Exists(account) })
+		}
+	}
+}
+
+func sameVerdict(t *testing.T, offline report.Result, live e2e.Result) {
+	t.Helper()
+	// With no kubelet, an exec that is admitted fails at the next step.
+	passed := live.ExitCode == 0 || strings.Contains(live.Stderr, "does not have a host assigned")
+	assert.Equal(t, offline.Verdict == report.Admitted, passed, "%s is %s offline; kubectl: %s", offline.Object, offline.Verdict, live.Stderr)
+	var warnings []string
+	for _, f := range offline.Findings {
+		line := f.Rule[strings.Index(f.Rule, "/")+1:] + ": " + f.Text()
+		if f.Action == report.Deny {
+			assert.Contains(t, live.Stderr, line)
+		} else {
+			warnings = append(warnings, line)
+		}
+	}
+	assert.ElementsMatch(t, warnings, live.Warnings())
+}
+
+func lastDryRun(t *testing.T, cluster *e2e.Cluster) e2e.AuditEvent {
+	t.Helper()
+	for _, event := range slices.Backward(cluster.Audit(t)) {
+		if strings.Contains(event.URI, "dryRun=All") {
+			return event
+		}
+	}
+	require.Fail(t, "no dry run was audited")
+	return e2e.AuditEvent{}
+}
+
+// replay makes the API server send a request like a saved one.
+func replay(t *testing.T, kubectl e2e.Kubectl, saved *patch.Document) e2e.Result {
+	t.Helper()
+	req, err := review.Decode(string(saved.JSON()))
+	require.NoError(t, err)
+	switch req.Subresource {
+	case "scale":
+		kubectl.Must(t, "create", "deployment", req.Name, "--image=app:1", "--replicas="+req.OldObject.Get("spec", "replicas").Text())
+	case "exec", "attach":
+		kubectl.Apply(t, fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":%q},"spec":{"containers":[{"name":"app","image":"app:1"}]}}`, req.Name))
+	default:
+		kubectl.Apply(t, string(req.OldObject.JSON()))
+	}
+	path := "/" + filepath.Join("apis", req.Resource.Group, req.Resource.Version, "namespaces", req.Namespace, req.Resource.Resource, req.Name, req.Subresource)
+	if req.Resource.Group == "" {
+		path = strings.Replace(path, "/apis", "/api", 1)
+	}
+	user := kubectl.As(req.User(), append(req.Groups(), "system:masters")...).Stdin(string(req.Object.JSON()))
+	switch req.Operation {
+	case target.Connect:
+		return user.Try(t, "create", "--raw", path+"?stdout=true&command=sh", "-f", "-")
+	case target.Delete:
+		return user.Try(t, "delete", "--raw", path+"?dryRun=All")
+	}
+	return user.Try(t, "replace", "--raw", path+"?dryRun=All", "-f", "-")
+}
+
+func parse(t *testing.T, text string) *patch.Document {
+	t.Helper()
+	data, err := yaml.YAMLToJSON([]byte(text))
+	require.NoError(t, err)
+	document, err := patch.Parse(data)
+	require.NoError(t, err)
+	return document
+}
+
+// essence is an object without what differs from one dry run to the next, and
+// without the list items that built-in admission puts before or after the rules'.
+func essence(t *testing.T, text string) string {
+	t.Helper()
+	object := parse(t, text)
+	object.Get("metadata").RemoveFunc(func(field *patch.Document) bool {
+		return !slices.Contains([]string{"name", "labels", "annotations"}, field.Name())
+	})
+	prune(object)
+	return string(object.JSON())
+}
+
+func prune(value *patch.Document) {
+	for _, member := range value.Members() {
+		prune(member)
+	}
+	for _, item := range value.Items() {
+		prune(item)
+	}
+	value.RemoveFunc(func(child *patch.Document) bool {
+		id := cmp.Or(child.Get("name").Text(), child.Get("key").Text())
+		return strings.HasPrefix(id, "kube-api-access-") || strings.HasPrefix(id, "node.kubernetes.io/") ||
+			strings.HasSuffix(child.Name(), "controller-uid") || strings.HasSuffix(child.Name(), "/last-applied-configuration")
+	})
+}
