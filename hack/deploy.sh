@@ -9,7 +9,7 @@
 #   CERTS      self, static or cert-manager (self)
 #   MAIN       the program's package (.)
 #   TIMEOUT    how long to wait for the rollout (5m)
-#   OUT        the manifests are kept in OUT/deploy, and with them static certificates (dist)
+#   MANIFESTS  where they are kept, and with them static certificates (certs/deploy)
 set -euo pipefail
 
 fail() {
@@ -23,7 +23,7 @@ flags=(--certs "${CERTS:-self}" ${POLICY:+--policy "$POLICY"} ${NAMESPACE:+--nam
 
 up() {
   [[ -n ${IMAGE:-} ]] || fail "set IMAGE to an image that the cluster can pull; \"make image\" builds one"
-  local dir=${OUT:-dist}/deploy file first=()
+  local dir=${MANIFESTS:-certs/deploy} file first=()
   program manifests "${flags[@]}" --image "$IMAGE" --out "$dir"
   if [[ ${CERTS:-} == static ]]; then
     program certs --inject "$dir"
