@@ -80,6 +80,7 @@ type loaded struct {
 
 func (c *compiler) readFile(file File) {
 	decoder := yamldoc.NewDecoder(bytes.NewReader(file.Data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes})
+	decoder.SpelledKeys = true
 	for {
 		node, err := decoder.Next()
 		fault, located := errors.AsType[*yamldoc.Error](err)
@@ -99,8 +100,8 @@ func (c *compiler) readFile(file File) {
 
 // syntaxHint names the remedy for the one YAML error that this format invites.
 func syntaxHint(fault *yamldoc.Error) string {
-	if strings.Contains(fault.Message, "expected ',' or") {
-		return `; inside { } or [ ], quote a path that has brackets and a string that has ${{ }}, as in {path: "spec.ports[*].port"}`
+	if strings.Contains(fault.Message, "expected ',' or") || strings.Contains(fault.Message, "expected alphabetic") {
+		return `; inside { } or [ ], quote a path that has brackets, and any string that has ${{ }} or starts with *, as in {path: "spec.ports[*].port"}`
 	}
 	return ""
 }

@@ -23,8 +23,12 @@ type resourceAmount struct {
 
 func readDefaultResources(r *rule, v yamlform.Value) verb {
 	r.mutates, r.podRule, r.containers, r.specOnly = true, true, true, true
+	failures := v.Failures()
 	v.Keys("requests", "limits")
 	d := &resourceDefaults{readAmounts(v.Get("requests")), readAmounts(v.Get("limits"))}
+	if v.Failures() > failures {
+		return d
+	}
 	if len(d.requests)+len(d.limits) == 0 {
 		v.Fail("defaultResources fills nothing: give it requests or limits, such as requests: {cpu: 100m}")
 	}

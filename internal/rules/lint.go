@@ -114,8 +114,36 @@ func lintPartialContainers(p path, at yamlform.Value) {
 	}
 }
 
-// lintTogether warns of rules that undo each other's purpose.
-func lintTogether(all []*rule) {
+// lintVersions warns of a gap that opens when one webhook is registered for two
+// versions of a kind: the API server then converts neither to the other.
+func lintVersions(all []*rule) {
+	type registration struct {
+		mutates     bool
+		group, kind string
+	}
+	versions := map[registration][]string{}
+	for _, r := range all {
+		for _, t := range r.kinds {
+			if key := (registration{r.mutates, t.Group, t.Kind}); !slices.Contains(versions[key], t.Version) {
+				versions[key] = append(versions[key], t.Version)
+			}
+		}
+	}
+	for _, r := range all {
+		for _, t := range r.kinds {
+			for _, version := range versions[registration{r.mutates, t.Group, t.Kind}] {
+				if !slices.ContainsFunc(r.kinds, func(k target.Target) bool {
+					return k.Is(t.Group, t.Kind) && (k.Version == version || k.Version == target.AnyVersion)
+				}) {
+					r.source.Warn("another rule names version %s of %s, so this one is called only for the version of the request: name both here, or give each version a policy of its own", version, t.Kind)
+				}
+			}
+		}
+	}
+}
+
+// lintExplicit warns of a check on what authors wrote where another rule writes for them.
+func lintExplicit(all []*rule) {
 	fillers := map[string]string{} // workload kind to a rule that fills its template's resources
 	for _, r := range all {
 		if _, fills := r.verb.(*resourceDefaults); fills {

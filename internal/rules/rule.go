@@ -116,7 +116,8 @@ func (p *Policy) Compile(taken map[string]string) []dispatch.Route {
 			all = append(all, r)
 		}
 	}
-	lintTogether(all)
+	lintVersions(all)
+	lintExplicit(all)
 
 	routes := make([]dispatch.Route, len(all))
 	for i, r := range all {
@@ -146,6 +147,7 @@ func (p *Policy) readRule(source yamlform.Value) *rule {
 
 	match := source.Get("match").OrAbsent().Keys(selectorKeys()...)
 	r.kinds = p.readKinds(match.Get("kinds"))
+	operations := readOperations(match.Get("operations"))
 	if each := source.Get("each"); each.Exists() {
 		r.each = r.readEach(each)
 	}
@@ -159,7 +161,9 @@ func (p *Policy) readRule(source yamlform.Value) *rule {
 	switch {
 	case len(written) == 1:
 		r.verb = p.verbs[written[0]](r, source.Get(written[0]))
-		r.settleTargets(match)
+		if source.Failures() == failures { // a path that did not parse may have been a pod's
+			r.settleTargets(match, operations)
+		}
 	case len(written) > 1:
 		source.Fail("it has the verbs %s: give each a rule of its own", strings.Join(written, " and "))
 	case !misspelled:

@@ -49,12 +49,11 @@ func readOperations(v yamlform.Value) (all target.Operations) {
 }
 
 // settleTargets fills in the default kinds and operations, and adds the side doors.
-func (r *rule) settleTargets(match yamlform.Value) {
+func (r *rule) settleTargets(match yamlform.Value, operations target.Operations) {
 	kinds := match.Get("kinds")
 	if !kinds.Exists() {
 		r.defaultKinds(kinds)
 	}
-	operations := readOperations(match.Get("operations"))
 	asked := r.kinds
 	r.kinds = nil
 	for _, t := range asked {

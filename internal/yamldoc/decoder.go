@@ -9,9 +9,11 @@
 package yamldoc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,6 +55,11 @@ type Decoder struct {
 	// MergeOverrides makes a merge key (<<) replace the keys written above it,
 	// as it does in kubectl. In YAML proper, a key that is written out wins.
 	MergeOverrides bool
+	// Mentioning, if set, lets the Decoder pass over YAML whose text has none of
+	// these words, without the cost of parsing it.
+	Mentioning []string
+	// SpelledKeys keeps a key such as on or 1.10 as it is written. To kubectl they are "true" and "1.1".
+	SpelledKeys bool
 
 	limits Limits
 	input  *sections
@@ -112,16 +119,28 @@ func (d *Decoder) parser() func() (*yaml.Node, error) {
 	if d.input.startsJSON() {
 		return jsonParser(d.input, d.limits.Depth)
 	}
-	decoder := yaml.NewDecoder(d.input)
+	decoder := yaml.NewDecoder(d.mentioning())
 	return func() (*yaml.Node, error) {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
 			return nil, syntaxError(err, d.input.first)
 		}
-		n := normalizer{limits: d.limits, lineOffset: d.input.first - 1, mergeOverrides: d.MergeOverrides}
+		n := normalizer{limits: d.limits, lineOffset: d.input.first - 1, mergeOverrides: d.MergeOverrides, spelledKeys: d.SpelledKeys}
 		root, _, err := n.node(document.Content[0], 0)
 		return root, err
 	}
+}
+
+// mentioning returns the section, or nothing if it is sure to be of no interest.
+func (d *Decoder) mentioning() io.Reader {
+	if len(d.Mentioning) == 0 || bytes.IndexByte(d.input.peek(4), 0) >= 0 { // only the library reads UTF-16
+		return d.input
+	}
+	text, err := io.ReadAll(d.input)
+	if err != nil || !slices.ContainsFunc(d.Mentioning, func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
+		text = nil // Next learns of an error from the input itself
+	}
+	return bytes.NewReader(text)
 }
 
 // syntaxError moves the line in the library's message, which counts from the
@@ -147,7 +166,9 @@ func syntaxError(err error, firstLine int) error {
 	case strings.Contains(fault.Message, "UTF-8"), strings.Contains(fault.Message, "control characters"):
 		fault.Message += " in the document that starts here; save the file as UTF-8"
 	case strings.Contains(fault.Message, "cannot start any token"):
-		fault.Message += "; indent with spaces, not tabs, and quote a value that starts with @, ` or %"
+		fault.Message += "; indent with spaces, not tabs, remove ``` fences, and quote a value that starts with @, ` or %"
+	case strings.Contains(fault.Message, "mapping values are not allowed"), strings.Contains(fault.Message, "could not find expected ':'"):
+		fault.Message += "; a key takes a colon and an ordinary space, and a value with a colon in it needs quotes"
 	}
 	fault.Message = "not valid YAML: " + fault.Message
 	return fault

@@ -93,7 +93,7 @@ func TestDocuments(t *testing.T) {
 		"JSON, then YAML":     {"{\"a\":1}\n---\nb: 1", []string{`1 {"a":1}`, `3 {"b":1}`}},
 		"broken JSON":         {"{\"a\":1}\n{\"a\":\n[1,,\n\n}", []string{`1 {"a":1}`, `line 3: not valid JSON: invalid character ',' at start of value`}},
 		"duplicate in JSON":   {"{\"a\":1,\n\"a\":2}", []string{`line 2: not valid JSON: duplicate object member name`}},
-		"goes on after fault": {"a: 1\n---\nb: 1\nc: d: e\n---\nf: 1", []string{`1 {"a":1}`, "line 4: not valid YAML: mapping values are not allowed in this context", `6 {"f":1}`}},
+		"goes on after fault": {"a: 1\n---\nb: 1\nc: d: e\n---\nf: 1", []string{`1 {"a":1}`, "line 4: not valid YAML: mapping values are not allowed in this context; a key takes a colon and an ordinary space, and a value with a colon in it needs quotes", `6 {"f":1}`}},
 		"duplicate key":       {"---\n---\na: 1\n'a': 2", []string{`line 4: the key "a" is already on line 3; remove one, or put --- between two documents`}},
 		"bad indentation":     {"a: 1\nb:\n  - c\n  d: 1", []string{"line 3: not valid YAML: did not find expected '-' indicator; check the indentation, quotes and brackets from here on"}},
 		"template":            {"a: {{ .Values.a }}", []string{"line 1: a key must be text; if this is a template with {{ }}, render it first"}},
@@ -122,6 +122,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			assert.Equal(t, want, read(t, text, yamldoc.Limits{}), name)
 		}
 	}
+}
+
+func TestMentioningPassesOverOtherDocuments(t *testing.T) {
+	const text = "a: 1\n---\nb: wanted\n---\nc: 1\n"
+	mentioning := func(text string) []string {
+		decoder := yamldoc.NewDecoder(strings.NewReader(text), yamldoc.Limits{})
+		decoder.Mentioning = []string{"absent", "wanted"}
+		return results(t, decoder)
+	}
+	assert.Equal(t, []string{`3 {"b":"wanted"}`}, mentioning(text))
+	assert.Contains(t, mentioning(inUTF16(text, binary.LittleEndian)), `3 {"b":"wanted"}`)
+	assert.Contains(t, mentioning(inUTF16(text, binary.BigEndian)), `3 {"b":"wanted"}`)
 }
 
 func TestLimits(t *testing.T) {

@@ -14,6 +14,7 @@ type normalizer struct {
 	limits         Limits
 	lineOffset     int
 	mergeOverrides bool
+	spelledKeys    bool
 
 	anchors    map[*yaml.Node]extent // those whose value is complete
 	aliasBytes int
@@ -94,7 +95,7 @@ func (n *normalizer) mapping(node *yaml.Node) error {
 	for i := 0; i < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if key.Value != "<<" || key.Style != 0 {
-			key, err := textKey(key)
+			key, err := n.textKey(key)
 			if err != nil {
 				return err
 			}
@@ -125,7 +126,7 @@ func (n *normalizer) mapping(node *yaml.Node) error {
 }
 
 // textKey returns the key as the string that it becomes in JSON.
-func textKey(key *yaml.Node) (*yaml.Node, error) {
+func (n *normalizer) textKey(key *yaml.Node) (*yaml.Node, error) {
 	switch key.Tag {
 	case Str:
 		return key, nil
@@ -135,6 +136,9 @@ func textKey(key *yaml.Node) (*yaml.Node, error) {
 		return nil, errorf(key.Line, "a key must be text; quote it")
 	}
 	text := *key
-	text.Tag, text.Value = Str, literal(key)
+	text.Tag = Str
+	if !n.spelledKeys {
+		text.Value = literal(key)
+	}
 	return &text, nil
 }

@@ -1,0 +1,82 @@
+package admission_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/usher/usher/admission"
+	"github.com/usher/usher/patch"
+)
+
+// create prints what the mux answers to the creation of an object. In a test,
+// package admissiontest does this and more.
+func create(mux *admission.Mux, path, group, kind, object string) {
+	body := fmt.Sprintf(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"1",
+		"kind":{"group":%q,"version":"v1","kind":%q},"operation":"CREATE","object":%s}}`, group, kind, object)
+	request := httptest.NewRequest(http.MethodPost, path, strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	recorder := httptest.NewRecorder()
+	mux.ServeHTTP(recorder, request)
+	var review admissionv1.AdmissionReview
+	if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil {
+		log.Fatal(err)
+	}
+	if !review.Response.Allowed {
+		fmt.Println("denied:", review.Response.Result.Message)
+		return
+	}
+	fmt.Println("allowed:", string(review.Response.Patch))
+}
+
+func ExampleMutate() {
+	type Memcached struct { // only the fields that matter
+		Spec struct {
+			Size int `json:"size"`
+		} `json:"spec"`
+	}
+	mux := admission.NewMux()
+	admission.Mutate(mux, "size", func(_ context.Context, r *admission.Request[Memcached]) error {
+		if r.Object.Spec.Size == 0 {
+			r.Object.Spec.Size = 3
+		}
+		return nil
+	}, "cache.my.domain/v1/Memcached")
+
+	create(mux, "/mutate", "cache.my.domain", "Memcached", `{"spec":{"size":0,"tier":"gold"}}`)
+	// Output: allowed: [{"op":"replace","path":"/spec/size","value":3}]
+}
+
+func ExampleValidate() {
+	mux := admission.NewMux()
+	admission.Validate(mux, "team", func(_ context.Context, r *admission.Request[patch.Document]) error {
+		if r.Object.Get("metadata", "labels", "team").Text() == "" {
+			r.Deny("metadata.labels.team", "every %s needs one", r.Kind)
+		}
+		return nil
+	}, "Service", "ConfigMap")
+
+	create(mux, "/validate", "", "Service", `{"metadata":{"name":"web"}}`)
+	// Output: denied: team: metadata.labels.team: every Service needs one
+}
+
+func ExampleMutatePods() {
+	mux := admission.NewMux()
+	admission.MutatePods(mux, "no-token", func(_ context.Context, r *admission.Request[corev1.PodTemplateSpec]) error {
+		r.Object.Spec.AutomountServiceAccountToken = new(false)
+		return nil
+	}, "Pod", "Job")
+
+	create(mux, "/mutate", "", "Pod", `{"spec":{}}`)
+	create(mux, "/mutate", "batch", "Job", `{"spec":{"template":{"spec":{}}}}`)
+	// Output:
+	// allowed: [{"op":"add","path":"/spec/automountServiceAccountToken","value":false}]
+	// allowed: [{"op":"add","path":"/spec/template/spec/automountServiceAccountToken","value":false}]
+}

@@ -1,0 +1,64 @@
+package admission_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/usher/usher/admission"
+	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/internal/target"
+)
+
+// sample is a review that a real API server sent.
+func sample(t testing.TB, name string) string {
+	t.Helper()
+	body, err := os.ReadFile(filepath.Join("..", "testdata", "reviews", name+".json"))
+	require.NoError(t, err)
+	return string(body)
+}
+
+// creation is a review that creates a Pod, with the object's bytes as given.
+func creation(t testing.TB, object string) string {
+	t.Helper()
+	body, err := review.Spec{Target: target.Of("v1", "Pod"), Operation: target.Create, Object: []byte(object)}.Encode()
+	require.NoError(t, err)
+	return string(body)
+}
+
+func send(mux *admission.Mux, path, body string) *httptest.ResponseRecorder {
+	request := httptest.NewRequest(http.MethodPost, path, strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	recorder := httptest.NewRecorder()
+	mux.ServeHTTP(recorder, request)
+	return recorder
+}
+
+// post reads the reply with Kubernetes' own types, and applies its patch to the bytes sent.
+func post(t testing.TB, mux *admission.Mux, path, body string) (response *admissionv1.AdmissionResponse, object string) {
+	t.Helper()
+	recorder := send(mux, path, body)
+	require.Equal(t, http.StatusOK, recorder.Code, recorder.Body.String())
+	var sent, reply admissionv1.AdmissionReview
+	require.NoError(t, json.Unmarshal([]byte(body), &sent))
+	require.NoError(t, json.Unmarshal(recorder.Body.Bytes(), &reply))
+	require.Equal(t, sent.TypeMeta, reply.TypeMeta)
+	require.Equal(t, sent.Request.UID, reply.Response.UID)
+	require.Equal(t, reply.Response.Patch != nil, reply.Response.PatchType != nil)
+	if reply.Response.Patch == nil {
+		return reply.Response, string(sent.Request.Object.Raw)
+	}
+	operations, err := jsonpatch.DecodePatch(reply.Response.Patch)
+	require.NoError(t, err)
+	patched, err := operations.Apply(sent.Request.Object.Raw)
+	require.NoError(t, err)
+	return reply.Response, string(patched)
+}
