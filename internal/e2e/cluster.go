@@ -36,7 +36,10 @@ type Cluster struct {
 // Start starts a control plane for one test alone. Prefer [Shared].
 func Start(t testing.TB) *Cluster {
 	t.Helper()
-	c := start(t, t.TempDir())
+	dir, err := os.MkdirTemp("", "e2e-")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	c := start(t, dir)
 	t.Cleanup(c.stop)
 	return c
 }

@@ -61,7 +61,10 @@ func (c *Cluster) Install(t testing.TB, options Options) *Install {
 // Prepare only writes the manifests, for a test that takes the other steps itself.
 func (c *Cluster) Prepare(t testing.TB, options Options) *Install {
 	t.Helper()
-	in := &Install{Dir: filepath.Join(t.TempDir(), "deploy"), cluster: c, options: options}
+	// Not t.TempDir: it has the test's name in it, and kubectl splits a path at commas.
+	dir, err := os.MkdirTemp(c.dir, "install-")
+	require.NoError(t, err)
+	in := &Install{Dir: filepath.Join(dir, "deploy"), cluster: c, options: options}
 	if options.Binary == "" {
 		in.options.Binary = Build(t, ".")
 	}

@@ -127,8 +127,8 @@ func TestSlowStalledAndVanishedClientsLeakNothing(t *testing.T) {
 	s, replica, client := oneReplica(t)
 	config := trusting(s.stored().CA.Cert)
 	liveHeap := func() float64 {
-		// The figure is that of the last collection, so make enough garbage for a few.
-		for range 150 {
+		// The figure is that of the last collection, so make garbage first.
+		for range 20 {
 			_, err := mutate(client, replica, configMapReview(t, 1<<19))
 			require.NoError(t, err)
 		}
@@ -170,7 +170,10 @@ func TestSlowStalledAndVanishedClientsLeakNothing(t *testing.T) {
 	require.NoError(t, s.createPod())
 
 	e2e.Await(t, "every goroutine to end", func() bool { return replica.Metric(t, "go_goroutines") <= goroutines+2 })
-	after := liveHeap()
-	assert.Less(t, after, heap+4<<20)
+	var after float64
+	e2e.Await(t, "the heap to shrink back", func() bool {
+		after = liveHeap()
+		return after < heap+2<<20
+	})
 	t.Logf("live heap %.1f MiB before, %.1f MiB after", heap/(1<<20), after/(1<<20))
 }
