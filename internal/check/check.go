@@ -74,13 +74,13 @@ type run struct {
 
 // learn leaves problems for the second pass to report.
 func (r *run) learn(ctx context.Context, sources []input.Source) {
-	for object := range input.Objects(sources) {
+	for object := range input.Objects(sources, apiserver.LearnedKinds()...) {
 		if ctx.Err() != nil {
 			return
 		}
-		if object != nil && apiserver.Learnable(object.APIVersion, object.Kind) {
+		if object != nil {
 			if document, err := parse(object); err == nil {
-				r.server.Learn(object.Kind, document)
+				r.server.Learn(object.APIVersion, object.Kind, document)
 			}
 		}
 	}

@@ -155,7 +155,7 @@ func (a *admission) notePlural() {
 	if !defined {
 		return
 	}
-	for t := range a.targets(kind.Group, kind.Kind) {
+	for _, t := range a.targets(kind.Group, kind.Kind) {
 		if t.Resource != d.plural {
 			a.Caveats = merge(a.Caveats, fmt.Sprintf("the rules for %s never run: they are registered for %q, but its plural is %q", kind.Kind, t.Resource, d.plural))
 		}

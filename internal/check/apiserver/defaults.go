@@ -60,7 +60,7 @@ func (s *Server) hasStatusSubresource(kind review.GroupVersionKind) bool {
 	if d, ok := s.definitions[groupKind{kind.Group, kind.Kind}]; ok {
 		return slices.Contains(d.statusVersions, kind.Version)
 	}
-	for t := range s.targets(kind.Group, kind.Kind) {
+	for _, t := range s.targets(kind.Group, kind.Kind) {
 		if t.Subresource == "status" {
 			return true
 		}

@@ -3,8 +3,9 @@ package apiserver
 import (
 	"cmp"
 	"errors"
-	"iter"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/review"
 	"github.com/usher/usher/internal/target"
@@ -33,11 +34,14 @@ type Manifest struct {
 // the items of a List may lack their type, and any object its namespace.
 func (s *Server) Address(client Client, apiVersion, kind string, object *patch.Document) (*Manifest, error) {
 	t := target.Of(apiVersion, kind)
+	if err := s.misspelled(t); err != nil {
+		return nil, err
+	}
 	clusterScoped := t.ClusterScoped()
 	if d, ok := s.definitions[groupKind{t.Group, kind}]; ok {
 		t.Resource, clusterScoped = cmp.Or(d.plural, t.Resource), d.clusterScoped
 	} else if !t.Builtin() {
-		for named := range s.targets(t.Group, kind) {
+		for _, named := range s.targets(t.Group, kind) {
 			t.Resource = named.Resource
 		}
 	}
@@ -58,6 +62,29 @@ func (s *Server) Address(client Client, apiVersion, kind string, object *patch.D
 	}
 	m.Key.Namespace = cmp.Or(metadata.Get("namespace").Text(), client.Namespace)
 	return m, errors.Join(err, metadata.Set(m.Key.Namespace, "namespace"))
+}
+
+// misspelled refuses a type that no cluster serves. No rule would match it, so it
+// would seem to be admitted.
+func (s *Server) misspelled(t target.Target) error {
+	if t.Builtin() || t.Is("", "ComponentStatus") {
+		return nil
+	}
+	refuse := func(meant target.Target) error {
+		return fmt.Errorf("there is no kind %q in %q: did you mean %s in %s?", t.Kind, t.APIVersion(), meant.Kind, meant.APIVersion())
+	}
+	for _, named := range s.targets(t.Group, t.Kind) {
+		if !named.Is(t.Group, t.Kind) {
+			return refuse(named)
+		}
+	}
+	if strings.Contains(t.Group, ".") { // as a custom resource's must
+		return nil
+	}
+	if meant, err := target.Parse(t.Kind); err == nil {
+		return refuse(meant)
+	}
+	return fmt.Errorf("there is no kind %q in %q: check its spelling and its apiVersion", t.Kind, t.APIVersion())
 }
 
 // Request builds the request for a manifest: a DELETE if asked, an UPDATE if
@@ -86,19 +113,4 @@ func Request(client Client, m, stored *Manifest, deleting bool) (*review.Request
 		spec.OldObject = old.JSON()
 	}
 	return review.New(spec)
-}
-
-// targets iterates over the routes' targets that are of one kind.
-func (s *Server) targets(group, kind string) iter.Seq[target.Target] {
-	return func(yield func(target.Target) bool) {
-		for _, webhook := range s.table.Webhooks() {
-			for _, route := range webhook.Routes {
-				for _, t := range route.Targets {
-					if t.Is(group, kind) && !yield(t) {
-						return
-					}
-				}
-			}
-		}
-	}
 }

@@ -24,7 +24,8 @@ import (
 type Server struct {
 	table   *dispatch.Table
 	options dispatch.Options
-	hooks   [2][]hook // by phase
+	hooks   [2][]hook                     // by phase
+	routed  map[groupKind][]target.Target // by lower-case names
 
 	namespaces  map[string]labels.Set
 	definitions map[groupKind]definition
@@ -51,8 +52,15 @@ type definition struct {
 // options.Trace, outcomes have their events.
 func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (*Server, error) {
 	s := &Server{table: table, options: options, namespaces: map[string]labels.Set{}, definitions: map[groupKind]definition{}}
+	s.routed = map[groupKind][]target.Target{}
 	install := manifest.Install{Namespace: ownNamespace, Certs: manifest.Static}
 	for _, webhook := range table.Webhooks() {
+		for _, route := range webhook.Routes {
+			for _, t := range route.Targets {
+				key := groupKind{t.Group, strings.ToLower(t.Kind)}
+				s.routed[key] = append(s.routed[key], t)
+			}
+		}
 		mutating, validating := manifest.Webhooks(install, []*dispatch.Webhook{webhook})
 		for _, entry := range mutating.Webhooks {
 			if err := s.register(dispatch.Mutate, webhook, entry.Rules, entry.NamespaceSelector); err != nil {
@@ -78,6 +86,11 @@ func (s *Server) register(phase dispatch.Phase, webhook *dispatch.Webhook, rules
 	return nil
 }
 
+// targets returns the routes' targets for a kind, in whatever case it is written.
+func (s *Server) targets(group, kind string) []target.Target {
+	return s.routed[groupKind{strings.ToLower(group), strings.ToLower(kind)}]
+}
+
 // CanLearn reports whether anything given to [Server.Learn] could change an outcome.
 func (s *Server) CanLearn() bool {
 	return slices.ContainsFunc(s.table.Webhooks(), func(w *dispatch.Webhook) bool {
@@ -87,19 +100,21 @@ func (s *Server) CanLearn() bool {
 	})
 }
 
-// Learnable reports whether objects of this kind are for [Server.Learn].
-func Learnable(apiVersion, kind string) bool {
-	return apiVersion == "v1" && kind == "Namespace" || apiVersion == "apiextensions.k8s.io/v1" && kind == "CustomResourceDefinition"
-}
+// LearnedKinds are the kinds that [Server.Learn] takes note of.
+func LearnedKinds() []string { return []string{"Namespace", "CustomResourceDefinition"} }
 
 // Learn takes note of a Namespace or a CustomResourceDefinition, as if it were
 // in the cluster already.
-func (s *Server) Learn(kind string, object *patch.Document) {
-	if kind == "Namespace" {
+func (s *Server) Learn(apiVersion, kind string, object *patch.Document) {
+	switch t := target.Of(apiVersion, kind); {
+	case t.Is("", "Namespace"):
 		s.namespaces[object.Get("metadata", "name").Text()] = namespaceLabels(object)
-		return
+	case t.Is("apiextensions.k8s.io", "CustomResourceDefinition"):
+		s.define(object.Get("spec"))
 	}
-	spec := object.Get("spec")
+}
+
+func (s *Server) define(spec *patch.Document) {
 	d := definition{plural: spec.Get("names", "plural").Text(), clusterScoped: spec.Get("scope").Text() == "Cluster"}
 	for _, version := range spec.Get("versions").Items() {
 		if version.Get("subresources", "status").Kind() == patch.Object {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -36,11 +37,12 @@ func (p *Problem) Error() string {
 }
 
 // Objects yields each object, or problem, in order. Lists are taken apart, and
-// a broken document does not hide those after it.
-func Objects(sources []Source) iter.Seq2[*Object, *Problem] {
+// a broken document does not hide those after it. If kinds are given, it yields
+// only objects of those kinds, which is much faster.
+func Objects(sources []Source, kinds ...string) iter.Seq2[*Object, *Problem] {
 	return func(yield func(*Object, *Problem) bool) {
 		for _, source := range sources {
-			if !(reader{source.Name, yield}).source(source) {
+			if !(reader{source.Name, kinds, yield}).source(source) {
 				return
 			}
 		}
@@ -50,6 +52,7 @@ func Objects(sources []Source) iter.Seq2[*Object, *Problem] {
 // reader's methods return false once the caller has stopped.
 type reader struct {
 	file  string
+	kinds []string
 	yield func(*Object, *Problem) bool
 }
 
@@ -60,7 +63,7 @@ func (r reader) source(source Source) bool {
 	}
 	defer stream.Close()
 	decoder := yamldoc.NewDecoder(stream, yamldoc.Limits{})
-	decoder.MergeOverrides = true
+	decoder.MergeOverrides, decoder.Mentioning = true, r.kinds
 	for more, first := true, true; more; first = false {
 		root, err := decoder.Next()
 		var fault *yamldoc.Error
@@ -100,7 +103,7 @@ func (r reader) document(o *Object) bool {
 	itemKind, named := strings.CutSuffix(o.Kind, "List")
 	items := o.Get("items")
 	if !named || items == nil {
-		return r.yield(o, nil)
+		return len(r.kinds) > 0 && !slices.Contains(r.kinds, o.Kind) || r.yield(o, nil)
 	}
 	if items.Kind != yaml.SequenceNode && items.Tag != yamldoc.Null {
 		return r.problem(items.Line, "the items of a List must be a list")
