@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/usher/usher/patch"
 )
 
 const (
@@ -18,6 +20,11 @@ const (
 	maxBody = 40 * mib
 	// Each waiting request holds a connection's buffers and a goroutine.
 	maxWaiting = 256
+	// editsPerItem is the memory that three edits take, with their patch.
+	editsPerItem = 2 * kib
+	// maxItems bounds the objects in an object's lists. To reach it within the
+	// 1.5 MiB that etcd stores, each would have to be under 32 bytes.
+	maxItems = 50_000
 )
 
 // A budget bounds the memory of requests in flight. It has a lane for each size
@@ -33,8 +40,30 @@ func newBudgets() (bodies, work budget) {
 }
 
 // workFor estimates from above what handlers need for a body: a few decoded copies
-// of its text, and a few nodes for each of its values.
-func workFor(body string) int { return 3*len(body) + 256*strings.Count(body, ",") }
+// of its text, a few nodes for each of its values, and a few edits to each object in
+// a list, as when every container is given resources.
+func workFor(body string) int {
+	return 3*len(body) + 256*strings.Count(body, ",") + editsPerItem*strings.Count(body, "},{")
+}
+
+// hasTooManyItems reports whether editing the object could take more than its lane
+// holds. The old object does not count, so what was admitted can still be updated.
+func hasTooManyItems(body string, object *patch.Document) bool {
+	return strings.Count(body, "{") > maxItems && countItems(object) > maxItems
+}
+
+func countItems(value *patch.Document) (count int) {
+	for _, member := range value.Members() {
+		count += countItems(member)
+	}
+	for _, item := range value.Items() {
+		if item.Kind() == patch.Object {
+			count++
+		}
+		count += countItems(item)
+	}
+	return count
+}
 
 // A share is memory that a request holds.
 type share struct {

@@ -125,6 +125,10 @@ func (h *handler) answer(ctx context.Context, w http.ResponseWriter, body, webho
 	if x.request, err = review.Decode(strings.TrimPrefix(body, "\uFEFF")); err != nil {
 		return &refusal{http.StatusBadRequest, err}
 	}
+	if hasTooManyItems(body, x.request.Object) {
+		x.result = &dispatch.Result{}
+		return refuse(http.StatusRequestEntityTooLarge, "the object's lists hold more than %d objects", maxItems)
+	}
 	// A name that is not in the table is no fault: in a rollout or just after a
 	// reload, the configurations and this replica's policy may differ.
 	table := h.Table()
