@@ -43,16 +43,14 @@ func (m *Manager) leaseRef() kubeapi.Ref {
 	return m.namespacedRef("coordination.k8s.io/v1", "Lease", m.install.Name)
 }
 
-// holdLease takes or renews the Lease if it may, and sets m.leading for this round.
-func (m *Manager) holdLease(ctx context.Context) error {
-	held, err := m.tryLease(ctx)
-	if m.leading.Swap(held) != held {
-		m.log.Info("leadership changed", "leading", held)
+func (m *Manager) setLeading(leading bool) {
+	if m.leading.Swap(leading) != leading {
+		m.log.Info("leadership changed", "leading", leading)
 	}
-	return err
 }
 
-func (m *Manager) tryLease(ctx context.Context) (held bool, err error) {
+// holdLease takes or renews the Lease if it may, and reports whether it did.
+func (m *Manager) holdLease(ctx context.Context) (held bool, err error) {
 	ref := m.leaseRef()
 	var live, renewed leaseObject
 	if err = m.api.Get(ctx, ref, &live); kubeapi.IsNotFound(err) {
@@ -76,7 +74,7 @@ func (m *Manager) tryLease(ctx context.Context) (held bool, err error) {
 
 // releaseLease spares the next holder the wait.
 func (m *Manager) releaseLease(ctx context.Context) error {
-	m.leading.Store(false)
+	m.setLeading(false)
 	var live leaseObject
 	err := m.api.Get(ctx, m.leaseRef(), &live)
 	if err == nil && live.Spec.Holder == m.lease.replica {

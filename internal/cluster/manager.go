@@ -93,9 +93,10 @@ func (m *Manager) Run(ctx context.Context) {
 		}
 		m.report(err)
 		m.watchdog.report(m.log, time.Now())
+		// A replica that has just renewed the Lease keeps its pace, or it would lose it.
 		select {
 		case <-ctx.Done():
-		case <-time.After(backoff.Next(err != nil)):
+		case <-time.After(backoff.Next(err != nil && !m.leading.Load())):
 		}
 	}
 
@@ -112,11 +113,13 @@ func (m *Manager) round(ctx context.Context) error {
 	// stalls cannot overwrite what its successor wrote.
 	live, err := m.readConfigurations(ctx)
 	if err != nil {
+		m.setLeading(false)
 		return err
 	}
 	secretErr := m.syncCertificates(ctx, live)
-	leadErr := m.holdLease(ctx)
-	if bundle := m.certificates.stored.CA.Cert; m.leading.Load() && len(bundle) > 0 && !kubeapi.IsConflict(secretErr) {
+	leading, leadErr := m.holdLease(ctx)
+	m.setLeading(leading)
+	if bundle := m.certificates.stored.CA.Cert; leading && len(bundle) > 0 && !kubeapi.IsConflict(secretErr) {
 		leadErr = m.lead(ctx, live, bundle)
 	}
 	return errors.Join(unlessConflict(secretErr), unlessConflict(leadErr))
