@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/dispatch"
 	"github.com/usher/usher/internal/review"
+	"github.com/usher/usher/internal/target"
 	"github.com/usher/usher/patch"
 )
 
@@ -36,8 +37,11 @@ type Config struct {
 // Run checks every object in the sources and writes each result as it comes. Bad
 // input is a problem in the report; an error means that the report is not whole.
 func Run(ctx context.Context, config Config, sources []input.Source, out report.Writer) (*report.Summary, error) {
-	r := &run{Config: config, out: out, assumed: map[string]bool{}, notes: map[string]bool{}, unselected: map[string]int{}}
-	r.options = dispatch.Options{Enforce: config.Enforce, Trace: config.Explain}
+	r := &run{
+		Config: config, out: out, options: dispatch.Options{Enforce: config.Enforce, Trace: config.Explain},
+		stored:  map[apiserver.Key]*apiserver.Manifest{},
+		assumed: map[string]bool{}, notes: map[string]bool{}, unselected: map[string]int{},
+	}
 	var err error
 	if r.server, err = apiserver.New(config.Table, config.OwnNamespace, r.options); err != nil {
 		return nil, err
@@ -49,11 +53,16 @@ func Run(ctx context.Context, config Config, sources []input.Source, out report.
 		r.Old, sources = all[:len(r.Old)], all[len(r.Old):]
 		r.learn(ctx, all)
 	}
-	if err := r.each(ctx, r.Old, r.store); err != nil {
-		return nil, err
+	for object, problem := range input.Objects(r.Old) {
+		if err := r.record(ctx, r.store(object, problem)); err != nil {
+			return nil, err
+		}
 	}
-	if err := r.each(ctx, sources, r.check); err != nil {
-		return nil, err
+	check := func(object *input.Object, problem *input.Problem) checked { return r.check(ctx, object, problem) }
+	for c := range inOrder(input.Objects(sources), check) {
+		if err := r.record(ctx, c); err != nil {
+			return nil, err
+		}
 	}
 	r.summarize()
 	return &r.summary, out.Finish(&r.summary)
@@ -69,7 +78,7 @@ type run struct {
 	summary        report.Summary
 	assumed, notes map[string]bool
 	unselected     map[string]int // objects, by webhook
-	updates        int
+	updated        bool
 }
 
 // learn leaves problems for the second pass to report.
@@ -86,68 +95,68 @@ func (r *run) learn(ctx context.Context, sources []input.Source) {
 	}
 }
 
-// each reports what handle makes of every object: a result, nothing or a problem.
-func (r *run) each(ctx context.Context, sources []input.Source, handle func(context.Context, *input.Object) (*report.Result, error)) error {
-	for object, problem := range input.Objects(sources) {
-		var result *report.Result
-		var err error
-		if problem == nil {
-			if result, err = handle(ctx, object); err != nil {
-				problem = object.Problem(err)
-			}
-		}
-		switch {
-		case ctx.Err() != nil:
-			err = ctx.Err()
-		case problem != nil:
-			r.summary.Problems++
-			err = r.out.Problem(problem)
-		case result != nil:
-			r.summary.Count(result)
-			err = r.out.Result(result)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// checked is a problem, or a result and the outcome behind it, or nothing.
+type checked struct {
+	problem *input.Problem
+	result  *report.Result
+	outcome *apiserver.Outcome
 }
 
-func (r *run) store(_ context.Context, object *input.Object) (*report.Result, error) {
+func (r *run) store(object *input.Object, problem *input.Problem) checked {
+	if problem != nil {
+		return checked{problem: problem}
+	}
 	manifest, err := r.manifest(object)
 	if err != nil {
-		return nil, err
-	}
-	if r.stored == nil {
-		r.stored = map[apiserver.Key]*apiserver.Manifest{}
+		return checked{problem: object.Problem(err)}
 	}
 	r.stored[manifest.Key] = manifest
-	return nil, nil
+	return checked{}
 }
 
-func (r *run) check(ctx context.Context, object *input.Object) (*report.Result, error) {
+// check runs for several objects at once, so it changes nothing in r.
+func (r *run) check(ctx context.Context, object *input.Object, problem *input.Problem) (c checked) {
+	if problem != nil {
+		return checked{problem: problem}
+	}
 	req, err := r.request(object)
+	if err == nil {
+		c.outcome, err = r.server.Admit(ctx, req)
+	}
+	if err == nil {
+		c.result = resultOf(object, c.outcome)
+	}
+	if err == nil && r.Explain {
+		c.result.Explanation, err = explain.Journey(ctx, r.Table, r.options, c.outcome)
+	}
 	if err != nil {
-		return nil, err
+		return checked{problem: object.Problem(err)}
 	}
-	outcome, err := r.server.Admit(ctx, req)
-	if err != nil {
-		return nil, err
+	return c
+}
+
+func (r *run) record(ctx context.Context, c checked) error {
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("interrupted: %w", ctx.Err())
+	case c.problem != nil:
+		r.summary.Problems++
+		return r.out.Problem(c.problem)
+	case c.result == nil:
+		return nil
 	}
-	if outcome.Assumed {
-		r.assumed[req.Namespace] = true
+	r.updated = r.updated || c.outcome.Request.Operation == target.Update
+	if c.outcome.Assumed {
+		r.assumed[c.outcome.Request.Namespace] = true
 	}
-	for _, u := range outcome.Unselected {
+	for _, u := range c.outcome.Unselected {
 		r.unselected[u.Webhook]++
 	}
-	for _, caveat := range outcome.Caveats {
+	for _, caveat := range c.outcome.Caveats {
 		r.notes[caveat] = true
 	}
-	result := resultOf(object, outcome)
-	if r.Explain {
-		result.Explanation, err = explain.Journey(ctx, r.Table, r.options, outcome)
-	}
-	return result, err
+	r.summary.Count(c.result)
+	return r.out.Result(c.result)
 }
 
 func (r *run) request(object *input.Object) (*review.Request, error) {
@@ -159,9 +168,8 @@ func (r *run) request(object *input.Object) (*review.Request, error) {
 		return nil, err
 	}
 	var stored *apiserver.Manifest
-	if manifest.Key.Name != "" && r.stored[manifest.Key] != nil {
+	if manifest.Key.Name != "" {
 		stored = r.stored[manifest.Key]
-		r.updates++
 	}
 	return apiserver.Request(r.Client, manifest, stored, r.Delete)
 }
@@ -183,7 +191,7 @@ func parse(object *input.Object) (*patch.Document, error) {
 }
 
 func (r *run) summarize() {
-	if len(r.stored) > 0 && r.updates == 0 {
+	if len(r.stored) > 0 && !r.updated {
 		r.notes["no object has the kind, namespace and name of an old one, so none was checked as an UPDATE"] = true
 	}
 	for webhook, objects := range r.unselected {

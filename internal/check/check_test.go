@@ -126,14 +126,15 @@ func (a afterEach) Result(r *report.Result) error {
 func TestMemoryDoesNotGrowWithTheStream(t *testing.T) {
 	// Two points that are a whole JUnit suite apart.
 	const early, late = 100, 1100
-	config, stream := starter(t), workloads(late)
+	const total = late + 100 // so that as many are in flight at both
+	config, stream := starter(t), workloads(total)
 	for name, format := range map[string]report.Writer{
 		"yaml and text": report.NewYAML(io.Discard, discard()), "json": report.NewJSON(io.Discard),
 		"sarif": report.NewSARIF(io.Discard, "usher"), "junit": report.NewJUnit(io.Discard),
 	} {
 		var seen int
 		var heap []int64
-		checkPipe(t, config, stream, late, afterEach{format, func() {
+		checkPipe(t, config, stream, total, afterEach{format, func() {
 			if seen++; seen == early || seen == late {
 				runtime.GC()
 				runtime.GC() // the second empties the pools

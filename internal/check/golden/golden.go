@@ -4,8 +4,10 @@ package golden
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/usher/usher/internal/atomicfile"
 	"github.com/usher/usher/internal/check"
@@ -67,7 +69,10 @@ func (s Suite) Run(ctx context.Context, folder string, each func(Outcome)) error
 }
 
 func (s Suite) run(ctx context.Context, c *testCase) (Outcome, error) {
+	want, err := s.stored(c)
 	switch {
+	case err != nil:
+		return Outcome{Path: c.golden}, err
 	case c.input == "" && c.old != "":
 		return Outcome{Path: c.old}, fmt.Errorf("these old objects have no input beside them, such as %s.yaml", c.stem)
 	case c.input == "" && s.Update:
@@ -80,17 +85,7 @@ func (s Suite) run(ctx context.Context, c *testCase) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	path, want := c.stem+goldenSuffix, ""
-	if c.golden != "" {
-		stored, err := os.ReadFile(path)
-		if err != nil {
-			return outcome, err
-		}
-		// A golden file that is not YAML, as after a merge conflict, can still be updated.
-		if want, err = canonical(path, stored); err != nil && !s.Update {
-			return outcome, err
-		}
-	}
+	path := c.stem + goldenSuffix
 	switch outcome.Diff = textdiff.Diff(want, got); {
 	case outcome.Diff == "":
 	case s.Update:
@@ -102,6 +97,26 @@ func (s Suite) run(ctx context.Context, c *testCase) (Outcome, error) {
 		outcome.Status, outcome.Message = Failed, "the result (+) differs from "+path+" (-)"
 	}
 	return outcome, nil
+}
+
+// stored reads the case's golden file, if it has one.
+func (s Suite) stored(c *testCase) (string, error) {
+	if c.golden == "" {
+		return "", nil
+	}
+	data, err := os.ReadFile(c.golden)
+	if err != nil {
+		return "", err
+	}
+	want, err := canonical(c.golden, data)
+	switch {
+	case len(data) > 0 && !strings.Contains(want+string(data), "\nverdict:"):
+		// Other tools use the suffix too, and an update must not cost them their files.
+		return "", errors.New("this is not one of this command's golden files: move it out of the folder")
+	case s.Update:
+		return want, nil // one that is no longer YAML, as after a merge conflict, is replaced
+	}
+	return want, err
 }
 
 func (s Suite) result(ctx context.Context, c *testCase) (_ string, err error) {

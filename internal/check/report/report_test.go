@@ -77,6 +77,10 @@ func TestSARIFLocationsAreURIs(t *testing.T) {
 	assert.Regexp(t, `^file:///.*/a%20b$`, locate(t.TempDir()+"/a b", 1)[0].Physical.Artifact.URI)
 }
 
+func TestSARIFMessagesAreOnlyText(t *testing.T) {
+	assert.Equal(t, "a{{3}} [b] (c)", sarifMessage("a{3} [b](c)").Text)
+}
+
 func TestJUnitCountsEveryCaseOfALongFile(t *testing.T) {
 	var results []*Result
 	for range suiteSize + 1 {

@@ -104,9 +104,9 @@ func (s *sarif) Finish(summary *Summary) error {
 	}, "\n    }\n  ]\n}\n")
 }
 
-// sarifMessage keeps text from reading as a link, which SARIF spells [text](target).
+// sarifMessage keeps text from reading as a placeholder, {0}, or a link, [text](target).
 func sarifMessage(text string) sarifText {
-	return sarifText{strings.ReplaceAll(text, "](", "] (")}
+	return sarifText{strings.NewReplacer("{", "{{", "}", "}}", "](", "] (").Replace(text)}
 }
 
 func locate(file string, line int, names ...sarifName) []sarifLocation {
