@@ -86,23 +86,32 @@ func TestADenialIsAResult(t *testing.T) {
 	assert.Nil(t, result.Object)
 }
 
-func TestFaultyHandlersStopTheTest(t *testing.T) {
-	for want, handler := range map[string]func(*admission.Request[mouse]) error{
-		"the second pass did this:\n  ...\n    name: m\n  spec:\n    colour: grey\n-   size: 1\n+   size: 2": func(r *admission.Request[mouse]) error {
-			r.Object.Spec.Size++
-			return nil
-		},
-		"deny their own output": func(r *admission.Request[mouse]) error {
-			if r.Object.Spec.Size != 0 {
-				r.Deny("spec.size", "is not yours to set")
-			}
-			r.Object.Spec.Size = 1
-			return nil
-		},
-		"/mutate answered HTTP 500": func(*admission.Request[mouse]) error { return errors.New("no cheese") },
-	} {
-		assert.Contains(t, failureOf(t, func(t testing.TB) { Admit(t, mutating(handler), Request{Object: smallMouse}) }), want)
-	}
+func failureWith(t *testing.T, handler func(*admission.Request[mouse]) error) string {
+	return failureOf(t, func(t testing.TB) { Admit(t, mutating(handler), Request{Object: smallMouse}) })
+}
+
+func TestASecondChangeStopsTheTestWithADiff(t *testing.T) {
+	failure := failureWith(t, func(r *admission.Request[mouse]) error {
+		r.Object.Spec.Size++
+		return nil
+	})
+	assert.Contains(t, failure, "the mutators change their own output")
+	assert.Contains(t, failure, "-   size: 1\n+   size: 2")
+}
+
+func TestDenyingOnesOwnOutputStopsTheTest(t *testing.T) {
+	assert.Contains(t, failureWith(t, func(r *admission.Request[mouse]) error {
+		if r.Object.Spec.Size != 0 {
+			r.Deny("spec.size", "is not yours to set")
+		}
+		r.Object.Spec.Size = 1
+		return nil
+	}), "deny their own output")
+}
+
+func TestAHandlersErrorStopsTheTest(t *testing.T) {
+	failure := failureWith(t, func(*admission.Request[mouse]) error { return errors.New("no cheese") })
+	assert.Regexp(t, "/mutate answered HTTP 500: .*no cheese", failure)
 }
 
 func TestAPodsRequestsComeFromItsLimits(t *testing.T) {

@@ -28,6 +28,9 @@ func setBundles(text string, service Service, bundle string) (string, error) {
 	if !utf8.ValidString(text) {
 		return "", errors.New("only UTF-8 can be edited in place; save the file as UTF-8")
 	}
+	if strings.Count(text, "\r") != strings.Count(text, "\r\n") {
+		return "", errors.New("a line ends in a lone CR; save the file with LF or CRLF line ends")
+	}
 	body := strings.TrimPrefix(text, "\ufeff")
 	mark := text[:len(text)-len(body)]
 	body = lead + body

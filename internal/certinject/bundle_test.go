@@ -81,8 +81,9 @@ func TestWhatCannotBeEditedIsRefused(t *testing.T) {
 		entry + "    caBundle: &ca AAAA\n    " + ours + "\n- clientConfig: {caBundle: *ca, " + theirs + "}\n": "line 4: cannot set caBundle without changing something else",
 		webhooks + "- clientConfig: &c {" + ours + "}\n- clientConfig: {<<: *c, " + theirs + "}\n":            "line 3: cannot set caBundle",
 		entry + "    caBundle: [a]\n    " + ours + "\n":                                                       "cannot set caBundle",
-		entry + "\t" + ours: "line 4: not valid YAML",
-		string(wide):        "save the file as UTF-8",
+		entry + "\t" + ours:                        "line 4: not valid YAML",
+		strings.ReplaceAll(callerYAML, "\n", "\r"): "lone CR",
+		string(wide):                               "save the file as UTF-8",
 	} {
 		_, err := setBundles(text, shop(), testBundle)
 		assert.ErrorContains(t, err, want)

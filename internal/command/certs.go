@@ -117,9 +117,8 @@ func describeCertificates(before, after certset.Set) (lines []string) {
 		for _, ip := range cert.IPAddresses {
 			hosts = append(hosts, ip.String())
 		}
-		lines = append(lines,
-			fmt.Sprintf("%s serving certificate, which expires on %s, for:", verb(before.Serving, after.Serving), cert.NotAfter.Format(time.DateOnly)),
-			"  "+strings.Join(hosts, ", "))
+		lines = append(lines, fmt.Sprintf("%s serving certificate, which expires on %s, for %s.",
+			verb(before.Serving, after.Serving), cert.NotAfter.Format(time.DateOnly), strings.Join(hosts, ", ")))
 	}
 	return lines
 }

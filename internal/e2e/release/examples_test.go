@@ -15,9 +15,9 @@ import (
 	"github.com/usher/usher/internal/e2e"
 )
 
-func installExample(t *testing.T, name, certs string) *e2e.Install {
+func installExample(t *testing.T, name, certs string) {
 	t.Helper()
-	return e2e.Shared(t).Install(t, e2e.Options{Binary: e2e.Build(t, "./examples/"+name), Certs: certs})
+	e2e.Shared(t).Install(t, e2e.Options{Binary: e2e.Build(t, "./examples/"+name), Certs: certs})
 }
 
 func TestMemcachedExample(t *testing.T) {
