@@ -50,7 +50,7 @@ func start(t testing.TB, dir string) *Cluster {
 		_, err := exec.LookPath(tool)
 		require.NoError(t, err, "run `make e2e`, which installs what is missing")
 	}
-	c := &Cluster{dir: dir, network: newNetwork(t), token: rand.Text()}
+	c := &Cluster{dir: dir, network: newNetwork(t, filepath.Join(dir, "egress")), token: rand.Text()}
 	c.Kubectl = Kubectl{flags: []string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", c.path("cache")}}
 	c.writeConfiguration(t)
 
@@ -129,5 +129,5 @@ func (c *Cluster) stop() {
 	c.controllers.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()
-	_ = c.network.claim.Close()
+	c.network.close()
 }

@@ -23,22 +23,32 @@ type network struct {
 	hosts  atomic.Int32
 	// servicePort stands for 443, which only a privileged user may listen on.
 	servicePort string
+	// egress is where the API server then asks for its connections to Services.
+	egress net.Listener
 }
 
-func newNetwork(t testing.TB) *network {
+func newNetwork(t testing.TB, egressSocket string) *network {
 	t.Helper()
 	claim, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	port := claim.Addr().(*net.TCPAddr).Port
 	n := &network{claim: claim, prefix: fmt.Sprintf("127.%d.%d.", port>>8, port&0xff), servicePort: "443"}
+	n.egress, err = net.Listen("unix", egressSocket)
+	require.NoError(t, err)
+	go accept(n.egress, n.tunnel)
+
 	probe, err := net.Listen("tcp", n.controlPlaneHost()+":443")
 	if err != nil {
 		n.servicePort = "10443"
-		go accept(claim, n.tunnel)
 		return n
 	}
 	require.NoError(t, probe.Close())
 	return n
+}
+
+func (n *network) close() {
+	_ = n.egress.Close()
+	_ = n.claim.Close()
 }
 
 func (n *network) serviceRange() string     { return n.prefix + "0/25" }
@@ -53,8 +63,8 @@ func (n *network) egressConfig() string {
 kind: EgressSelectorConfiguration
 egressSelections:
   - name: cluster
-    connection: {proxyProtocol: HTTPConnect, transport: {tcp: {url: "http://%s"}}}
-`, n.claim.Addr())
+    connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: %q}}}
+`, n.egress.Addr())
 }
 
 // tunnel answers a CONNECT to one of this network's Services by connecting to its servicePort.

@@ -91,7 +91,7 @@ func TestHundredLargeReviewsFitTheMemoryLimitAndStarveNoSmallOne(t *testing.T) {
 	limit := resource.MustParse(s.system().Field(t, "deployment/usher", "{.spec.template.spec.containers[0].resources.limits.memory}"))
 	small := podReview(t, 1)
 
-	for _, large := range [][]byte{configMapReview(t, 12<<20), configMapReview(t, 39<<20), podReview(t, 30_000)} {
+	for _, large := range [][]byte{configMapReview(t, 12<<20), configMapReview(t, 39<<20), podReview(t, 50_000)} {
 		var slowest time.Duration
 		smallOnes := startLoad(t, 1, 10*time.Millisecond, func() error {
 			start := time.Now()
@@ -151,7 +151,7 @@ func TestSlowStalledAndVanishedClientsLeakNothing(t *testing.T) {
 		return conn
 	}
 	// Its reply is more than the socket buffers hold.
-	wordy := podReview(t, 60_000)
+	wordy := podReview(t, 50_000)
 	dial(head(len(wordy)) + string(wordy))
 	for range 50 {
 		dial("")
