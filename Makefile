@@ -1,7 +1,7 @@
 # Only Go and make are needed for build, run, test and fuzz. The other targets take
 # their tools from PATH, or install them with hack/tools.sh.
 .DEFAULT_GOAL := help
-.PHONY: help build run test race golden lint e2e fuzz bench clean
+.PHONY: help build run test race golden lint e2e fuzz bench soak clean
 
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 
@@ -35,6 +35,9 @@ fuzz: ## Run every fuzz target: [FUZZTIME=1m] each
 
 bench: ## Compare CPU, latency and memory with controller-runtime and OPA: [ARGS=]
 	@PATH=$$(hack/tools.sh opa) && cd internal/bench && go run . $(ARGS)
+
+soak: ## Send a million mixed reviews, and check replies and memory
+	cd internal/bench && go run . -soak 1000000
 
 clean: ## Remove what the other targets built
 	rm -rf bin dist
