@@ -82,6 +82,7 @@ func TestDocuments(t *testing.T) {
 	}{
 		"nothing":             {"", nil},
 		"empty documents":     {"---\n# a\n---\n\n--- # b\na: 1\n...\n---\nnull\n---", []string{`6 {"a":1}`}},
+		"joined files":        {"\uFEFFa: 1\n---\n\uFEFFb: 1\n", []string{`1 {"a":1}`, `3 {"b":1}`}},
 		"directive":           {"%YAML 1.1\n---\na: 1\n", []string{`3 {"a":1}`}},
 		"dashes in a value":   {"a: |\n  ---\n---b: 1\n", []string{`1 {"a":"---\n","---b":1}`}},
 		"a long line":         {"a: x" + long + "\n---\nb: 1", []string{`1 {"a":"x` + long + `"}`, `3 {"b":1}`}},

@@ -68,7 +68,7 @@ func resolve(text string) (tag, json string) {
 	case ".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF":
 		return Float, ""
 	}
-	if !strings.Contains("0123456789+-.", text[:1]) {
+	if !strings.ContainsAny(text[:1], "0123456789+-.") {
 		return Str, ""
 	}
 	if text[0] != '.' {

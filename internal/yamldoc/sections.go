@@ -56,16 +56,9 @@ func (s *sections) next() error {
 // Almost all JSON is YAML, but not a run of objects or an escaped emoji.
 func (s *sections) startsJSON() bool {
 	const space = " \t\r\n"
-	head := s.peek(256)
-	text, marked := bytes.CutPrefix(head, []byte(byteOrderMark))
+	text := bytes.TrimPrefix(s.peek(256), []byte(byteOrderMark))
 	text, braced := bytes.CutPrefix(bytes.TrimLeft(text, space), []byte("{"))
-	if !braced || !bytes.HasPrefix(bytes.TrimLeft(text, space), []byte(`"`)) {
-		return false
-	}
-	if marked {
-		_, _ = s.source.Discard(len(byteOrderMark)) // cannot fail: it was peeked
-	}
-	return true
+	return braced && bytes.HasPrefix(bytes.TrimLeft(text, space), []byte(`"`))
 }
 
 func (s *sections) Read(p []byte) (int, error) {
@@ -96,6 +89,7 @@ func (s *sections) fill() bool {
 	}
 	text, err := s.source.ReadSlice('\n')
 	if !s.midLine {
+		text = bytes.TrimPrefix(text, []byte(byteOrderMark)) // files that were joined have one each
 		s.directive = bytes.HasPrefix(text, []byte("%"))
 	}
 	s.pending, s.fresh, s.midLine = text, false, errors.Is(err, bufio.ErrBufferFull)
