@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -126,12 +127,12 @@ func (s *site) printFigures(out io.Writer, samples map[series][]sample) error {
 		if err != nil {
 			return err
 		}
-		build, err := buildinfo.ReadFile(srv.cmd.Path)
-		if err != nil {
-			return err
+		modules := "unknown" // some packagers strip the record
+		if build, err := buildinfo.ReadFile(srv.cmd.Path); err == nil {
+			modules = strconv.Itoa(len(build.Deps))
 		}
-		fmt.Fprintf(out, "| %s | %.0f | %.0f | %.1f | %.1f | %.1f | %.1f | %d |\n",
-			srv.name, cpu[0], cpu[1], p99[0], p99[1], peak, float64(binary.Size())/(1<<20), len(build.Deps))
+		fmt.Fprintf(out, "| %s | %.0f | %.0f | %.1f | %.1f | %.1f | %.1f | %s |\n",
+			srv.name, cpu[0], cpu[1], p99[0], p99[1], peak, float64(binary.Size())/(1<<20), modules)
 	}
 	return nil
 }
