@@ -54,9 +54,8 @@ type Manager struct {
 	watchdog     watchdog
 	leading      atomic.Bool
 
-	lastFailure    string
-	ownersDue      time.Time
-	sawTermination bool
+	lastFailure string
+	ownersDue   time.Time
 }
 
 // New returns a Manager, which does nothing until it is run.

@@ -64,13 +64,10 @@ func (m *Manager) isDeleted(ctx context.Context, ref kubeapi.Ref) (bool, error) 
 }
 
 // leaveNamespace removes the configurations without waiting to be stopped: five seconds into
-// its deletion a namespace loses its Service and ServiceAccount, perhaps before its Pods. The
-// first round is let pass so that `kubectl delete -f` still finds what it means to delete.
+// its deletion a namespace loses its Service and ServiceAccount, perhaps before its Pods.
 func (m *Manager) leaveNamespace(ctx context.Context) error {
-	if !m.sawTermination {
-		m.sawTermination = true
-		return nil
-	}
+	// `kubectl delete -f` starts with the namespace, and fails if it then misses an object.
+	time.Sleep(time.Second)
 	return m.unregister(ctx, m.namespaceRef())
 }
 

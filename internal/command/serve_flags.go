@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"crypto/x509"
 	"errors"
 	"flag"
@@ -90,7 +91,7 @@ func (f *serveFlags) clientCAs() (*x509.CertPool, error) {
 		return nil, fmt.Errorf("--client-ca: %w", err)
 	}
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(bundle) {
+	if !pool.AppendCertsFromPEM(bytes.TrimPrefix(bundle, []byte("\uFEFF"))) {
 		return nil, fmt.Errorf("--client-ca: %s holds no PEM certificate", f.clientCA)
 	}
 	return pool, nil

@@ -57,9 +57,9 @@ func prepare(t *testing.T, options e2e.Options) *site {
 	return &site{Cluster: cluster, install: cluster.Prepare(t, options), apps: cluster.NewNamespace(t, "usher=enabled")}
 }
 
-func (s *site) apply(t *testing.T, flags ...string) {
+func (s *site) apply(t *testing.T) {
 	t.Helper()
-	require.Empty(t, s.install.Apply(t, flags...), "kubectl warned")
+	require.Empty(t, s.install.Apply(t), "kubectl warned")
 	s.service = s.install.StartService(t)
 }
 
