@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/usher/usher/"
+
+// layers reads the rows of the manual's table of packages, from the top down.
+func layers(t *testing.T) (rows [][]string) {
+	manual, err := os.ReadFile("docs/architecture.md")
+	require.NoError(t, err)
+	_, table, _ := strings.Cut(string(manual), "| Layer |")
+	table, _, _ = strings.Cut(table, "\n\n")
+	for _, row := range strings.Split(table, "\n")[2:] {
+		rows = append(rows, regexp.MustCompile(`[a-z/]+`).FindAllString(strings.Split(row, "|")[2], -1))
+	}
+	return rows
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	rows := layers(t)
+	layerOf := func(path string) int {
+		name := strings.TrimPrefix(path, module)
+		if rest, internal := strings.CutPrefix(name, "internal/"); internal {
+			name, _, _ = strings.Cut(rest, "/")
+		}
+		layer := slices.IndexFunc(rows, func(row []string) bool { return slices.Contains(row, name) })
+		require.GreaterOrEqual(t, layer, 0, "%s is not in docs/architecture.md", name)
+		return layer
+	}
+	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./admission/...").Output()
+	require.NoError(t, err)
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		assert.NotRegexp(t, "client-go|controller-runtime|cel-go", paths[0])
+		if !strings.HasPrefix(paths[0], module) {
+			continue
+		}
+		own := layerOf(paths[0])
+		for _, imported := range paths[1:] {
+			if strings.HasPrefix(imported, module) {
+				assert.GreaterOrEqual(t, layerOf(imported), own, "%s imports %s", paths[0], imported)
+			}
+			if own == len(rows)-1 {
+				assert.NotContains(t, imported, "k8s.io", paths[0])
+			}
+		}
+	}
+}
