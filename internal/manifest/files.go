@@ -3,7 +3,6 @@ package manifest
 import (
 	"embed"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -33,11 +32,6 @@ type File struct {
 func Files(in Install, webhooks []*dispatch.Webhook, policy []File) ([]File, error) {
 	if err := in.validate(); err != nil {
 		return nil, err
-	}
-	for _, webhook := range webhooks {
-		if webhook.Name == watchdogName && in.Certs == Self {
-			return nil, fmt.Errorf("the policy name %q is taken by the server's own webhook entry; choose another", watchdogName)
-		}
 	}
 	values, err := in.values(webhooks, policy)
 	if err != nil {

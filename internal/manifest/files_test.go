@@ -119,8 +119,6 @@ func TestFilesRefuses(t *testing.T) {
 		_, err := Files(in, nil, nil)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := Files(shop(Self), []*dispatch.Webhook{podWebhook("watchdog")}, nil)
-	assert.ErrorContains(t, err, `"watchdog" is taken`)
-	_, err = Files(shop(Self), nil, []File{{Name: "a.yaml", Data: make([]byte, 1<<20+1)}})
+	_, err := Files(shop(Self), nil, []File{{Name: "a.yaml", Data: make([]byte, 1<<20+1)}})
 	assert.ErrorContains(t, err, "a ConfigMap holds at most 1048576")
 }
