@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -59,6 +60,8 @@ func appendTo(list *[]string) func(string) error {
 	}
 }
 
+const heapFloor = 24 << 20
+
 type checker struct {
 	program Program
 	policy  *string
@@ -78,6 +81,10 @@ func (c *checker) run(ctx context.Context, streams Streams, paths []string) erro
 	loaded.printWarnings(streams.Err)
 	stdin := &interruptible{ctx: ctx, source: streams.In}
 	c.config.Table, c.config.Old = loaded.table, input.Sources(c.old, stdin)
+
+	// A stream keeps so little alive that the collector would hardly ever stop, which
+	// doubles the time. Unlike a higher GOGC, this does not multiply a large List's memory.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 
 	summary, err := check.Run(ctx, *c.config, input.Sources(paths, stdin), report.WithProgress(c.writer(streams), streams.Err))
 	switch {
