@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 )
 
-//nolint:gochecknoglobals // only a variable can be set by the linker's -X
+// version is a variable because the linker's -X can set nothing else.
 var version string
 
 // programVersion is the one given to the linker, or else the one that Go recorded.
