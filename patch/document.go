@@ -109,7 +109,9 @@ func (d *Document) Len() int {
 	if d.restructured() {
 		return len(d.more.children)
 	}
-	d.expand()
+	if d.parsed == nil {
+		d.expand()
+	}
 	return len(d.parsed)
 }
 
@@ -254,13 +256,27 @@ func (d *Document) child(i int) *Document {
 }
 
 func (d *Document) member(name string) *Document {
-	n := d.Len()
-	if d.more != nil && d.more.byName != nil {
-		return d.more.byName[name]
+	if d.parsed == nil {
+		d.expand()
 	}
-	for i := range n {
-		if member := d.child(i); member.name == name {
-			return member
+	return d.find(name)
+}
+
+func (d *Document) find(name string) *Document {
+	switch {
+	case d.more != nil && d.more.byName != nil:
+		return d.more.byName[name]
+	case d.restructured():
+		for _, member := range d.more.children {
+			if member.name == name {
+				return member
+			}
+		}
+	default:
+		for i := range d.parsed {
+			if d.parsed[i].name == name {
+				return &d.parsed[i]
+			}
 		}
 	}
 	return nil

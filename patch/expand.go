@@ -1,13 +1,8 @@
 package patch
 
-import "strings"
-
-// expand makes the direct children of an array or object, on first use.
+// expand makes the direct children of an array or object that has none yet.
 // The text was checked by Parse, so nothing here can fail.
 func (d *Document) expand() {
-	if d.parsed != nil {
-		return
-	}
 	text, spans := d.src.text, d.src.spans
 	count := spans[d.span].children
 	d.parsed = make([]Document, 0, count)
@@ -19,8 +14,12 @@ func (d *Document) expand() {
 		i = skipSpace(text, i+1) // past the opening bracket or a comma
 		var child *Document
 		if d.kind == Object {
-			end := skipString(text, i)
-			child = d.slotFor(unquote(text[i:end]))
+			end, escaped := skipString(text, i)
+			name := text[i+1 : end-1]
+			if escaped {
+				name = unquote(text[i:end])
+			}
+			child = d.slotFor(name)
 			i = skipSpace(text, skipSpace(text, end)+1)
 		} else {
 			child = d.newSlot()
@@ -31,9 +30,11 @@ func (d *Document) expand() {
 			child.span = span
 			i, span = int(spans[span].end), spans[span].next
 		case String:
-			i = skipString(text, i)
+			i, _ = skipString(text, i)
 		default:
-			i += strings.IndexAny(text[i:], ",]} \t\r\n")
+			for text[i] > ' ' && text[i] != ',' && text[i] != ']' && text[i] != '}' {
+				i++
+			}
 		}
 		child.end = int32(i)
 		i = skipSpace(text, i)
@@ -50,7 +51,7 @@ func (d *Document) newSlot() *Document {
 
 // slotFor gives a repeated name its earlier slot, so that the last value wins.
 func (d *Document) slotFor(name string) *Document {
-	if earlier := d.member(name); earlier != nil {
+	if earlier := d.find(name); earlier != nil {
 		return earlier
 	}
 	child := d.newSlot()
@@ -61,15 +62,9 @@ func (d *Document) slotFor(name string) *Document {
 	return child
 }
 
-func skipString(text string, i int) int {
-	for {
-		i += 1 + strings.IndexByte(text[i+1:], '"')
-		backslashes := 0
-		for text[i-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return i + 1
-		}
+func skipString(text string, i int) (end int, escaped bool) {
+	for i = skipPlain(text, i+1); text[i] != '"'; i = skipPlain(text, i+2) {
+		escaped = true
 	}
+	return i + 1, escaped
 }

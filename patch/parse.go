@@ -1,9 +1,11 @@
 package patch
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 )
@@ -146,19 +148,34 @@ func (s *scanner) container(i int, closer byte, depth int) int {
 }
 
 func (s *scanner) string(i int) int {
-	text := s.text
-	for i++; i < len(text); i++ {
-		switch c := text[i]; {
-		case c > '"' && c != '\\':
-		case c == '"':
-			return i + 1
-		case c == '\\':
-			i = s.escape(i) - 1
-		case c < ' ':
+	for i = skipPlain(s.text, i+1); s.at(i) != '"'; i = skipPlain(s.text, i) {
+		switch {
+		case i == len(s.text):
+			return s.fail(i, "a closing quote")
+		case s.text[i] != '\\':
 			return s.fail(i, "an escape for the control character")
 		}
+		i = s.escape(i)
 	}
-	return s.fail(i, "a closing quote")
+	return i + 1
+}
+
+// skipPlain returns the offset of the next quote, backslash or control character,
+// or the end of the text. Most of a review is strings, so it takes eight bytes a step.
+func skipPlain(text string, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		// Subtracting n from an ASCII byte sets its high bit if it was less than n.
+		quotes, backslashes, controls := (word^('"'*ones))-ones, (word^('\\'*ones))-ones, word-' '*ones
+		if found := (quotes | backslashes | controls) &^ word & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(text) && text[i] != '"' && text[i] != '\\' && text[i] >= ' ' {
+		i++
+	}
+	return i
 }
 
 func (s *scanner) escape(i int) int {
