@@ -1,11 +1,11 @@
 package admission
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,15 +17,18 @@ import (
 
 // codec carries an object between its document and a handler's type.
 type codec[T any] struct {
-	decoding, encoding json.Options
+	// lenient also takes the odd struct tags that encoding/json does, but scans its input twice.
+	decoding, lenient, encoding json.Options
 }
 
 // newCodec follows Kubernetes, whose JSON is encoding/json's except that names are
 // case-sensitive and whole numbers in an interface are int64.
 func newCodec[T any]() *codec[T] {
+	lenient := json.JoinOptions(jsonv1.DefaultOptionsV1(), json.MatchCaseInsensitiveNames(false),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(decodeWholeNumber)))
 	return &codec[T]{
-		decoding: json.JoinOptions(jsonv1.DefaultOptionsV1(), json.MatchCaseInsensitiveNames(false),
-			json.WithUnmarshalers(json.UnmarshalFromFunc(decodeWholeNumber))),
+		decoding: json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(false)),
+		lenient:  lenient,
 		encoding: json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false)),
 	}
 }
@@ -51,11 +54,25 @@ func (c *codec[T]) decode(object *patch.Document) (*T, error) {
 	if document, untyped := any(object.Clone()).(*T); untyped {
 		return document, nil
 	}
-	value := new(T)
-	if err := json.Unmarshal(object.JSON(), value, c.decoding); err != nil {
+	text, value := object.JSON(), new(T)
+	if json.Unmarshal(text, value, c.decoding) == nil {
+		return value, nil
+	}
+	value = new(T)
+	if err := json.Unmarshal(text, value, c.lenient); err != nil {
 		return nil, fmt.Errorf("decoding the object: %w", err)
 	}
 	return value, nil
+}
+
+// encode returns a string, which a document can use without a copy.
+func (c *codec[T]) encode(value *T, size int) (string, error) {
+	var text strings.Builder
+	text.Grow(size)
+	if err := json.MarshalWrite(&text, value, c.encoding); err != nil {
+		return "", fmt.Errorf("encoding the object: %w", err)
+	}
+	return text.String(), nil
 }
 
 func (c *codec[T]) request(call *dispatch.Call, object, old *patch.Document) (r *Request[T], err error) {
@@ -96,16 +113,16 @@ func (c *codec[T]) mutate(ctx context.Context, call *dispatch.Call, object, old 
 		return object.Set(r.Object)
 	}
 	// What a round trip through T loses or invents is in both encodings, so it is no difference.
-	before, err := json.Marshal(r.Object, c.encoding)
+	before, err := c.encode(r.Object, 8<<10)
 	if err != nil {
-		return fmt.Errorf("encoding the object: %w", err)
+		return err
 	}
 	if err := r.run(ctx, handler); err != nil {
 		return err
 	}
-	after, err := json.Marshal(r.Object, c.encoding)
+	after, err := c.encode(r.Object, len(before)+len(before)/8)
 	if err != nil {
-		return fmt.Errorf("encoding the edited object: %w", err)
+		return err
 	}
 	return replay(object, before, after)
 }
@@ -120,8 +137,8 @@ func (r *Request[T]) run(ctx context.Context, handler func(context.Context, *Req
 	return r.err
 }
 
-func replay(object *patch.Document, before, after []byte) error {
-	if bytes.Equal(before, after) {
+func replay(object *patch.Document, before, after string) error {
+	if before == after {
 		return nil
 	}
 	from, err := patch.Parse(before)

@@ -96,6 +96,18 @@ func TestAMapHasWholeNumbersAsKubernetesDoes(t *testing.T) {
 	assert.Contains(t, string(response.Patch), "9223372036854775807")
 }
 
+func TestAStructThatOnlyEncodingJSONWouldTake(t *testing.T) {
+	type opaque struct{ _ int }
+	mux := editing(func(p *struct {
+		Spec  opaque `json:"spec"`
+		Count int    `json:"count,omitEmpty"` //nolint:staticcheck // the slip is the input
+	}) {
+		p.Count++
+	})
+	response, _ := post(t, mux, "/mutate", creation(t, `{"spec":{"a":1},"count":1}`))
+	assert.JSONEq(t, `[{"op":"replace","path":"/count","value":2}]`, string(response.Patch))
+}
+
 func TestADocumentIsEditedDirectly(t *testing.T) {
 	mux := editing(func(d *patch.Document) {
 		assert.NoError(t, d.Set(d.Get("metadata", "name"), "metadata", "labels", "app"))

@@ -62,7 +62,7 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) { (*handlers.Set
 // Rules returns the rules for the webhook entries that call /mutate and /validate.
 // Only a program that registers itself needs them: cli.Main writes whole manifests.
 func (m *Mux) Rules() (mutating, validating []admissionregistrationv1.RuleWithOperations) {
-	webhook := (*handlers.Set)(m).Webhook("")
+	webhook := (*handlers.Set)(m).Webhook()
 	return webhook.Rules(dispatch.Mutate), webhook.Rules(dispatch.Validate)
 }
 

@@ -36,7 +36,7 @@ func (d *Document) Insert(i int, value any, names ...string) error {
 		return fmt.Errorf("cannot insert at %d in an array of %d", i, list.Len())
 	}
 	if list.Kind() != Array {
-		if err := d.set(mustParse("[]"), names); err != nil {
+		if err := d.set(empty("[]"), names); err != nil {
 			return err
 		}
 		list = d.Get(names...)
@@ -86,13 +86,19 @@ func documentOf(value any) (*Document, error) {
 			return v.Clone(), nil
 		}
 	case string:
-		return mustParse(string(appendQuote(nil, v))), nil
+		text := string(appendQuote(make([]byte, 0, 64), v))
+		return &Document{src: &source{text: text}, end: int32(len(text)), kind: String}, nil
 	}
 	text, err := jsonv1.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(text)
+}
+
+// empty returns a new "{}" or "[]".
+func empty(brackets string) *Document {
+	return &Document{src: &source{brackets, []span{{end: 2, next: 1}}}, end: 2, kind: kindOf(brackets[0])}
 }
 
 // set takes v for its own.
@@ -102,7 +108,7 @@ func (d *Document) set(v *Document, names []string) error {
 	}
 	for i, name := range names {
 		if d.kind == Null {
-			d.overwrite(mustParse("{}"))
+			d.overwrite(empty("{}"))
 		}
 		if d.kind != Object {
 			return fmt.Errorf("cannot set the member %q of a JSON %s", name, d.kind)
@@ -113,7 +119,7 @@ func (d *Document) set(v *Document, names []string) error {
 			d.addMember(name, v)
 			return nil
 		case next == nil:
-			next = mustParse("{}")
+			next = empty("{}")
 			d.addMember(name, next)
 		}
 		d = next

@@ -71,7 +71,7 @@ func fromNothing(before, after *Document, keys []string) *Document {
 	if before.Kind() != Object || after.kind != Object {
 		return after.Clone()
 	}
-	made := mustParse("{}")
+	made := empty("{}")
 	made.replayObject(before, after, keys)
 	if made.Len() == 0 {
 		return nil

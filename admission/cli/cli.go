@@ -83,7 +83,7 @@ func newProgram(mux *admission.Mux, options []Option) (command.Program, error) {
 	if s.timeout%time.Second != 0 || s.timeout < time.Second || s.timeout > dispatch.MaxTimeoutSeconds*time.Second {
 		return p, errors.New("the timeout must be whole seconds, from 1 to 30")
 	}
-	webhook := (*handlers.Set)(mux).Webhook("handlers")
+	webhook := (*handlers.Set)(mux).Webhook()
 	webhook.TimeoutSeconds = int32(s.timeout / time.Second)
 	if s.failOpen {
 		webhook.FailurePolicy = admissionregistrationv1.Ignore

@@ -33,6 +33,14 @@ const (
 	MaxTimeoutSeconds     = 30
 )
 
+// The names of the webhooks that users do not name.
+const (
+	// DefaultWebhook holds the rules of the policies that have no name.
+	DefaultWebhook = "default"
+	// HandlersWebhook holds a program's Go handlers.
+	HandlersWebhook = "handlers"
+)
+
 // A route's name goes into messages, metrics and comma-separated annotations.
 const (
 	RouteNamePattern = `^[A-Za-z0-9][-A-Za-z0-9_.]{0,62}$`

@@ -40,14 +40,14 @@ func (s *Set) Add(route dispatch.Route) error {
 }
 
 // Webhook returns the routes so far, with the default settings.
-func (s *Set) Webhook(name string) *dispatch.Webhook {
+func (s *Set) Webhook() *dispatch.Webhook {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.webhook(name)
+	return s.webhook()
 }
 
-func (s *Set) webhook(name string) *dispatch.Webhook {
-	w := dispatch.NewWebhook(name)
+func (s *Set) webhook() *dispatch.Webhook {
+	w := dispatch.NewWebhook(dispatch.HandlersWebhook)
 	w.Routes = slices.Clone(s.routes)
 	return w
 }
@@ -63,7 +63,7 @@ func (s *Set) currentTable() *dispatch.Table {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	table, _ := dispatch.NewTable(s.webhook("default")) // one webhook cannot clash
+	table, _ := dispatch.NewTable(s.webhook()) // one webhook cannot clash
 	s.table.Store(table)
 	return table
 }

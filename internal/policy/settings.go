@@ -14,7 +14,7 @@ import (
 
 // readWebhook reads the keys that go into a policy's webhook entries.
 func readWebhook(v yamlform.Value) *dispatch.Webhook {
-	w := dispatch.NewWebhook("default")
+	w := dispatch.NewWebhook(dispatch.DefaultWebhook)
 	if name := v.Get("name"); name.Exists() {
 		w.Name = name.Text()
 		if len(validation.IsDNS1123Label(w.Name)) > 0 {

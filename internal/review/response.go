@@ -49,5 +49,6 @@ func (r *Response) Deny(message string) {
 
 // Encode writes the response as a whole AdmissionReview.
 func (r *Response) Encode() ([]byte, error) {
-	return json.Marshal(&Reply{Kind, APIVersion, *r}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return json.Marshal(&Reply{Kind, APIVersion, *r},
+		json.Deterministic(len(r.AuditAnnotations) > 1), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
