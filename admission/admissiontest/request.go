@@ -54,7 +54,7 @@ func (r Request) review(mux *admission.Mux) (*review.Request, error) {
 		return nil, fmt.Errorf("reading OldObject: %w", err)
 	}
 	var registered []target.Target
-	for _, route := range (*handlers.Set)(mux).Webhook("").Routes {
+	for _, route := range (*handlers.Set)(mux).Webhook().Routes {
 		registered = append(registered, route.Targets...)
 	}
 
