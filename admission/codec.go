@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/usher/usher/internal/dispatch"
+	"github.com/usher/usher/internal/fieldpath"
 	"github.com/usher/usher/patch"
 )
 
@@ -19,6 +21,7 @@ import (
 type codec[T any] struct {
 	// lenient also takes the odd struct tags that encoding/json does, but scans its input twice.
 	decoding, lenient, encoding json.Options
+	outline                     *outline
 }
 
 // newCodec follows Kubernetes, whose JSON is encoding/json's except that names are
@@ -30,6 +33,7 @@ func newCodec[T any]() *codec[T] {
 		decoding: json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(false)),
 		lenient:  lenient,
 		encoding: json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false)),
+		outline:  outlineOf(reflect.TypeFor[T]()),
 	}
 }
 
@@ -124,7 +128,7 @@ func (c *codec[T]) mutate(ctx context.Context, call *dispatch.Call, object, old 
 	if err != nil {
 		return err
 	}
-	return replay(object, before, after)
+	return c.replay(object, before, after)
 }
 
 func (r *Request[T]) run(ctx context.Context, handler func(context.Context, *Request[T]) error) error {
@@ -137,7 +141,7 @@ func (r *Request[T]) run(ctx context.Context, handler func(context.Context, *Req
 	return r.err
 }
 
-func replay(object *patch.Document, before, after string) error {
+func (c *codec[T]) replay(object *patch.Document, before, after string) error {
 	if before == after {
 		return nil
 	}
@@ -149,6 +153,7 @@ func replay(object *patch.Document, before, after string) error {
 	if err != nil {
 		return err
 	}
-	object.Replay(from, to, "name")
+	c.outline.keepZeroed(from, &fieldpath.Twin{Object: to})
+	object.Replay(from, to.Clone(), "name")
 	return nil
 }

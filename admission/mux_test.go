@@ -156,11 +156,14 @@ func TestARequestDescribesItself(t *testing.T) {
 }
 
 func TestAHandlersFailureIsHTTP500(t *testing.T) {
+	succeeding := func(do func(*untyped)) func(context.Context, *untyped) error {
+		return func(_ context.Context, r *untyped) error { do(r); return nil }
+	}
 	for cause, handler := range map[string]func(context.Context, *untyped) error{
 		"a failed: the look-up failed": func(context.Context, *untyped) error { return errors.New("the look-up failed") },
 		"a failed: panic: oh":          func(context.Context, *untyped) error { panic("oh") },
-		"set Object to nil":            func(_ context.Context, r *untyped) error { r.Object = nil; return nil },
-		`key "a/b"`:                    func(_ context.Context, r *untyped) error { r.Annotate("a/b", ""); return nil },
+		"set Object to nil":            succeeding(func(r *untyped) { r.Object = nil }),
+		`key "a/b"`:                    succeeding(func(r *untyped) { r.Annotate("a/b", "") }),
 	} {
 		mux := admission.NewMux()
 		admission.Mutate(mux, "a", handler, "Pod")

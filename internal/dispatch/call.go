@@ -23,6 +23,7 @@ type Call struct {
 	repeating bool
 	skipped   string
 	futures   map[*Webhook]*patch.Document
+	olds      map[*Webhook]*patch.Document
 }
 
 // Report records a finding of the running route.
@@ -73,6 +74,24 @@ func (c *Call) FuturePod(ctx context.Context) (*patch.Document, error) {
 	return future.Pod, nil
 }
 
+// MutatedOldObject returns the old object as an update that changed nothing would leave it.
+func (c *Call) MutatedOldObject(ctx context.Context) (*patch.Document, error) {
+	webhook := c.entry.webhook
+	if old, ok := c.olds[webhook]; ok {
+		return old, nil
+	}
+	idle, options := *c.Request, c.Options
+	idle.Object, options.Trace = c.OldObject.Clone(), false
+	if _, err := c.table.run(ctx, Mutate, &idle, options, webhook.surelyCalledWith); err != nil {
+		return nil, err
+	}
+	if c.olds == nil {
+		c.olds = map[*Webhook]*patch.Document{}
+	}
+	c.olds[webhook] = idle.Object
+	return idle.Object, nil
+}
+
 // A Prediction is the way from a workload's template to its Pods.
 type Prediction struct {
 	// Created is the Pod as its controller sends it, and Defaulted the same with
@@ -103,8 +122,7 @@ func (t *Table) Predict(ctx context.Context, webhook string, workload *review.Re
 	if options.Trace {
 		p.Defaulted = p.Pod.JSON()
 	}
-	judge := t.byName[webhook]
-	result, err := t.run(ctx, Mutate, req, options, func(w *Webhook) bool { return judge == nil || w == judge || w.covers(judge) })
+	result, err := t.run(ctx, Mutate, req, options, t.byName[webhook].surelyCalledWith)
 	p.Result = *result
 	podview.DefaultRequests(p.Pod)
 	return p, err

@@ -48,32 +48,41 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	if phase == Mutate && len(routes) > 0 {
 		c.Guard = podview.GuardFor(req)
 	}
-	lastEditor := 0
+	behind := 0
 	for i, e := range routes {
 		edited, err := c.invoke(ctx, e)
 		if err != nil {
 			return &c.result, err
 		}
 		if edited {
-			lastEditor = i
+			behind = i + e.reruns()
 		}
 	}
-	return &c.result, c.settle(ctx, routes, lastEditor)
+	return &c.result, c.settle(ctx, routes, behind)
+}
+
+// reruns is 1 if the route must see its own edit, and 0 if not.
+func (e entry) reruns() int {
+	if e.route.FeedsItself {
+		return 1
+	}
+	return 0
 }
 
 // Rules that feed one another in reverse order settle one a round.
 const maxRounds = 10
 
 // settle goes round the repeatable mutators until each has seen the last edit.
-func (c *Call) settle(ctx context.Context, routes []entry, lastEditor int) error {
-	if lastEditor == 0 {
-		return nil
-	}
+// Behind counts the routes that have not, from the first.
+func (c *Call) settle(ctx context.Context, routes []entry, behind int) error {
 	c.repeating = true
-	var previous []byte
+	var (
+		previous   []byte
+		lastEditor entry
+	)
 	for range maxRounds {
-		for i, e := range routes {
-			if i == lastEditor {
+		for _, e := range routes {
+			if behind--; behind < 0 {
 				return nil
 			}
 			if !e.route.Repeatable {
@@ -84,8 +93,11 @@ func (c *Call) settle(ctx context.Context, routes []entry, lastEditor int) error
 				return err
 			}
 			if edited {
-				lastEditor = i
+				lastEditor, behind = e, len(routes)-1+e.reruns()
 			}
+		}
+		if behind == 0 {
+			return nil
 		}
 		// Rules that overwrite one another edit for ever, yet end each round alike.
 		now := c.Object.JSON()
@@ -94,8 +106,7 @@ func (c *Call) settle(ctx context.Context, routes []entry, lastEditor int) error
 		}
 		previous = now
 	}
-	e := routes[lastEditor]
-	return &HandlerError{Webhook: e.webhook.Name, Rule: e.route.Name, Err: fmt.Errorf(
+	return &HandlerError{Webhook: lastEditor.webhook.Name, Rule: lastEditor.route.Name, Err: fmt.Errorf(
 		"it still changes the object after %d rounds: no rule may write a value that it is built from", maxRounds)}
 }
 
@@ -109,10 +120,8 @@ func (c *Call) invoke(ctx context.Context, e entry) (edited bool, err error) {
 	if err := c.handle(ctx); err != nil {
 		return false, err
 	}
-	if c.repeating && slices.ContainsFunc(c.result.Findings[:found], func(f Finding) bool {
-		return f.Rule == e.route.Name && f.Webhook == e.webhook.Name
-	}) {
-		c.result.Findings = c.result.Findings[:found] // it has had its say
+	if c.repeating {
+		found = c.supersede(found)
 	}
 	edited = c.Object.Edits() != edits
 	if edited && !slices.Contains(c.result.Changed, e.route.Name) {
@@ -126,6 +135,23 @@ func (c *Call) invoke(ctx context.Context, e entry) (edited bool, err error) {
 		c.result.Steps = append(c.result.Steps, step)
 	}
 	return edited, nil
+}
+
+// supersede lets a repeated route's findings, which start at the index given, replace
+// those that it had of an earlier state of the object. It returns where news starts.
+func (c *Call) supersede(found int) int {
+	own := func(f Finding) bool { return f.Rule == c.entry.route.Name && f.Webhook == c.entry.webhook.Name }
+	earlier, latest := c.result.Findings[:found], c.result.Findings[found:]
+	if slices.Equal(latest, slices.DeleteFunc(slices.Clone(earlier), func(f Finding) bool { return !own(f) })) {
+		c.result.Findings = earlier
+		return found
+	}
+	for i := range c.result.Steps {
+		c.result.Steps[i].Findings = slices.DeleteFunc(c.result.Steps[i].Findings, own)
+	}
+	earlier = slices.DeleteFunc(earlier, own)
+	c.result.Findings = append(earlier, latest...)
+	return len(earlier)
 }
 
 func (c *Call) handle(ctx context.Context) (failure error) {

@@ -56,7 +56,9 @@ type Route struct {
 	// Repeatable mutators run again when a later one has changed the object, so
 	// that the outcome is the one that a second review would give.
 	Repeatable bool
-	Handle     func(context.Context, *Call) error
+	// FeedsItself says that its own change calls for another run, too.
+	FeedsItself bool
+	Handle      func(context.Context, *Call) error
 }
 
 // A Webhook is routes that share their entries in the webhook configurations.
@@ -122,10 +124,14 @@ func (w *Webhook) Guesses() []target.Target {
 	return guesses
 }
 
-// covers reports whether w is sure to be called in every namespace where other is.
-func (w *Webhook) covers(other *Webhook) bool {
-	required := terms(other.NamespaceSelector)
-	for _, term := range terms(w.NamespaceSelector) {
+// surelyCalledWith reports whether other is called in every namespace where w is.
+// A nil w counts on all.
+func (w *Webhook) surelyCalledWith(other *Webhook) bool {
+	if w == nil || w == other {
+		return true
+	}
+	required := terms(w.NamespaceSelector)
+	for _, term := range terms(other.NamespaceSelector) {
 		if !slices.Contains(required, term) {
 			return false
 		}

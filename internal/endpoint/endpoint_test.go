@@ -129,9 +129,9 @@ func TestCase29ObjectContentsReachNoLogLine(t *testing.T) {
 		"patch": func(_ context.Context, c *dispatch.Call) error { return c.Object.Set(secret, "copy") },
 		"error": func(context.Context, *dispatch.Call) error { return errors.New(secret) },
 		"panic": func(context.Context, *dispatch.Call) error { panic(secret) },
-		"denial": func(_ context.Context, c *dispatch.Call) error {
+		"denial": func(ctx context.Context, c *dispatch.Call) error {
 			c.Report(dispatch.Finding{Field: secret, Message: secret})
-			return nil
+			return ctx.Err()
 		},
 	} {
 		f, body := serving(t, handle), podReview(t, `{"password":"`+secret+`"}`)

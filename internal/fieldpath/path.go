@@ -157,11 +157,12 @@ func (p Path) String() string {
 	for _, step := range p.Steps {
 		switch step.Kind {
 		case Member:
-			if !isName(step.Name) {
+			switch {
+			case !isName(step.Name):
 				b.WriteString("[" + strconv.Quote(step.Name) + "]")
-			} else if b.Len() == 0 {
+			case b.Len() == 0:
 				b.WriteString(step.Name)
-			} else {
+			default:
 				b.WriteString("." + step.Name)
 			}
 		case Index:

@@ -77,7 +77,7 @@ func FuzzParse(f *testing.F) {
 		require.NoError(t, err)
 		fieldpath.Walk(document, path.Steps, func(place fieldpath.Place) bool {
 			twin := fieldpath.Twin{Object: document}
-			require.Same(t, place.Value(), twin.Of(place))
+			require.Same(t, place.Value(), twin.Of(place.Value()))
 			return true
 		})
 	})

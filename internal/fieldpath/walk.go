@@ -127,38 +127,3 @@ func AtPointer(from *patch.Document, pointer string) Place {
 	}
 	return place
 }
-
-// A Twin finds in one version of an object what stands for a place in another.
-type Twin struct {
-	Object *patch.Document
-	named  map[*patch.Document]map[string]*patch.Document
-}
-
-// Of returns the place's counterpart, or nil.
-func (t *Twin) Of(place Place) *patch.Document {
-	d := t.Object
-	for _, step := range place.Steps() {
-		switch {
-		case step.Kind == Member:
-			d = d.Get(step.Name)
-		case step.Kind == Index || d.Index(step.Index).Get("name").Text() == step.Value:
-			d = d.Index(step.Index)
-		default:
-			d = t.byName(d)[step.Value]
-		}
-	}
-	return Place{At: d}.Value()
-}
-
-func (t *Twin) byName(list *patch.Document) map[string]*patch.Document {
-	if t.named == nil {
-		t.named = map[*patch.Document]map[string]*patch.Document{}
-	}
-	if t.named[list] == nil {
-		t.named[list] = map[string]*patch.Document{}
-		for _, item := range list.Items() {
-			t.named[list][item.Get("name").Text()] = item
-		}
-	}
-	return t.named[list]
-}

@@ -81,17 +81,24 @@ func ParsePrefix(text string) (string, error) {
 	return strings.TrimSuffix(r.Name, filler), nil
 }
 
-// FullPattern completes a wildcard pattern as Parse completes an image, so that
-// redis* cannot match redis.example.com/app.
-func FullPattern(pattern string) string {
-	first, _, hasPath := strings.Cut(pattern, "/")
+// SplitPattern completes a wildcard pattern as Parse completes an image, so that
+// redis* cannot match redis.example.com/app. The registry is empty for a pattern
+// such as */redis, whose star stands for any start.
+func SplitPattern(pattern string) (registry, rest string) {
+	const hub = "docker.io"
+	registry, rest, hasPath := strings.Cut(pattern, "/")
+	repository, _, _ := strings.Cut(rest, ":")
 	switch {
-	case strings.HasPrefix(pattern, "*") || hasPath && isHost(first):
-		return pattern
+	case registry == hub && hasPath && !strings.ContainsAny(repository, "/*"):
+		return hub, "library/" + rest
+	case hasPath && isHost(registry):
+		return registry, rest
+	case strings.HasPrefix(pattern, "*"):
+		return "", pattern
 	case hasPath:
-		return "docker.io/" + pattern
+		return hub, pattern
 	}
-	return "docker.io/library/" + pattern
+	return hub, "library/" + pattern
 }
 
 func isHost(segment string) bool { return segment == "localhost" || strings.ContainsAny(segment, ".:") }

@@ -33,6 +33,8 @@ type Type struct {
 	goType reflect.Type
 	// Keyed says that the field is a list whose items a member identifies.
 	Keyed bool
+	// dropsZero says that the API server stores no difference between zero and absent.
+	dropsZero bool
 }
 
 // Pod is the type of a Pod, whose metadata and spec are a template's too.
@@ -43,6 +45,9 @@ func Container() Type { return of(reflect.TypeFor[corev1.EphemeralContainer]()) 
 
 // Metadata is the type of every object's metadata.
 func Metadata() Type { return of(reflect.TypeFor[metav1.ObjectMeta]()) }
+
+// Texts is the type of a map of strings, such as a ConfigMap's data.
+func Texts() Type { return of(reflect.TypeFor[map[string]string]()) }
 
 func of(t reflect.Type) Type {
 	if t.Kind() == reflect.Pointer {
@@ -97,6 +102,7 @@ func (t Type) Member(name string) (Type, bool) {
 		if jsonName(field) == name {
 			member := of(field.Type)
 			member.Keyed = field.Tag.Get("patchMergeKey") != ""
+			member.dropsZero = field.Type.Kind() != reflect.Pointer
 			return member, true
 		}
 	}

@@ -2,6 +2,7 @@ package podview
 
 import (
 	"errors"
+	"path"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -28,6 +29,9 @@ func Creation(workload *review.Request) (*review.Request, error) {
 		pod.Set("v1", "apiVersion"), pod.Set("Pod", "kind"),
 		pod.Set(workload.Name+"-", "metadata", "generateName"), pod.Set(workload.Namespace, "metadata", "namespace"),
 	)
+	if owner := ownerOf(workload.Kind); owner != nil && err == nil {
+		err = pod.Append(owner, "metadata", "ownerReferences")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +42,26 @@ func Creation(workload *review.Request) (*review.Request, error) {
 		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
 		Object: pod.JSON(),
 	})
+}
+
+// ownerReference has what is known of a Pod's owner before the Pod is made.
+type ownerReference struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Controller bool   `json:"controller"`
+}
+
+func ownerOf(workload review.GroupVersionKind) *ownerReference {
+	owner := &ownerReference{path.Join(workload.Group, workload.Version), workload.Kind, true}
+	switch owner.Kind {
+	case "PodTemplate":
+		return nil
+	case "Deployment":
+		owner.Kind = "ReplicaSet"
+	case "CronJob":
+		owner.Kind = "Job"
+	}
+	return owner
 }
 
 func controllerOf(kind string) string {

@@ -1,6 +1,7 @@
 package podview
 
 import (
+	"github.com/usher/usher/internal/podschema"
 	"github.com/usher/usher/internal/review"
 	"github.com/usher/usher/internal/target"
 	"github.com/usher/usher/patch"
@@ -37,10 +38,10 @@ func scopeOf(req *review.Request) scope {
 	}
 	isPod, updating := !IsWorkload(req.Kind), req.Operation == target.Update
 	switch {
+	case req.Subresource == "ephemeralcontainers": // the request's own metadata could be anything
+		return newEphemeral
 	case isPod && req.Object.Get("metadata", "annotations", "kubernetes.io/config.mirror") != nil:
 		return nothing
-	case req.Subresource == "ephemeralcontainers":
-		return newEphemeral
 	case req.Subresource != "":
 		return everything // the API server keeps only what the subresource is for
 	case req.Kind.Kind == "ReplicaSet" && hasController(req.Object):
@@ -116,7 +117,7 @@ func (g Guard) allowed(before, draft *patch.Document) (*patch.Document, error) {
 		return g.withNewEphemeral(before, draft)
 	case storedTemplate:
 		if template := In(draft, kind); template != nil {
-			return draft, restore(In(before, kind), template, In(g.req.OldObject, kind))
+			return draft, restore(podschema.Pod(), In(before, kind), template, In(g.req.OldObject, kind))
 		}
 	}
 	return draft, draft.Set(In(before, kind), path...)
@@ -151,7 +152,21 @@ func (g Guard) withNewEphemeral(before, draft *patch.Document) (*patch.Document,
 				}
 			}
 		}
+		g.dropUnmountable(wanted.Get("volumeMounts"), container.Get("volumeMounts"))
 		container.Replay(container.Clone(), wanted, "name")
 	}
 	return pod, nil
+}
+
+// dropUnmountable takes out the added mounts for which the API server would refuse an
+// ephemeral container: of a part of a volume, or of a volume that the Pod lacks.
+func (g Guard) dropUnmountable(mounts, submitted *patch.Document) {
+	volumes, written := byIdentity(g.req.OldObject.Get("spec", "volumes")), byIdentity(submitted)
+	mounts.RemoveFunc(func(mount *patch.Document) bool {
+		partial := mount.Get("subPath").Text() != "" || mount.Get("subPathExpr").Text() != ""
+		return written[identity(mount)] == nil && (partial || volumes["name="+mount.Get("name").Text()] == nil)
+	})
+	if mounts.Len() == 0 && submitted == nil {
+		mounts.Remove()
+	}
 }

@@ -3,6 +3,7 @@ package podview
 import (
 	"errors"
 
+	"github.com/usher/usher/internal/podschema"
 	"github.com/usher/usher/patch"
 )
 
@@ -12,28 +13,29 @@ import (
 //
 // What the user wrote is never replaced by the stored value: a real change must
 // still get the API server's refusal.
-func restore(submitted, mutated, stored *patch.Document) error {
+func restore(schema podschema.Type, submitted, mutated, stored *patch.Document) error {
 	sameShape := submitted == nil || submitted.Kind() == mutated.Kind()
 	switch {
-	case mutated.Equal(submitted) || mutated.Equal(stored):
+	case mutated.Equal(submitted) || schema.Same(mutated, stored):
 		return nil
 	case sameShape && mutated.Kind() == patch.Object:
-		return restoreObject(submitted, mutated, stored)
+		return restoreObject(schema, submitted, mutated, stored)
 	case sameShape && mutated.Kind() == patch.Array:
-		return restoreList(submitted, mutated, stored)
+		return restoreList(schema, submitted, mutated, stored)
 	case submitted == nil:
 		return mutated.Set(stored)
 	}
 	return mutated.Set(submitted)
 }
 
-func restoreObject(submitted, mutated, stored *patch.Document) error {
+func restoreObject(schema podschema.Type, submitted, mutated, stored *patch.Document) error {
 	mutated.RemoveFunc(func(member *patch.Document) bool {
 		return submitted.Get(member.Name()) == nil && stored.Get(member.Name()) == nil
 	})
 	var errs []error
 	for name, member := range mutated.Members() {
-		errs = append(errs, restore(submitted.Get(name), member, stored.Get(name)))
+		field, _ := schema.Member(name)
+		errs = append(errs, restore(field, submitted.Get(name), member, stored.Get(name)))
 	}
 	for name, member := range submitted.Members() {
 		if mutated.Get(name) == nil && stored.Get(name) != nil {
@@ -43,7 +45,7 @@ func restoreObject(submitted, mutated, stored *patch.Document) error {
 	return errors.Join(errs...)
 }
 
-func restoreList(submitted, mutated, stored *patch.Document) error {
+func restoreList(schema podschema.Type, submitted, mutated, stored *patch.Document) error {
 	written, kept, old := byIdentity(submitted), byIdentity(mutated), byIdentity(stored)
 	for id := range written {
 		if kept[id] == nil && old[id] != nil {
@@ -54,12 +56,12 @@ func restoreList(submitted, mutated, stored *patch.Document) error {
 	mutated.RemoveFunc(func(item *patch.Document) bool {
 		id := identity(item)
 		if written[id] != nil {
-			errs = append(errs, restore(written[id], item, old[id]))
+			errs = append(errs, restore(schema.Item(), written[id], item, old[id]))
 			return false
 		}
 		original := old[id]
 		for i := 0; original == nil && i < stored.Len(); i++ {
-			if Within(item, stored.Index(i)) {
+			if schema.Item().Within(item, stored.Index(i)) {
 				original = stored.Index(i)
 			}
 		}
@@ -86,17 +88,4 @@ func byIdentity(list *patch.Document) map[string]*patch.Document {
 		items[identity(item)] = item
 	}
 	return items
-}
-
-// Within reports whether whole is part, perhaps with more members.
-func Within(part, whole *patch.Document) bool {
-	if part.Kind() != patch.Object || whole.Kind() != patch.Object {
-		return part.Equal(whole)
-	}
-	for name, member := range part.Members() {
-		if !Within(member, whole.Get(name)) {
-			return false
-		}
-	}
-	return true
 }

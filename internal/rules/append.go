@@ -2,7 +2,6 @@ package rules
 
 import (
 	"github.com/usher/usher/internal/fieldpath"
-	"github.com/usher/usher/internal/podview"
 	"github.com/usher/usher/internal/yamlform"
 	"github.com/usher/usher/patch"
 )
@@ -47,15 +46,21 @@ func (all additions) apply(s *scope) {
 
 func (a *addition) isIn(list, item *patch.Document) bool {
 	for _, present := range list.Items() {
-		switch {
-		case a.key != "":
-			if present.Get(a.key).Equal(item.Get(a.key)) {
-				return true
-			}
-		// The API server adds defaults to ports, volumes and the like between two reviews.
-		case present.Equal(item), a.path.schema.Keyed && podview.Within(item, present):
+		if a.standsFor(present, item) {
 			return true
 		}
 	}
 	return false
+}
+
+func (a *addition) standsFor(present, item *patch.Document) bool {
+	switch schema := a.path.schema; {
+	case a.key != "":
+		return present.Get(a.key).Equal(item.Get(a.key))
+	case schema.Keyed:
+		// The API server adds defaults to ports, volumes and the like between two reviews.
+		return schema.Item().Within(item, present)
+	default:
+		return schema.Item().Same(item, present)
+	}
 }

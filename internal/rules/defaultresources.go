@@ -41,6 +41,15 @@ func readDefaultResources(r *rule, v yamlform.Value) verb {
 			source.Fail("Kubernetes wants the request for %s to equal its limit: give only the limit", request.name)
 		}
 	}
+	usable := slices.ContainsFunc(slices.Concat(d.requests, d.limits), func(a resourceAmount) bool { return a.name == "cpu" || a.name == "memory" })
+	for _, limit := range d.limits {
+		switch source := v.Get("limits").Get(limit.name); {
+		case strings.Contains(limit.name, "/") && limit.Value.MilliValue()%1000 != 0:
+			source.Fail("Kubernetes counts %s in whole numbers: round it", limit.name)
+		case strings.HasPrefix(limit.name, "hugepages-") && !usable:
+			source.Fail("Kubernetes gives huge pages only to a container with cpu or memory: add a default for one of them")
+		}
+	}
 	return d
 }
 

@@ -80,6 +80,9 @@ func (s *scope) soften(depth level) {
 		if door := s.door(); door != nil && e.blindOn(*door) != "" {
 			continue
 		}
+		if e.byMetadata && (target.Target{Subresource: s.call.Subresource}).HasOwnKind() {
+			continue // an Eviction's labels are its sender's, not the Pod's
+		}
 		if !slices.ContainsFunc(e.criteria, func(c criterion) bool { return !c.holds(s) }) {
 			s.action = e.action
 			if e.action == exempt && s.call.Trace {

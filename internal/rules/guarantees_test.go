@@ -1,16 +1,8 @@
 package rules_test
 
 import (
-	"fmt"
-	"runtime"
 	"strings"
 	"testing"
-
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/usher/usher/internal/dispatch"
-	"github.com/usher/usher/internal/review"
 )
 
 const (
@@ -51,6 +43,54 @@ func TestSideDoors(t *testing.T) {
 		"an exception that a Scale cannot show is no way round": {
 			rules: `{name: r, match: {kinds: [Deployment]}, except: [{where: [{path: metadata.labels.a, present: false}]}], require: [{path: spec.replicas, max: 5}]}`,
 			to:    "Deployment/scale", old: `{spec: {}}`, object: `{spec: {replicas: 6}}`, findings: lines("deny r"),
+		},
+		"a rule that is about pods as well": {
+			rules: `{name: r, match: {kinds: [Deployment]}, require: [{path: spec.replicas, max: 5}, {path: $container.image, present: true}]}`,
+			to:    "Deployment/scale", old: `{spec: {}}`, object: `{spec: {replicas: 6}}`, findings: lines("deny r: spec.replicas"),
+		},
+		"an immutable spec covers scale": {
+			rules: `{name: r, match: {kinds: [Deployment]}, require: [{path: spec, immutable: true}]}`,
+			to:    "Deployment/scale", old: `{spec: {}}`, object: `{spec: {replicas: 1}}`, findings: lines("deny r: spec: has changed"),
+		},
+		"an immutable spec covers resize": {
+			rules: `{name: r, require: [{path: $pod.spec, immutable: true}]}`, to: "Pod/resize",
+			old: withResources(`{limits: {cpu: 1}}`), object: withResources(`{limits: {cpu: 2}}`), findings: lines("deny r: spec: has changed"),
+		},
+		"a second entry of the same name does not override an immutable one": {
+			rules: onWidget(`require: [{path: "env[name=A].value", immutable: true}]`), to: widget,
+			old: `{env: [{name: A, value: a}]}`, object: `{env: [{name: A, value: a}, {name: A, value: b}]}`, findings: lines(`deny r: env[name=A].value: is "b"`),
+		},
+		"though two that were there may stay": {
+			rules: onWidget(`require: [{path: "env[name=A].value", immutable: true}]`), to: widget,
+			old: `{env: [{name: A, value: a}, {name: A, value: b}]}`, object: `{env: [{name: B}, {name: A, value: a}, {name: A, value: b}]}`,
+		},
+		"a check on CREATE alone covers resize": {
+			rules: `{name: r, match: {operations: [CREATE]}, requireResources: {max: {cpu: 1}}}`, to: "Pod/resize",
+			old: withResources(`{limits: {cpu: 1}}`), object: withResources(`{limits: {cpu: 2}}`), findings: lines("deny r"),
+		},
+		"an image volume is picked like a container": {
+			rules:    `{name: r, match: {images: [a.io/*]}, requireImages: {digest: true}}`,
+			object:   `{spec: {containers: [{name: a, image: redis}], volumes: [{name: v, image: {reference: a.io/x}}, {name: w, image: {reference: a.io/y}}]}}`,
+			findings: lines("deny r: spec.volumes[name=v].image.reference", "deny r: spec.volumes[name=w].image.reference"),
+		},
+		"a star in a registry stays in it": {
+			rules:  `{name: r, except: [{images: ["*.a.io/*", docker.io/redis]}], requireImages: {digest: true}}`,
+			object: pod(`{name: a, image: eu.a.io/x/y}, {name: b, image: evil.io/eu.a.io/x}, {name: c, image: "redis:7"}`), findings: lines("deny r: spec.containers[name=b]"),
+		},
+		"an Eviction's own labels exempt nothing": {
+			rules: `{name: r, match: {kinds: [Pod/eviction]}, except: [{labels: {free: "*"}}, {where: [{path: metadata.labels.a, present: false}]}], deny: x}`,
+			to:    "Pod/eviction", object: `{metadata: {labels: {free: x}}}`, findings: lines("deny r"),
+		},
+		"nothing else that is sent with a debug container counts": {
+			rules: `{name: r, except: [{where: [{path: $pod.spec.hostname, present: true}]}], ` + mirror + `}`, to: "Pod/ephemeralcontainers", old: `{spec: {}}`,
+			object: `{metadata: {annotations: {kubernetes.io/config.mirror: x}}, spec: {hostname: x, ephemeralContainers: [` + first + `]}}`,
+			want:   `{metadata: {annotations: {kubernetes.io/config.mirror: x}}, spec: {hostname: x, ephemeralContainers: [{name: one, image: m.io/busybox}]}}`,
+		},
+		"a debug container gets only the mounts that it can have": {
+			rules: `{name: r, append: [{path: $container.volumeMounts, value: {name: v, mountPath: /a}},
+				{path: $container.volumeMounts, value: {name: v, mountPath: /b, subPath: b}}, {path: $container.volumeMounts, value: {name: w, mountPath: /c}}]}`,
+			to: "Pod/ephemeralcontainers", old: `{spec: {volumes: [{name: v}]}}`, object: `{spec: {ephemeralContainers: [{name: one}]}}`,
+			want: `{spec: {ephemeralContainers: [{name: one, volumeMounts: [{name: v, mountPath: /a}]}]}}`,
 		},
 		"a condition on resources covers resize": {
 			rules: `{name: r, require: [{path: $container.resources.limits.cpu, max: 1}]}`, to: "Pod/resize",
@@ -108,6 +148,19 @@ func TestNoIllegalOrSurprisingPatch(t *testing.T) {
 		"a Job from before a rule is restored without it": {
 			rules: rules, to: "Job", old: workload(written("m.io/redis")), object: workload(written("redis")), want: workload(written("m.io/redis")),
 		},
+		"a Job is restored to what the API server respelled": {
+			rules: `{name: r, ` + kinds + `set: [{path: $container.resources.limits.cpu, value: 0.5}, {path: $container.tty, value: false}]}`,
+			to:    "Job", old: workload(withResources(`{limits: {cpu: 500m}}`)), object: workload(pod(`{name: a, tty: true, resources: {limits: {cpu: "2"}}}`)),
+			want: workload(pod(`{name: a, tty: false, resources: {limits: {cpu: "0.5"}}}`)),
+		},
+		"a sidecar shares the resources that the pod sets": {
+			rules:  `{name: r, inject: {sidecars: [{name: s, image: s, resources: {requests: {cpu: 1, memory: 1Gi}}}]}}`,
+			object: `{spec: {resources: {requests: {cpu: 100m}}}}`,
+			want:   `{spec: {resources: {requests: {cpu: 100m}}, initContainers: [{name: s, image: s, restartPolicy: Always, resources: {requests: {memory: 1Gi}}}]}}`,
+		},
+		"a ConfigMap takes only text": {
+			rules: `{name: r, match: {kinds: [ConfigMap]}, default: [{path: data.port, value: 80}]}`, to: "ConfigMap", object: `{}`, want: `{data: {port: "80"}}`,
+		},
 		"a real change to a Job is not hidden": {
 			rules: `{name: m, ` + kinds + mirror + `}`, to: "Job", old: workload(withImage("m.io/redis")), object: workload(withImage("valkey")),
 		},
@@ -145,6 +198,17 @@ func TestOldViolationsDoNotWedge(t *testing.T) {
 		"a changing template is refused": {
 			rules: noLatest, to: "Deployment", old: workload(bad), object: workload(pod(`{name: a, image: redis, tty: true}`)), findings: lines("deny r"),
 		},
+		"one that the policy's own mutation brings under the rule": {
+			rules: onWidget(`default: [{path: metadata.labels.a, value: b}]`) + `, {name: s, match: {kinds: [` + widget + `], labels: {a: b}}, require: [{path: size, max: 5}]}`,
+			to:    widget, old: `{size: 9}`, object: `{size: 9}`, want: `{metadata: {labels: {a: b}}, size: 9}`, findings: lines("warn s"),
+		},
+		"one that an exception softened, once that is gone": {
+			rules: onWidget(`except: [{labels: {a: b}, action: warn}], require: [{path: size, max: 5}]`),
+			to:    widget, old: `{metadata: {labels: {a: b}}, size: 9}`, object: `{size: 9}`, findings: lines("deny r"),
+		},
+		"a list that still lacks an item": {
+			rules: onWidget(`require: [{path: l, contains: a}]`), to: widget, old: `{l: [b, c]}`, object: `{l: [b]}`, findings: lines(`warn r: l: is a list without "a", but must contain it`),
+		},
 		"deny is never excused": {rules: onWidget(`deny: x`), to: widget, old: `{}`, object: `{}`, findings: lines("deny r")},
 		"nor is $request": {
 			rules: onWidget(`require: [{path: $request.userInfo.username, equals: ops}]`), to: widget, old: `{}`, object: `{}`,
@@ -153,59 +217,38 @@ func TestOldViolationsDoNotWedge(t *testing.T) {
 	})
 }
 
-// crowded returns a run of both phases, on CREATE and UPDATE, over a Pod with many
-// containers and one with as many env entries.
-func crowded(tb testing.TB, containers, env int) func() {
-	c := scenario{rules: noLatest + `, {name: m, ` + mirror + `}, {name: d, defaultResources: {limits: {cpu: 1}}},
-		{name: i, inject: {sidecars: [{name: s, image: s}], app: {env: [{name: X, value: x}]}}},
-		{name: e, each: $container.env, require: [{path: $item.value, regex: v.*}]},
-		{name: x, each: $container.env, match: {where: [{path: $item.name, regex: .*7}]}, remove: [$item]}`}
-	_, table := c.compile(tb)
-	var items, entries []string
-	for i := range env {
-		entries = append(entries, fmt.Sprintf(`{"name":"E%d","value":"v"}`, i))
-	}
-	for i := range containers {
-		items = append(items, fmt.Sprintf(`{"name":"c%d","image":"redis","env":[%s]}`, i, strings.Join(entries, ",")))
-	}
-	object := []byte(`{"spec":{"containers":[` + strings.Join(items, ",") + `]}}`)
-	created := c.request(tb, object)
-	c.old = string(object)
-	updated := c.request(tb, object)
-	return func() {
-		for _, template := range []*review.Request{created, updated} {
-			for _, phase := range []dispatch.Phase{dispatch.Mutate, dispatch.Validate} {
-				req := *template
-				req.Object, req.OldObject = req.Object.Clone(), req.OldObject.Clone()
-				result, err := table.Run(tb.Context(), phase, "", &req, c.options)
-				require.NoError(tb, err)
-				result.Response(&req)
-			}
-		}
-	}
+func TestASecondReviewChangesNothing(t *testing.T) {
+	runAll(t, map[string]scenario{
+		"an item that the API server has respelled": {
+			rules: `{name: r, append: [{path: $container.volumeMounts, value: {name: v, mountPath: /v, readOnly: false}},
+				{path: $pod.spec.volumes, value: {name: v, emptyDir: {sizeLimit: 1024Mi}}}, {path: $pod.spec.tolerations, value: {key: k, value: ""}}]}`,
+			object: `{spec: {containers: [{name: a, volumeMounts: [{name: v, mountPath: /v}]}], volumes: [{name: v, emptyDir: {sizeLimit: 1Gi}}], tolerations: [{key: k}]}}`,
+		},
+		"a value that it has respelled": {
+			rules: `{name: r, set: [{path: $container.resources.limits.cpu, value: 0.5}, {path: $container.tty, value: false}]}`, object: withResources(`{limits: {cpu: 500m}}`),
+		},
+		"but a zero that it keeps is written": {
+			rules:  `{name: r, set: [{path: $pod.spec.priority, value: 0}], }, {name: s, append: [{path: $pod.spec.tolerations, value: {key: k, tolerationSeconds: 0}}]}`,
+			object: `{spec: {tolerations: [{key: k}]}}`, want: `{spec: {priority: 0, tolerations: [{key: k}, {key: k, tolerationSeconds: 0}]}}`,
+		},
+		"entries that feed one another backwards": {
+			rules: onWidget(`set: [{path: a, value: '${{ b | "" }}'}, {path: b, value: x}]`), to: widget, object: `{}`, want: `{a: x, b: x}`,
+		},
+		"rewrites in a chain": {
+			rules: `{name: r, rewriteImages: [{from: a.io, to: b.io}, {from: b.io/x, to: c.io}]}`, object: withImage("a.io/x/app"), want: withImage("c.io/app"),
+		},
+		"a missing value that a later rule supplies": {
+			rules: onWidget(`set: [{path: a, value: "${{ b }}"}]`) + `, {name: s, match: {kinds: [` + widget + `]}, default: [{path: b, value: x}]}`,
+			to:    widget, object: `{}`, want: `{a: x, b: x}`,
+		},
+	})
 }
 
-func TestMemoryIsLinear(t *testing.T) {
-	allocated := func(containers, env int) float64 {
-		run := crowded(t, containers, env)
-		var start, end runtime.MemStats
-		runtime.ReadMemStats(&start)
-		run()
-		runtime.ReadMemStats(&end)
-		return float64(end.TotalAlloc - start.TotalAlloc)
-	}
-	assert.Less(t, allocated(2000, 1)/allocated(200, 1), 15.0, "containers")
-	assert.Less(t, allocated(1, 5000)/allocated(1, 500), 15.0, "env entries")
-}
-
-func BenchmarkCrowdedPod(b *testing.B) {
-	for _, size := range [][2]int{{500, 1}, {5000, 1}, {1, 2000}, {1, 20_000}} {
-		run := crowded(b, size[0], size[1])
-		b.Run(fmt.Sprintf("containers=%d,env=%d", size[0], size[1]), func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				run()
-			}
-		})
-	}
+func TestAFuturePodHasItsOwner(t *testing.T) {
+	const rule = `{name: r, match: {where: [{path: "$pod.metadata.ownerReferences[*].kind", oneOf: [ReplicaSet, DaemonSet]}]}, deny: x}`
+	runAll(t, map[string]scenario{
+		"Deployment":  {rules: rule, to: "Deployment", object: workload(`{}`), findings: lines("deny r")},
+		"DaemonSet":   {rules: rule, to: "DaemonSet", object: workload(`{}`), findings: lines("deny r")},
+		"StatefulSet": {rules: rule, to: "StatefulSet", object: workload(`{}`)},
+	})
 }

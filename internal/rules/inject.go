@@ -62,6 +62,12 @@ func (r *rule) readParts(list yamlform.Value, owner podschema.Type, field string
 	return parts
 }
 
+func (in *injection) addsContainerWithoutResources() bool {
+	return slices.ContainsFunc(slices.Concat(in.sidecars, in.initContainers, in.containers), func(p part) bool {
+		return p.document.Clone().Get("resources") == nil
+	})
+}
+
 func (in *injection) apply(s *scope) {
 	pod := s.pod()
 	containers := map[string]bool{}
@@ -114,6 +120,7 @@ func (s *scope) addParts(parts []part, taken map[string]bool, position *int, pod
 					return
 				}
 				taken[id] = true
+				yieldToPod(item.Get("resources"), pod.Get("spec", "resources"))
 				s.check(pod.Insert(where, item, names...))
 			} else if list.Index(where).Get("name").Text() != id {
 				return
@@ -124,6 +131,17 @@ func (s *scope) addParts(parts []part, taken map[string]bool, position *int, pod
 		})
 	}
 	return ids
+}
+
+// yieldToPod takes from a new container the resources that the pod sets for all its
+// containers. They share those, and to ask for more would make the pod invalid.
+func yieldToPod(resources, podLevel *patch.Document) {
+	if podLevel == nil {
+		return
+	}
+	for _, list := range [...]string{"requests", "limits"} {
+		resources.Get(list).RemoveFunc(func(amount *patch.Document) bool { return mentions(podLevel, amount.Name()) })
+	}
 }
 
 func (s *scope) addToContainer(p *part, list string) {

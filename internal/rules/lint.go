@@ -57,8 +57,9 @@ func (r *rule) lintKind(t target.Target, match yamlform.Value) {
 	if isPod(t) && t.Operations.Has(target.Delete) && !has("eviction") {
 		at.Warn("an eviction deletes a Pod with no DELETE review: add Pod/eviction to match.kinds, or protect the Pods with a PodDisruptionBudget")
 	}
-	if in, ok := r.verb.(*injection); ok && len(in.containers) > 0 && (t.Is("batch", "Job") || t.Is("batch", "CronJob")) {
-		at.Warn("a container that keeps running stops a %s from completing: move it from inject.containers to inject.sidecars", t.Kind)
+	everyPod := isPod(t) && !r.match.byMetadata && len(r.match.paths)+len(r.exceptions) == 0
+	if in, ok := r.verb.(*injection); ok && len(in.containers) > 0 && (everyPod || t.Is("batch", "Job") || t.Is("batch", "CronJob")) {
+		at.Warn("a container that keeps running stops a Job from completing: move it from inject.containers to inject.sidecars")
 	}
 	switch {
 	case t.Group == "admissionregistration.k8s.io":
@@ -144,9 +145,10 @@ func lintVersions(all []*rule) {
 
 // lintExplicit warns of a check on what authors wrote where another rule writes for them.
 func lintExplicit(all []*rule) {
-	fillers := map[string]string{} // workload kind to a rule that fills its template's resources
+	fillers := map[string]string{} // workload kind to a rule that writes containers' resources in its template
 	for _, r := range all {
-		if _, fills := r.verb.(*resourceDefaults); fills {
+		_, fills := r.verb.(*resourceDefaults)
+		if in, injects := r.verb.(*injection); fills || injects && in.addsContainerWithoutResources() {
 			for _, t := range r.kinds {
 				fillers[t.Kind] = r.name
 			}
@@ -163,7 +165,7 @@ func lintExplicit(all []*rule) {
 			}
 		}
 		if len(filled) > 0 {
-			r.source.Warn("explicit cannot see what the author wrote in a template that the policy fills first: default the resources on Pod only, not on %s", strings.Join(filled, ", "))
+			r.source.Warn("explicit cannot see what the author wrote in a template that the policy fills first: make the change on Pod only, not on %s", strings.Join(filled, ", "))
 		}
 	}
 }

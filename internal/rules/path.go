@@ -57,6 +57,8 @@ func (r *rule) bind(parsed fieldpath.Path, at yamlform.Value) path {
 			p.schema = follow(podschema.Pod(), p.inPod, p, at)
 		} else if p.absolute.HasPrefix("metadata") {
 			p.schema = follow(podschema.Metadata(), steps[1:], p, at)
+		} else if p.absolute.HasPrefix("data") && len(r.kinds) == 1 && r.kinds[0].Is("", "ConfigMap") {
+			p.schema = follow(podschema.Texts(), steps[1:], p, at)
 		}
 	}
 	return p
@@ -128,6 +130,15 @@ func (r *rule) noteChecked(p path) {
 	r.noteEphemeral(p)
 }
 
+// noteFrozen records the side doors that lead into an immutable field.
+func (r *rule) noteFrozen(p path) {
+	list, field := p.containerField()
+	wholeSpec := p.inPod != nil && (len(p.inPod) == 0 || len(p.inPod) == 1 && p.inPod[0].Name == "spec")
+	r.resources = r.resources || wholeSpec || list != "" && field == ""
+	r.ephemeral = r.ephemeral || wholeSpec
+	r.replicas = r.replicas || p.Is("spec")
+}
+
 func (r *rule) noteEphemeral(p path) {
 	list, field := p.containerField()
 	reaches := p.absolute.Root == fieldpath.Container || list == "ephemeralContainers"
@@ -152,6 +163,18 @@ func (p path) containerField() (list, field string) {
 // fits reports whether the scope's container can have the path's field at all.
 func (p path) fits(s *scope) bool {
 	return p.absolute.Root != fieldpath.Container || len(p.absolute.Steps) == 0 || s.role.CanHave(p.absolute.Steps[0].Name)
+}
+
+// sameField reports whether two paths lead to one field, however they are spelled.
+func (p path) sameField(other path) bool {
+	if p.inPod != nil && other.inPod != nil {
+		return slices.Equal(p.inPod, other.inPod)
+	}
+	return p.absolute.Root == other.absolute.Root && slices.Equal(p.absolute.Steps, other.absolute.Steps)
+}
+
+func (p path) readsLabels() bool {
+	return p.absolute.Root == fieldpath.Object && (p.absolute.HasPrefix("metadata", "labels") || p.absolute.HasPrefix("metadata", "annotations"))
 }
 
 func (p path) endsInItems() bool {

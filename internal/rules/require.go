@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/dispatch"
 	"github.com/usher/usher/internal/fieldpath"
 	"github.com/usher/usher/internal/yamlform"
+	"github.com/usher/usher/patch"
 )
 
 // requirements is the verb require.
@@ -21,6 +22,7 @@ func readRequire(r *rule, list yamlform.Value) verb {
 			v.Fail("immutable compares the object with the old one, so its path cannot start at $request")
 		} else if c.immutable {
 			r.immutable = append(r.immutable, c.path)
+			r.noteFrozen(c.path)
 		}
 		all = append(all, c)
 	}
@@ -29,21 +31,15 @@ func readRequire(r *rule, list yamlform.Value) verb {
 
 func (all requirements) apply(s *scope) {
 	for _, c := range all {
-		if !s.judges(&c.path) {
+		if s.throughScale() && !c.Is("spec", "replicas") {
 			continue
 		}
 		s.forEachPlace(&c.path, perObject, func(place fieldpath.Place) {
 			if t := c.failed(place.Value()); t != nil {
-				s.report(place, beyond(place.Value(), t.bound, t.wanted))
+				s.report(place, t.violation(place.Value()))
 			}
 		})
 	}
-}
-
-// judges reports whether this request can speak for the path. Through the scale
-// side door, only the replicas can change.
-func (s *scope) judges(p *path) bool {
-	return s.call.Subresource != "scale" || s.door() == nil || p.Is("spec", "replicas")
 }
 
 // changesToImmutable selects by the old object, so that an update cannot drop the
@@ -57,14 +53,14 @@ func (r *rule) changesToImmutable(ctx context.Context, call *dispatch.Call) []vi
 	updated := fieldpath.Twin{Object: old.withReplicas(call.Object)}
 	for i := range r.immutable {
 		p := &r.immutable[i]
-		if !old.judges(p) {
+		if old.throughScale() && !p.Is("spec", "replicas") && !p.Is("spec") {
 			continue
 		}
 		old.forEach(p.level, func() {
 			old.walk(p, func(place fieldpath.Place) bool {
 				if was := place.Value(); was != nil {
-					if now := updated.Of(place); !was.Equal(now) {
-						old.report(place, violation{strict: true, message: "is " + old.show(now) + ", but cannot change once set: it was " + old.show(was)})
+					if now := updated.Of(was); !was.Equal(now) {
+						old.report(place, violation{strict: true, message: old.describeChange(was, now)})
 					}
 				}
 				return true
@@ -72,4 +68,11 @@ func (r *rule) changesToImmutable(ctx context.Context, call *dispatch.Call) []vi
 		})
 	}
 	return old.violations
+}
+
+func (s *scope) describeChange(was, now *patch.Document) string {
+	if was.Kind() >= patch.Array && now.Kind() == was.Kind() {
+		return "has changed, but cannot change once set"
+	}
+	return "is " + s.show(now) + ", but cannot change once set: it was " + s.show(was)
 }

@@ -15,7 +15,7 @@ type imageRequirements struct {
 }
 
 func readRequireImages(r *rule, v yamlform.Value) verb {
-	r.podRule, r.containers, r.ephemeral = true, true, true
+	r.podRule, r.containers, r.images, r.ephemeral = true, true, true, true
 	v.Keys("registries", "denyTags", "digest")
 	req := &imageRequirements{deniedTags: v.Get("denyTags").Texts(), digest: v.Get("digest").Bool()}
 	for _, item := range v.Get("registries").Some() {
@@ -36,7 +36,7 @@ func readPrefix(v yamlform.Value) string {
 }
 
 func (req *imageRequirements) apply(s *scope) {
-	s.forEachImage(func() {
+	s.forEach(perContainer, func() {
 		want := func(wanted string) {
 			place := placeOf(s.image)
 			if s.image == nil {

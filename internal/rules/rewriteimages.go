@@ -15,7 +15,8 @@ type rewrites []rewrite
 type rewrite struct{ from, to string }
 
 func readRewriteImages(r *rule, list yamlform.Value) verb {
-	r.mutates, r.podRule, r.containers, r.ephemeral = true, true, true, true
+	r.podRule, r.containers, r.images, r.ephemeral = true, true, true, true
+	r.mutates, r.feedsItself = true, true
 	var all rewrites
 	sources := list.Some()
 	for _, v := range sources {
@@ -37,7 +38,7 @@ func readRewriteImages(r *rule, list yamlform.Value) verb {
 }
 
 func (all rewrites) apply(s *scope) {
-	s.forEachImage(func() {
+	s.forEach(perContainer, func() {
 		// What is not an image is for requireImages, or the kubelet, to refuse.
 		if ref, err := image.Parse(s.image.Text()); err == nil {
 			if name := all.rename(ref); name != ref.Name {

@@ -52,6 +52,10 @@ type traits struct {
 	podRule bool
 	// containers says that the rule goes through the containers one by one.
 	containers bool
+	// images says that it goes through the images that volumes mount, too.
+	images bool
+	// feedsItself says that one pass may write what the next would read.
+	feedsItself bool
 	// specOnly says that it writes nothing that an existing Pod could take.
 	specOnly bool
 	// The rule has something to say on resources, on new ephemeral containers, on spec.replicas.
@@ -124,6 +128,7 @@ func (p *Policy) Compile(taken map[string]string) []dispatch.Route {
 		routes[i] = dispatch.Route{Name: r.name, Phase: dispatch.Validate, Targets: slices.Concat(r.kinds, r.doors), Handle: r.validate}
 		if r.mutates {
 			routes[i].Phase, routes[i].Repeatable, routes[i].Handle = dispatch.Mutate, true, r.mutate
+			routes[i].FeedsItself = r.feedsItself || len(r.writes) > 1 || r.match.level > perObject
 		}
 		r.policy, r.source, r.writes = nil, yamlform.Value{}, nil // let the YAML tree go
 	}

@@ -28,6 +28,7 @@ type scope struct {
 
 	violations []violation
 	skipped    string
+	writes     int
 	err        error
 }
 
@@ -81,6 +82,9 @@ func (s *scope) door() *target.Target {
 	return nil
 }
 
+// throughScale reports a Scale that stands for its workload: only the replicas can change.
+func (s *scope) throughScale() bool { return s.call.Subresource == "scale" && s.door() != nil }
+
 // withReplicas gives a Scale that is to be judged the 0 that it leaves out.
 func (s *scope) withReplicas(object *patch.Document) *patch.Document {
 	if s.call.Subresource == "scale" && !s.rule.mutates && object.Get("spec", "replicas") == nil {
@@ -93,24 +97,35 @@ func (s *scope) withReplicas(object *patch.Document) *patch.Document {
 // walk visits the places that a path leads to, until visit returns false.
 func (s *scope) walk(p *path, visit func(fieldpath.Place) bool) {
 	var root *patch.Document
-	switch p.Root {
-	case fieldpath.Object:
-		root = s.withReplicas(s.object)
-	case fieldpath.Pod:
-		root = s.pod()
-	case fieldpath.Container:
+	switch {
+	case p.Root == fieldpath.Container:
 		root = s.container
-	case fieldpath.Item:
+	case p.Root == fieldpath.Item:
 		root = s.item
-	case fieldpath.Request:
+	case p.Root == fieldpath.Request:
 		root = s.call.Fields
+	case s.discards(p):
+		root = s.call.OldObject.Clone()
+	case p.Root == fieldpath.Pod:
+		root = s.pod()
+	default:
+		root = s.withReplicas(s.object)
 	}
 	fieldpath.Walk(root, p.Steps, visit)
+}
+
+// discards reports a field of a debug request that the API server will put back from
+// the stored Pod. It does so after mutation, so until then the field could be anything.
+func (s *scope) discards(p *path) bool {
+	return s.call.Subresource == "ephemeralcontainers" && s.rule.mutates && !p.HasPrefix("spec", "ephemeralContainers")
 }
 
 // selects decides whether the rule applies, and to which containers and items.
 func (s *scope) selects() bool {
 	r := s.rule
+	if s.throughScale() {
+		return s.passes(perObject)
+	}
 	if r.podRule && s.template() == nil {
 		s.skipped = "the object has no pod template"
 		return false
@@ -163,14 +178,25 @@ func (s *scope) pickContainers() {
 		if settled != nil && (role != podview.Ephemeral || settled[container.Get("name").Text()] != nil) {
 			continue
 		}
-		s.binding = binding{container: container, image: container.Get("image"), role: role, action: action}
-		switch {
-		case !s.passes(perContainer):
-		case s.rule.each != nil:
-			s.pickItems()
-		default:
-			s.picks = append(s.picks, s.binding)
+		s.pick(binding{container: container, image: container.Get("image"), role: role, action: action})
+	}
+	if !s.rule.images || s.call.Subresource != "" {
+		return
+	}
+	for _, volume := range s.pod().Get("spec", "volumes").Items() {
+		if reference := volume.Get("image", "reference"); reference != nil {
+			s.pick(binding{image: reference, action: action})
 		}
+	}
+}
+
+func (s *scope) pick(b binding) {
+	switch s.binding = b; {
+	case !s.passes(perContainer):
+	case s.rule.each != nil:
+		s.pickItems()
+	default:
+		s.picks = append(s.picks, s.binding)
 	}
 }
 
@@ -193,27 +219,9 @@ func (s *scope) forEach(depth level, run func()) {
 	}
 	whole := s.binding
 	for i, pick := range s.picks {
-		if depth == perItem || i == 0 || pick.container != s.picks[i-1].container {
+		if depth == perItem || i == 0 || pick.container != s.picks[i-1].container || pick.image != s.picks[i-1].image {
 			s.binding = pick
 			s.runBound(run)
-		}
-	}
-	s.binding = whole
-}
-
-// forEachImage goes through the containers' images, and those that volumes mount.
-func (s *scope) forEachImage(run func()) {
-	s.forEach(perContainer, run)
-	if s.call.Subresource != "" {
-		return
-	}
-	whole := s.binding
-	for _, volume := range s.pod().Get("spec", "volumes").Items() {
-		if reference := volume.Get("image", "reference"); reference != nil {
-			s.binding = binding{image: reference, action: whole.action}
-			if s.passes(perContainer) {
-				s.runBound(run)
-			}
 		}
 	}
 	s.binding = whole

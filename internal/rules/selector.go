@@ -63,7 +63,7 @@ func (r *rule) readSelector(v yamlform.Value) selector {
 		if c.immutable {
 			item.Fail("immutable compares two objects, so it belongs in require")
 		}
-		sel.paths = append(sel.paths, c.path)
+		sel.paths, sel.byMetadata = append(sel.paths, c.path), sel.byMetadata || c.readsLabels()
 		sel.add(criterion{c.level, c.holdsSomewhere, c.whyNot})
 	}
 	return sel
@@ -78,21 +78,34 @@ func (sel *selector) addPatterns(v yamlform.Value, depth level, subjects func(*s
 	if len(patterns) == 0 {
 		return
 	}
-	wildcards := make([]wildcard, len(patterns))
+	matchers := make([]func(string) bool, len(patterns))
 	for i, pattern := range patterns {
-		if key == "images" {
-			pattern = image.FullPattern(pattern)
+		if matchers[i] = newWildcard(pattern).matches; key == "images" {
+			matchers[i] = imageMatcher(pattern)
 		}
-		wildcards[i] = strings.Split(pattern, "*")
 	}
 	sel.add(criterion{
 		level: depth,
 		holds: func(s *scope) bool {
 			given := subjects(s)
-			return slices.ContainsFunc(wildcards, func(w wildcard) bool { return slices.ContainsFunc(given, w.matches) })
+			return slices.ContainsFunc(matchers, func(matches func(string) bool) bool { return slices.ContainsFunc(given, matches) })
 		},
 		whyNot: func(s *scope) string { return fmt.Sprintf("%s: %q is not among %q", key, subjects(s), patterns) },
 	})
+}
+
+// imageMatcher keeps a star in a registry's name within that name, so that
+// *.example.com/* does not match evil.io/x.example.com/app.
+func imageMatcher(pattern string) func(string) bool {
+	registry, rest := image.SplitPattern(pattern)
+	host, repository := newWildcard(registry), newWildcard(rest)
+	if registry == "" {
+		return repository.matches
+	}
+	return func(name string) bool {
+		first, others, _ := strings.Cut(name, "/")
+		return host.matches(first) && repository.matches(others)
+	}
 }
 
 // imageForms lets a pattern name a repository, a tag or a digest.
@@ -162,6 +175,8 @@ func (sel *selector) blindOn(t target.Target) string {
 
 // A wildcard is the text between a pattern's stars.
 type wildcard []string
+
+func newWildcard(pattern string) wildcard { return strings.Split(pattern, "*") }
 
 func (w wildcard) matches(text string) bool {
 	if len(w) == 1 {

@@ -1,9 +1,8 @@
 package rules
 
 import (
-	"strconv"
-
 	"github.com/usher/usher/internal/fieldpath"
+	"github.com/usher/usher/internal/podschema"
 	"github.com/usher/usher/internal/yamlform"
 	"github.com/usher/usher/patch"
 )
@@ -25,7 +24,7 @@ func readSet(r *rule, list yamlform.Value) verb {
 			t := slot.template
 			for _, h := range t.holes {
 				// ${{ x | "y" }} alone, written to x, gives the same the second time.
-				if h.path.String() == a.path.String() && (len(t.holes) > 1 || h.before != "" || t.tail != "") {
+				if h.path.sameField(a.path) && (len(t.holes) > 1 || h.before != "" || t.tail != "") {
 					v.Fail("%s is built from itself, so it would grow each time the object is reviewed: build it from another field", a.path)
 				}
 			}
@@ -39,7 +38,7 @@ func readDefault(r *rule, list yamlform.Value) verb {
 	var all assignments
 	for _, v := range list.Some() {
 		replaceZero := v.Keys("path", "value", "replaceZero").Get("replaceZero").Bool()
-		all = append(all, r.readAssignment(v, func(old *patch.Document) bool { return replaceZero && isZero(old) }))
+		all = append(all, r.readAssignment(v, func(old *patch.Document) bool { return replaceZero && podschema.IsZero(old) }))
 	}
 	return all
 }
@@ -49,24 +48,22 @@ func (r *rule) readAssignment(v yamlform.Value, overwrites func(*patch.Document)
 	return assignment{p, r.readValue(v.Get("value"), p.schema), overwrites}
 }
 
-func isZero(value *patch.Document) bool {
-	switch value.Kind() {
-	case patch.Number:
-		number, err := strconv.ParseFloat(value.Text(), 64)
-		return err == nil && number == 0
-	case patch.Bool:
-		return value.Text() == "false"
-	}
-	return value.Kind() == patch.String && value.Text() == ""
-}
-
 func (all assignments) apply(s *scope) {
 	for i := range all {
 		a := &all[i]
 		s.forEachPlace(&a.path, a.value.level, func(place fieldpath.Place) {
 			if old := place.Value(); old == nil || a.overwrites(old) {
-				s.write(place, &a.value)
+				s.write(place, a)
 			}
 		})
+	}
+}
+
+// write sets a place, making its parent objects but never a list item.
+func (s *scope) write(place fieldpath.Place, a *assignment) {
+	if names, ok := place.Missing(); ok {
+		if document := a.value.render(s); document != nil && !a.path.schema.Same(document, place.Value()) {
+			s.check(place.At.Set(document, names...))
+		}
 	}
 }

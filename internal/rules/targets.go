@@ -119,16 +119,17 @@ func (r *rule) addDoors(t target.Target) {
 	if isPod(t) && r.ephemeral && r.match.roles.Has(podview.Ephemeral) && t.Operations.Has(target.Create|target.Update) {
 		add("ephemeralcontainers")
 	}
-	if r.mutates || t.Subresource != "" || !t.Operations.Has(target.Update) {
+	if r.mutates || t.Subresource != "" {
 		return
 	}
-	if isPod(t) && r.resources {
+	// A Pod's resources cannot change by UPDATE, so a check on CREATE alone means them all.
+	if isPod(t) && r.resources && t.Operations.Has(target.Create|target.Update) {
 		add("resize")
 	}
-	if r.replicas && t.Scalable() {
-		if blind := r.match.blindOn(t.Sub("scale")); blind != "" || r.each != nil {
+	if r.replicas && t.Scalable() && t.Operations.Has(target.Update) {
+		if blind := r.match.blindOn(t.Sub("scale")); blind != "" || r.each != nil || r.match.level > perObject {
 			r.source.Warn("kubectl scale and autoscalers get past it, since a request to %s/scale has no %s: select by namespaces or names",
-				t.Kind, cmp.Or(blind, "list for each"))
+				t.Kind, cmp.Or(blind, "containers or items to pick"))
 			return
 		}
 		add("scale")

@@ -43,6 +43,7 @@ func (r *rule) readTemplate(v yamlform.Value) template {
 			return t
 		}
 		h := hole{t.tail, r.bind(parsed, v), fallback}
+		r.feedsItself = r.feedsItself || h.path.absolute.Root != fieldpath.Request
 		t.holes, t.tail, t.level, rest = append(t.holes, h), "", max(t.level, h.path.level), after
 	}
 }

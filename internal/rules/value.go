@@ -77,8 +77,17 @@ func (r *rule) conform(out *value, d *patch.Document, steps []fieldpath.Step, v 
 	}
 }
 
+// One rule's writes in one request stop here, so that they take bounded memory.
+const maxWrites = 100_000
+
 // render returns a copy of the value for this request, or nil after reporting why not.
 func (v *value) render(s *scope) *patch.Document {
+	if s.writes++; s.writes > maxWrites {
+		if s.writes == maxWrites+1 {
+			s.report(fieldpath.Place{}, violation{message: "it would write more than 100,000 values in this object", strict: true})
+		}
+		return nil
+	}
 	document, complete := v.document.Clone(), true
 	for i := range v.slots {
 		text, ok := v.slots[i].template.expand(s, false)
@@ -92,15 +101,6 @@ func (v *value) render(s *scope) *patch.Document {
 		return nil
 	}
 	return document
-}
-
-// write sets a place, making its parent objects but never a list item.
-func (s *scope) write(place fieldpath.Place, v *value) {
-	if names, ok := place.Missing(); ok {
-		if document := v.render(s); document != nil {
-			s.check(place.At.Set(document, names...))
-		}
-	}
 }
 
 // isList reports a place that holds something else than a list or nothing.
