@@ -22,7 +22,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Reviews are ending as {{ $labels.outcome }}. The log has the uid and cause of each.
+          summary: Reviews are ending as {{ $labels.outcome }}. The log has a line for each.
 
       - alert: UsherSlow
         expr: histogram_quantile(0.99, sum by (job, le) (rate(usher_review_duration_seconds_bucket[5m]))) > 1

@@ -19,13 +19,43 @@ fail() {
 
 program() { go run "${MAIN:-.}" "$@"; }
 
-flags=(--certs "${CERTS:-self}" ${POLICY:+--policy "$POLICY"} ${NAMESPACE:+--namespace "$NAMESPACE"})
+certs=${CERTS:-self}
+flags=(--certs "$certs" ${POLICY:+--policy "$POLICY"} ${NAMESPACE:+--namespace "$NAMESPACE"})
+timeout=${TIMEOUT:-5m}
+
+# written FILE JSONPATH and live FILE JSONPATH read a manifest, and its object in the cluster.
+written() { kubectl create --dry-run=client -f "$1" -o "jsonpath=$2"; }
+live() { kubectl get --ignore-not-found -f "$1" -o "jsonpath=$2"; }
+
+# Removing the install deletes its namespace, so it must not be one that holds other work.
+require_own_namespace() {
+  local file=$1/00-namespace.yaml label='{.metadata.labels.app\.kubernetes\.io/name}' owner found
+  namespace=$(written "$file" '{.metadata.name}')
+  owner=$(written "$file" "$label")
+  found=$(live "$file" "{.metadata.name}=$label")
+  [[ -z $found || $found == "$namespace=$owner" ]] ||
+    fail "the namespace $namespace is not this install's. Set NAMESPACE to a new one or, to hand this one over," \
+      "run: kubectl label namespace $namespace app.kubernetes.io/name=$owner"
+}
+
+# A variable that is forgotten would bring back its default: the starter policy, for one.
+require_same_settings() {
+  local name given
+  given=$(live "$1/00-namespace.yaml" '{.metadata.annotations.usher\.internal/deployed-with}')
+  for name in $given; do
+    [[ -n ${!name:-} ]] || fail "the last deploy set $name: set it again"
+  done
+}
 
 up() {
   [[ -n ${IMAGE:-} ]] || fail "set IMAGE to an image that the cluster can pull; \"make image\" builds one"
   local dir=${MANIFESTS:-certs/deploy} file first=()
   program manifests "${flags[@]}" --image "$IMAGE" --out "$dir"
-  if [[ ${CERTS:-} == static ]]; then
+  require_own_namespace "$dir"
+  require_same_settings "$dir"
+  if [[ $certs == static ]]; then
+    [[ -n $(compgen -G "$dir/*tls-secret.yaml") || -z $(live "$dir/50-deployment.yaml" '{.metadata.name}') ]] ||
+      fail "$dir lacks the installed certificates, and calls would fail until new ones arrive: set MANIFESTS to the folder that has them"
     program certs --inject "$dir"
   fi
 
@@ -33,14 +63,36 @@ up() {
     [[ $file == *-webhooks.yaml ]] || first+=(-f "$file")
   done
   kubectl apply "${first[@]}"
-  kubectl rollout status -f "$dir"/*-deployment.yaml --timeout "${TIMEOUT:-5m}" ||
+  kubectl annotate --overwrite namespace "$namespace" "usher.internal/deployed-with=${POLICY:+POLICY }${CERTS:+CERTS}"
+  kubectl rollout status -f "$dir/50-deployment.yaml" --timeout "$timeout" ||
     fail "the rollout is not ready, so the webhooks were not applied"
-  kubectl apply -f "$dir"/*-webhooks.yaml
+  if [[ $certs == self ]]; then
+    await_registration "$dir/90-webhooks.yaml" ||
+      fail "the server has not registered its webhooks: its log says whether the API server can reach it"
+  else
+    kubectl apply -f "$dir/90-webhooks.yaml"
+  fi
+}
+
+# A managing server adds each entry with its caBundle, and only once it has been reached.
+await_registration() {
+  local configurations kind name entries entry
+  configurations=$(written "$1" '{.kind} {.metadata.name} {.webhooks[*].name}{"\n"}')
+  while read -r kind name entries; do
+    for entry in $entries; do
+      kubectl wait "$kind/$name" --timeout "$timeout" --for=create >/dev/null || return
+      kubectl wait "$kind/$name" --timeout "$timeout" --for="jsonpath={.webhooks[?(@.name==\"$entry\")].name}" || return
+    done
+  done <<<"$configurations"
 }
 
 down() {
+  scratch=$(mktemp -d)
+  trap 'rm -r "$scratch"' EXIT
+  program manifests "${flags[@]}" --out "$scratch" 2>"$scratch/notes" || fail "$(<"$scratch/notes")"
+  require_own_namespace "$scratch"
   # A managing server removes some of these itself, hence --ignore-not-found.
-  program manifests "${flags[@]}" | kubectl delete --ignore-not-found -f -
+  kubectl delete --ignore-not-found -f "$scratch"
 }
 
 case ${1:-} in

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -26,6 +27,8 @@ type Folder struct {
 	SecretPath string
 	// Stored is what that file holds.
 	Stored certset.Set
+	// Trusted are the CAs in the manifests' bundles for the Service.
+	Trusted certset.Authorities
 
 	dir             string
 	files           []file
@@ -59,7 +62,18 @@ func Open(dir, preferred string) (*Folder, error) {
 	if err := f.findService(preferred); err != nil {
 		return nil, err
 	}
+	f.findTrusted()
 	return f, f.findSecret()
+}
+
+func (f *Folder) findTrusted() {
+	for _, file := range f.files {
+		for _, c := range clients(file.documents) {
+			if bundle, err := base64.StdEncoding.DecodeString(get(c.Node, "caBundle").Value); err == nil && c.service() == f.Service {
+				f.Trusted = f.Trusted.With(certset.ParseAuthorities(bundle, time.Now())...)
+			}
+		}
+	}
 }
 
 func readFile(path string) (file, error) {
@@ -125,11 +139,48 @@ func (f file) find(kind, name string) *yaml.Node {
 
 // Inject writes set as the Secret, and its CA into the manifests. It returns the
 // paths of the files that changed. If one cannot be edited, it changes none.
+//
+// A folder with bundles but no Secret, such as a fresh clone, may be installed under
+// certificates that are not here. Their CA stays trusted until the next injection.
 func (f *Folder) Inject(set certset.Set) (changed []string, err error) {
-	bundle := base64.StdEncoding.EncodeToString(set.CA.Cert)
-	var edited []file
+	bundle := set.CA.Cert
+	if foreign := f.Foreign(set); len(foreign) > 0 {
+		bundle = slices.Concat(bundle, foreign.Encode())
+	}
+	edited, err := f.withBundle(bundle)
+	if err != nil {
+		return nil, err
+	}
+	// Git ignores the keys before they exist, and they are stored before anything
+	// trusts them, so a run that is cut short can be finished by the next.
+	writes, err := f.secretFiles(set)
+	if err != nil {
+		return nil, err
+	}
+	return write(append(writes, edited...))
+}
+
+// Foreign returns the CAs that Inject keeps trusted beside those of set.
+func (f *Folder) Foreign(set certset.Set) certset.Authorities {
+	if !f.Stored.IsEmpty() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(f.Trusted), certset.ParseAuthorities(set.CA.Cert, time.Now()).Has)
+}
+
+// Trust sets the bundles, and writes no Secret.
+func (f *Folder) Trust(cas certset.Authorities) error {
+	edited, err := f.withBundle(cas.Encode())
+	if err == nil {
+		_, err = write(edited)
+	}
+	return err
+}
+
+// withBundle returns the files that must change to hold the bundle.
+func (f *Folder) withBundle(bundle []byte) (edited []file, err error) {
 	for _, file := range f.files {
-		text, err := setBundles(file.text, f.Service, bundle)
+		text, err := setBundles(file.text, f.Service, base64.StdEncoding.EncodeToString(bundle))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.path, err)
 		}
@@ -138,14 +189,11 @@ func (f *Folder) Inject(set certset.Set) (changed []string, err error) {
 			edited = append(edited, file)
 		}
 	}
+	return edited, nil
+}
 
-	// Git ignores the keys before they exist, and they are stored before anything
-	// trusts them, so a run that is cut short can be finished by the next.
-	writes, err := f.secretFiles(set)
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range append(writes, edited...) {
+func write(files []file) (changed []string, err error) {
+	for _, file := range files {
 		if err := atomicfile.Write(file.path, []byte(file.text), file.mode); err != nil {
 			return changed, err
 		}

@@ -3,9 +3,7 @@ package certinject
 import (
 	"bytes"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -74,19 +72,10 @@ func (f *Folder) newSecretPath() string {
 // secretFiles returns the files to write so that the Secret holds set and git
 // ignores it.
 func (f *Folder) secretFiles(set certset.Set) ([]file, error) {
-	var files []file
-	ignorePath := filepath.Join(f.dir, ".gitignore")
-	ignored, err := os.ReadFile(ignorePath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	files, err := ignoring(f.dir, "*"+secretSuffix)
+	if err != nil {
 		return nil, err
 	}
-	if text := string(ignored); !slices.Contains(strings.Fields(text), "*"+secretSuffix) {
-		if text != "" && !strings.HasSuffix(text, "\n") {
-			text += "\n"
-		}
-		files = append(files, file{path: ignorePath, text: text + "# It holds private keys.\n*" + secretSuffix + "\n", mode: 0o644})
-	}
-
 	data := set.Data()
 	if f.storedNamespace == f.Service.Namespace && maps.EqualFunc(data, f.Stored.Data(), bytes.Equal) {
 		return files, nil

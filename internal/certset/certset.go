@@ -3,8 +3,6 @@
 package certset
 
 import (
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"time"
@@ -83,7 +81,7 @@ func (s Set) Renew(name string, hosts []string, now time.Time) (Set, error) {
 		}
 		// The old CA stays trusted and its certificate in use, so that clients
 		// learn of the new CA before any server depends on it.
-		ca.Cert = append(ca.Cert, unexpired(s.CA.Cert, now)...)
+		ca.Cert = append(ca.Cert, ParseAuthorities(s.CA.Cert, now).Encode()...)
 		s.CA = ca
 	}
 	if s.Serving.NeedsRenewal(now) || s.Serving.Verify(s.CA.Cert, hosts, now) != nil {
@@ -94,14 +92,4 @@ func (s Set) Renew(name string, hosts []string, now time.Time) (Set, error) {
 		s.Serving = serving
 	}
 	return s, nil
-}
-
-func unexpired(bundle []byte, now time.Time) []byte {
-	var kept []byte
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		if cert, err := x509.ParseCertificate(block.Bytes); err == nil && now.Before(cert.NotAfter) {
-			kept = append(kept, pem.EncodeToMemory(block)...)
-		}
-	}
-	return kept
 }

@@ -50,7 +50,8 @@ func (s Set) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	// The CA goes first: from it, Renew can remake whatever a crash leaves unwritten.
+	// The CA goes first: from its two files, Renew can remake whatever a crash leaves
+	// unwritten. Its key follows its certificate, so that the old key is lost last.
 	for _, file := range []struct {
 		name       string
 		data, have []byte

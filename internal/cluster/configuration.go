@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/internal/certset"
 	"github.com/usher/usher/internal/manifest"
 )
 
@@ -38,7 +39,7 @@ func trustOf(live []configuration, now time.Time) trust {
 	var t trust
 	for _, c := range live {
 		for _, e := range c.Webhooks {
-			t = append(t, parseAuthorities(e.ClientConfig.CABundle, now))
+			t = append(t, certset.ParseAuthorities(e.ClientConfig.CABundle, now))
 		}
 	}
 	return t

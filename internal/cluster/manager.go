@@ -25,7 +25,8 @@ const (
 	roundInterval = 2 * time.Second
 	maxBackoff    = 10 * time.Second
 	// stopTimeout keeps an absent API server from outlasting the Pod's grace period.
-	stopTimeout = 10 * time.Second
+	stopTimeout  = 10 * time.Second
+	removalTries = 4
 )
 
 // Config says what a Manager looks after.
@@ -101,7 +102,13 @@ func (m *Manager) Run(ctx context.Context) {
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	if err := errors.Join(m.removeIfUninstalled(ctx), m.releaseLease(ctx)); err != nil {
+	// Nobody comes after the last replica, so one failed call must not end its work.
+	err := m.removeIfUninstalled(ctx)
+	for try := 1; err != nil && try < removalTries && ctx.Err() == nil; try++ {
+		time.Sleep(time.Second)
+		err = m.removeIfUninstalled(ctx)
+	}
+	if err := errors.Join(err, m.releaseLease(ctx)); err != nil {
 		m.log.Warn("could not hand over before stopping", "error", err)
 	}
 }

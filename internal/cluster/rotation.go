@@ -83,16 +83,16 @@ func (is issuer) advance(s state, v view) (state, error) {
 		return s, err
 	}
 
-	cas := parseAuthorities(s.CA.Cert, v.now)
+	cas := certset.ParseAuthorities(s.CA.Cert, v.now)
 	if signer := s.signer(); is.chainOf(s, v.now).ca.Equal(signer) && !v.now.Before(s.keepOldCAsUntil) {
-		cas, s.keepOldCAsUntil = authorities{signer}, time.Time{}
+		cas, s.keepOldCAsUntil = certset.Authorities{signer}, time.Time{}
 	}
 	// Whoever replaced the Secret, each replica speaks up for the CA that it serves.
-	if v.served.validAt(v.now) && !cas.has(v.served.ca) {
-		cas = cas.with(v.served.ca)
+	if v.served.validAt(v.now) && !cas.Has(v.served.ca) {
+		cas = cas.With(v.served.ca)
 		s.keepOldCAs(v.served.leaf.NotAfter)
 	}
-	s.CA.Cert = cas.encode()
+	s.CA.Cert = cas.Encode()
 	return s, nil
 }
 
@@ -101,10 +101,10 @@ func (is issuer) renewCA(s *state, v view) error {
 	if !lost && !s.rotate && !s.CA.NeedsRenewal(v.now) {
 		return nil
 	}
-	old := parseAuthorities(s.CA.Cert, v.now)
+	old := certset.ParseAuthorities(s.CA.Cert, v.now)
 	if lost {
 		// Other replicas may still serve under whatever is registered.
-		if old = old.with(slices.Concat(v.settled...)...); len(old) > 0 {
+		if old = old.With(slices.Concat(v.settled...)...); len(old) > 0 {
 			s.keepOldCAs(v.now.Add(is.lifetimes.Serving))
 		}
 	}
@@ -112,7 +112,7 @@ func (is issuer) renewCA(s *state, v view) error {
 	if err != nil {
 		return err
 	}
-	ca.Cert = append(ca.Cert, old.encode()...)
+	ca.Cert = append(ca.Cert, old.Encode()...)
 	s.CA, s.rotate = ca, false
 	return nil
 }
@@ -139,7 +139,7 @@ func (is issuer) chainOf(s state, now time.Time) chain {
 	if err != nil || s.Serving.Verify(s.CA.Cert, is.hosts[:1], now) != nil {
 		return chain{}
 	}
-	if ca := parseAuthorities(s.CA.Cert, now).issuerOf(leaf); ca != nil {
+	if ca := certset.ParseAuthorities(s.CA.Cert, now).IssuerOf(leaf); ca != nil {
 		return chain{leaf, ca}
 	}
 	return chain{}
@@ -152,4 +152,12 @@ func (v view) mayServe(next chain, registered trust) bool {
 	}
 	working := v.served.validAt(v.now) && registered.covers(v.served.ca)
 	return !working && registered.covers(next.ca)
+}
+
+// trust is the caBundle of each registered webhook entry.
+type trust []certset.Authorities
+
+// covers reports whether every entry trusts ca. With no entries there is no call that could fail.
+func (t trust) covers(ca *x509.Certificate) bool {
+	return !slices.ContainsFunc(t, func(cas certset.Authorities) bool { return !cas.Has(ca) })
 }

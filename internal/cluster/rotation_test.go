@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/certset"
 )
 
 func testIssuer() issuer {
@@ -21,7 +23,9 @@ func advanced(t *testing.T, s state, v view) state {
 	return next
 }
 
-func registeredAs(s state, now time.Time) trust { return trust{parseAuthorities(s.CA.Cert, now)} }
+func registeredAs(s state, now time.Time) trust {
+	return trust{certset.ParseAuthorities(s.CA.Cert, now)}
+}
 
 func TestSoundCertificatesAreLeftAlone(t *testing.T) {
 	now := time.Now()
@@ -38,7 +42,7 @@ func TestNewCAIsTrustedThenUsedThenAlone(t *testing.T) {
 
 	added := advanced(t, first, view{now: now, settled: registeredAs(first, now)})
 	assert.Equal(t, []string{"ca.crt", "ca.key"}, added.changedKeys(first))
-	assert.Equal(t, authorities{added.signer(), first.signer()}, parseAuthorities(added.CA.Cert, now))
+	assert.Equal(t, certset.Authorities{added.signer(), first.signer()}, certset.ParseAuthorities(added.CA.Cert, now))
 
 	halfRegistered := slices.Concat(registeredAs(first, now), registeredAs(added, now))
 	assert.Equal(t, added, advanced(t, added, view{now: now, settled: halfRegistered}))
@@ -47,8 +51,8 @@ func TestNewCAIsTrustedThenUsedThenAlone(t *testing.T) {
 	assert.Equal(t, []string{"tls.crt", "tls.key"}, used.changedKeys(added))
 	assert.Equal(t, testIssuer().chainOf(first, now).leaf.NotAfter, used.keepOldCAsUntil)
 
-	assert.Len(t, parseAuthorities(advanced(t, used, view{now: used.keepOldCAsUntil.Add(-time.Second)}).CA.Cert, now), 2)
-	assert.Equal(t, authorities{added.signer()}, parseAuthorities(advanced(t, used, view{now: used.keepOldCAsUntil}).CA.Cert, now))
+	assert.Len(t, certset.ParseAuthorities(advanced(t, used, view{now: used.keepOldCAsUntil.Add(-time.Second)}).CA.Cert, now), 2)
+	assert.Equal(t, certset.Authorities{added.signer()}, certset.ParseAuthorities(advanced(t, used, view{now: used.keepOldCAsUntil}).CA.Cert, now))
 }
 
 func TestDamageKeepsTheCAThatIsInUse(t *testing.T) {
@@ -69,7 +73,7 @@ func TestDamageKeepsTheCAThatIsInUse(t *testing.T) {
 
 			byNewcomer := advanced(t, broken, view{now: now, settled: registeredAs(sound, now)})
 			assert.NotNil(t, testIssuer().chainOf(byNewcomer, now).leaf)
-			assert.True(t, parseAuthorities(byNewcomer.CA.Cert, now).has(sound.signer()))
+			assert.True(t, certset.ParseAuthorities(byNewcomer.CA.Cert, now).Has(sound.signer()))
 		})
 	}
 }
@@ -78,7 +82,7 @@ func TestReplicaKeepsItsCAInAReplacedSecret(t *testing.T) {
 	now := time.Now()
 	mine, other := advanced(t, state{}, view{now: now}), advanced(t, state{}, view{now: now})
 	merged := advanced(t, other, view{now: now, served: testIssuer().chainOf(mine, now)})
-	assert.Equal(t, authorities{other.signer(), mine.signer()}, parseAuthorities(merged.CA.Cert, now))
+	assert.Equal(t, certset.Authorities{other.signer(), mine.signer()}, certset.ParseAuthorities(merged.CA.Cert, now))
 	assert.Equal(t, merged, advanced(t, merged, view{now: now}), "another replica must not undo it")
 }
 
@@ -92,7 +96,7 @@ func TestEveryServedCertificateIsTrustedAtAllTimes(t *testing.T) {
 		random, is, now := rand.New(rand.NewPCG(seed, 0)), testIssuer(), time.Now()
 		var secret state
 		var registered trust
-		var cas authorities
+		var cas certset.Authorities
 		replicas := make([]replica, 3)
 		for round := range 100 {
 			now = now.Add(roundInterval)
@@ -108,7 +112,7 @@ func TestEveryServedCertificateIsTrustedAtAllTimes(t *testing.T) {
 				secret = advanced(t, secret, r.view)
 				r.remembered = secret
 				if next := is.chainOf(secret, now); r.mayServe(next, registered) {
-					r.served, cas = next, cas.with(next.ca)
+					r.served, cas = next, cas.With(next.ca)
 				}
 				if i == 0 {
 					registered = registeredAs(secret, now)

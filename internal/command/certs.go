@@ -86,9 +86,15 @@ func (p Program) certs(w io.Writer, out, inject string) (err error) {
 		for _, path := range changed {
 			report = append(report, "Wrote "+path)
 		}
+		if len(manifests.Foreign(set)) > 0 {
+			report = append(report, "The manifests trusted a CA whose Secret is not here. It stays trusted, for servers that still use it, until you run this again.")
+		}
 		report = append(report, "The Secret is in "+manifests.SecretPath+". It holds private keys: never commit it.")
 	}
 	if out != "" {
+		if err := certinject.IgnoreKeys(out); err != nil {
+			return err
+		}
 		if err := set.Write(out); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/certinject"
 	"github.com/usher/usher/internal/certset"
 )
 
@@ -24,6 +25,9 @@ func TestCertsSaysWhatItMadeAndThenKeepsIt(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, stdout, "Made a serving certificate, which expires on "+cert.NotAfter.Format(time.DateOnly))
 	assert.Contains(t, stdout, "The files are in certs")
+	ignored, err := os.ReadFile("certs/.gitignore")
+	require.NoError(t, err)
+	assert.Contains(t, string(ignored), "\n*.key\n")
 
 	again, _ := runInstaller(t, 0, "certs", "--out", "certs")
 	assert.Equal(t, strings.ReplaceAll(stdout, "Made a", "Kept the"), again)
@@ -60,4 +64,29 @@ func TestCertsLeavesSomebodyElsesKeyAlone(t *testing.T) {
 	content, err := os.ReadFile(key)
 	require.NoError(t, err)
 	assert.Equal(t, "mine", string(content))
+}
+
+func TestAFreshCloneKeepsTrustingTheInstalledCA(t *testing.T) {
+	dir := t.TempDir()
+	open := func() *certinject.Folder {
+		folder, err := certinject.Open(dir, "usher")
+		require.NoError(t, err)
+		return folder
+	}
+	runInstaller(t, 0, "manifests", "--certs", "static", "--out", dir)
+	runInstaller(t, 0, "certs", "--inject", dir)
+	installed := open()
+	require.NoError(t, os.Remove(installed.SecretPath))
+
+	runInstaller(t, 0, "manifests", "--certs", "static", "--out", dir)
+	assert.Equal(t, installed.Trusted, open().Trusted)
+
+	stdout, _ := runInstaller(t, 0, "certs", "--inject", dir)
+	assert.Contains(t, stdout, "It stays trusted")
+	hosts, both := []string{"usher.usher-system.svc"}, open()
+	assert.NoError(t, installed.Stored.Serving.Verify(both.Trusted.Encode(), hosts, time.Now()))
+	assert.NoError(t, both.Stored.Serving.Verify(both.Trusted.Encode(), hosts, time.Now()))
+
+	runInstaller(t, 0, "certs", "--inject", dir)
+	assert.Equal(t, both.Stored.CA.Cert, open().Trusted.Encode())
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/usher/usher/internal/check"
 	"github.com/usher/usher/internal/check/input"
@@ -39,24 +37,6 @@ Exit code 0: everything is admitted. 1: something is denied. 2: bad input.`, p.N
 			flags.Func("old", "stored objects at `PATH`: an input with the same kind, namespace and name is an UPDATE (repeatable)", appendTo(&c.old))
 			return c.run
 		},
-	}
-}
-
-// submissionFlags are those that check and test share.
-func (p Program) submissionFlags(flags *flag.FlagSet) *check.Config {
-	config := &check.Config{OwnNamespace: p.Namespace}
-	flags.StringVar(&config.Client.Namespace, "namespace", "default", "the `NAME` of the namespace for objects that name none")
-	flags.StringVar(&config.Client.Namespace, "n", "default", "short for --namespace `NAME`")
-	flags.StringVar(&config.Client.User, "user", "offline", "the `NAME` of the user who submits the objects")
-	flags.Func("group", "the `NAME` of one of the user's groups, besides system:authenticated (repeatable)", appendTo(&config.Client.Groups))
-	flags.BoolVar(&config.Enforce, "enforce", false, "treat warn and audit rules as enforced")
-	return config
-}
-
-func appendTo(list *[]string) func(string) error {
-	return func(value string) error {
-		*list = append(*list, value)
-		return nil
 	}
 }
 
@@ -118,19 +98,6 @@ func (c *checker) validate(paths []string) error {
 	return validateSubmission(c.config)
 }
 
-func validateSubmission(config *check.Config) error {
-	if config.Client.Namespace == "" {
-		return errors.New("--namespace cannot be empty")
-	}
-	for _, group := range config.Client.Groups {
-		// A directory's group, such as CN=ops,OU=teams, is one name with commas in it.
-		if strings.Contains(group, ",") && !strings.Contains(group, "=") {
-			return fmt.Errorf("--group %s names one group: repeat the flag for each", group)
-		}
-	}
-	return nil
-}
-
 func (c *checker) writer(streams Streams) report.Writer {
 	switch c.format {
 	case "json":
@@ -143,25 +110,4 @@ func (c *checker) writer(streams Streams) report.Writer {
 		return report.NewYAML(streams.Out, report.NewText(streams.Err, report.PaletteFor(streams.Err)))
 	}
 	return report.NewText(streams.Out, report.PaletteFor(streams.Out))
-}
-
-// interruptible lets Ctrl-C end a wait for standard input, which it does not
-// touch until it is read.
-type interruptible struct {
-	ctx    context.Context
-	source io.Reader
-	pipe   *io.PipeReader
-}
-
-func (r *interruptible) Read(p []byte) (int, error) {
-	if r.pipe == nil {
-		var writer *io.PipeWriter
-		r.pipe, writer = io.Pipe()
-		context.AfterFunc(r.ctx, func() { writer.CloseWithError(r.ctx.Err()) })
-		go func() {
-			_, err := io.Copy(writer, r.source)
-			writer.CloseWithError(err)
-		}()
-	}
-	return r.pipe.Read(p)
 }

@@ -90,7 +90,7 @@ func run(ctx context.Context, p Program, args []string, streams Streams) error {
 		printOverview(streams.Err, p, all)
 		return badInput(nil)
 	case slices.Contains([]string{"help", "-h", "-help", "--help"}, args[0]):
-		if len(args) == 1 {
+		if len(args) == 1 || args[1] == "help" {
 			printOverview(streams.Out, p, all)
 			return nil
 		}
@@ -121,9 +121,20 @@ func (c command) run(ctx context.Context, p Program, args []string, streams Stre
 		c.printHelp(streams.Out, p, flags)
 		return nil
 	case err != nil:
-		return badInput(fmt.Errorf("%w\nsee %s %s --help", err, p.Name, c.name))
+		return badInput(fmt.Errorf("%w\nsee %s %s --help", withSpelling(err, flags), p.Name, c.name))
 	}
 	return run(ctx, streams, args)
+}
+
+// withSpelling adds the nearest flag to the error about an unknown one.
+func withSpelling(err error, flags *flag.FlagSet) error {
+	var names []string
+	flags.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
+	given, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if name, near := spelling.Nearest(given, names); unknown && near {
+		return fmt.Errorf("%w: did you mean --%s?", err, name)
+	}
+	return err
 }
 
 // parseInterspersed lets flags follow arguments, as kubectl does, up to a "--".

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -85,8 +86,11 @@ func (p Program) writeManifests(notes io.Writer, in manifest.Install, files []ma
 	if secret != "" && in.Certs == manifest.CertManager {
 		return badInput(fmt.Errorf("%s would be applied over cert-manager's Secret; it holds private keys, so move or delete it yourself", secret))
 	}
+	earlier, _ := certinject.Open(dir, in.Name) // nil unless dir holds an install
 	removed, err := manifest.Write(dir, files)
-	if err != nil {
+	if _, foreign := errors.AsType[manifest.ForeignFileError](err); foreign {
+		return badInput(err)
+	} else if err != nil {
 		return err
 	}
 	for _, name := range removed {
@@ -98,6 +102,14 @@ func (p Program) writeManifests(notes io.Writer, in manifest.Install, files []ma
 	case secret != "":
 		// The new files have no caBundle, and may have moved the Service.
 		return p.certs(notes, "", dir)
+	case in.Certs == manifest.Static && earlier != nil && len(earlier.Trusted) > 0 && earlier.Service.Namespace == in.Namespace:
+		// As in a fresh clone: the Secret is in the cluster, but not in git.
+		fmt.Fprintln(notes, "Kept the caBundle, although its Secret is not in the folder.")
+		folder, err := certinject.Open(dir, in.Name)
+		if err != nil {
+			return err
+		}
+		return folder.Trust(earlier.Trusted)
 	case in.Certs == manifest.Static:
 		fmt.Fprintf(notes, "Before applying them, run: %s certs --inject %s\n", p.Name, dispatch.Printable(dir))
 	}

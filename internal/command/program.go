@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -30,7 +31,14 @@ func (p Program) policyFlag(flags *flag.FlagSet) *string {
 	if p.Handlers != nil {
 		usage = "a policy file or a folder of them at `PATH`, to run after the program's own handlers"
 	}
-	return flags.String("policy", "", usage)
+	path := new(string)
+	flags.Func("policy", usage, func(value string) error {
+		if *path = value; value == "" { // as from a variable that is not set
+			return errors.New("name a file or folder, or leave the flag out")
+		}
+		return nil
+	})
+	return path
 }
 
 // load reads and compiles the policy at path, which may be empty. Its errors are bad input.

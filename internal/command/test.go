@@ -60,7 +60,7 @@ type tester struct {
 	program Program
 	streams Streams
 	policy  string
-	loaded  map[string]*loaded // by path
+	loaded  map[string]*loaded // by path; nil for one that is broken
 	counts  [golden.Broken + 1]int
 }
 
@@ -94,9 +94,14 @@ func (t *tester) run(ctx context.Context, suite golden.Suite, folders []string) 
 
 func (t *tester) load(nearest string) (*dispatch.Table, error) {
 	path := cmp.Or(t.policy, nearest)
-	if t.loaded[path] == nil {
-		l, err := t.program.load(path)
-		if err != nil {
+	l, tried := t.loaded[path]
+	if tried && l == nil {
+		return nil, fmt.Errorf("%s has the mistakes listed above", path)
+	}
+	if !tried {
+		var err error
+		if l, err = t.program.load(path); err != nil {
+			t.loaded[path] = nil
 			return nil, err
 		}
 		if path == "" && t.program.Handlers == nil {
@@ -105,7 +110,7 @@ func (t *tester) load(nearest string) (*dispatch.Table, error) {
 		l.printWarnings(t.streams.Err)
 		t.loaded[path] = l
 	}
-	return t.loaded[path].table, nil
+	return l.table, nil
 }
 
 // isPolicy reports whether a file among the inputs is part of --policy.

@@ -150,7 +150,7 @@ func (c *Call) supersede(found int) int {
 		c.result.Steps[i].Findings = slices.DeleteFunc(c.result.Steps[i].Findings, own)
 	}
 	earlier = slices.DeleteFunc(earlier, own)
-	c.result.Findings = append(earlier, latest...)
+	c.result.Findings = slices.Concat(earlier, latest)
 	return len(earlier)
 }
 

@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,13 @@ import (
 
 	"github.com/usher/usher/internal/atomicfile"
 )
+
+// A ForeignFileError is the path of somebody's own file that is in the way.
+type ForeignFileError string
+
+func (path ForeignFileError) Error() string {
+	return string(path) + " was not written by this command; rename it, or write to another folder"
+}
 
 // Write puts files into dir. It removes the files of an earlier run that this
 // install does not have, so that they are not applied with it, and returns their
@@ -32,7 +38,7 @@ func Write(dir string, files []File) (removed []string, err error) {
 		ours := bytes.Contains(content, []byte(strings.TrimSpace(header)))
 		wanted := slices.ContainsFunc(files, func(f File) bool { return f.Name == entry.Name() })
 		if wanted && !ours {
-			return nil, fmt.Errorf("%s was not written by this command; rename it, or write to another folder", path)
+			return nil, ForeignFileError(path)
 		} else if ours && !wanted {
 			removed = append(removed, entry.Name())
 		}

@@ -163,6 +163,9 @@ func syntaxError(err error, firstLine int) error {
 			fault.Line++
 		}
 		fault.Message += "; check the indentation, quotes and brackets from here on"
+	case strings.HasPrefix(fault.Message, "unknown anchor"):
+		// The library's message has the name, which may be a password that starts with a star.
+		fault.Message = "an alias in the document that starts here has no anchor; quote a value that starts with *"
 	case strings.Contains(fault.Message, "UTF-8"), strings.Contains(fault.Message, "control characters"):
 		fault.Message += " in the document that starts here; save the file as UTF-8"
 	case strings.Contains(fault.Message, "cannot start any token"):

@@ -78,10 +78,14 @@ func (s *Server) misspelled(t target.Target) error {
 			return refuse(named)
 		}
 	}
+	if strings.HasSuffix(t.Group, ".k8s.io") {
+		_, err := s.parser.Parse(t.Group + "/" + t.Kind) // fails on a near miss of a built-in kind
+		return err
+	}
 	if strings.Contains(t.Group, ".") { // as a custom resource's must
 		return nil
 	}
-	if meant, err := target.Parse(t.Kind); err == nil {
+	if meant, err := s.parser.Parse(t.Kind); err == nil {
 		return refuse(meant)
 	}
 	return fmt.Errorf("there is no kind %q in %q: check its spelling and its apiVersion", t.Kind, t.APIVersion())

@@ -24,6 +24,7 @@ import (
 type Server struct {
 	table   *dispatch.Table
 	options dispatch.Options
+	parser  *target.Parser
 	hooks   [2][]hook                     // by phase
 	routed  map[groupKind][]target.Target // by lower-case names
 
@@ -52,7 +53,7 @@ type definition struct {
 // options.Trace, outcomes have their events.
 func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (*Server, error) {
 	s := &Server{table: table, options: options, namespaces: map[string]labels.Set{}, definitions: map[groupKind]definition{}}
-	s.routed = map[groupKind][]target.Target{}
+	s.parser, s.routed = target.NewParser(), map[groupKind][]target.Target{}
 	install := manifest.Install{Namespace: ownNamespace, Certs: manifest.Static}
 	for _, webhook := range table.Webhooks() {
 		for _, route := range webhook.Routes {

@@ -3,6 +3,7 @@ package golden
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,7 +31,6 @@ func discover(folder string, isPolicy func(path string) bool) ([]*testCase, erro
 	var errs []error
 	var cases []*testCase
 	byStem := map[string]*testCase{}
-	policies := map[string]string{} // by folder
 	input.Walk(folder, func(path string, err error) {
 		isGolden := strings.HasSuffix(path, goldenSuffix)
 		stem := strings.TrimSuffix(path, filepath.Ext(path))
@@ -38,10 +38,7 @@ func discover(folder string, isPolicy func(path string) bool) ([]*testCase, erro
 		case err != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", path, err))
 			return
-		case !isGolden && (!input.IsManifest(path) || isPolicy(path)):
-			return
-		case !isGolden && filepath.Base(stem) == policyStem:
-			policies[filepath.Dir(path)] = path
+		case !isGolden && (!input.IsManifest(path) || isPolicy(path) || filepath.Base(stem) == policyStem):
 			return
 		}
 		stem, isOld := strings.CutSuffix(stem, oldSuffix)
@@ -65,12 +62,24 @@ func discover(folder string, isPolicy func(path string) bool) ([]*testCase, erro
 		*slot = path
 	})
 	for _, c := range cases {
-		for dir, below := filepath.Dir(c.stem), ""; c.policy == "" && dir != below; dir, below = filepath.Dir(dir), dir {
-			c.policy = policies[dir]
-		}
+		c.policy = nearestPolicy(filepath.Dir(c.stem))
 	}
 	if len(errs) == 0 && !slices.ContainsFunc(cases, func(c *testCase) bool { return c.input != "" }) {
 		errs = append(errs, fmt.Errorf("%s has no inputs: add .yaml, .yml or .json files with objects in them", folder))
 	}
 	return cases, errors.Join(errs...)
+}
+
+// nearestPolicy looks in a folder and in those that its path names, so that testing
+// a part of a tree gives the same results as testing the whole.
+func nearestPolicy(dir string) string {
+	for below := ""; dir != below && filepath.Base(below) != ".."; dir, below = filepath.Dir(dir), dir {
+		for _, extension := range input.Extensions() {
+			path := filepath.Join(dir, policyStem+extension)
+			if _, err := os.Stat(path); err == nil {
+				return path
+			}
+		}
+	}
+	return ""
 }

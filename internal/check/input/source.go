@@ -70,26 +70,39 @@ func failed(name string, err error) Source {
 }
 
 // Walk visits the files in and below a folder in name order, and each folder
-// that cannot be read. It leaves out whatever is hidden, such as .git.
-func Walk(folder string, visit func(path string, err error)) {
-	// os.DirFS, unlike filepath.WalkDir, follows a root that is a symbolic link.
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
-		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case err != nil || !hidden && !entry.IsDir():
-			visit(filepath.Join(folder, filepath.FromSlash(name)), err)
+// that cannot be read. It leaves out whatever is hidden, such as .git, and
+// follows symbolic links, but not in a circle.
+func Walk(folder string, visit func(path string, err error)) { walk(folder, nil, visit) }
+
+func walk(folder string, ancestors []fs.FileInfo, visit func(path string, err error)) {
+	info, err := os.Stat(folder)
+	if err == nil && slices.ContainsFunc(ancestors, func(above fs.FileInfo) bool { return os.SameFile(above, info) }) {
+		return
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		visit(folder, err)
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		switch target, err := os.Stat(path); {
+		case strings.HasPrefix(entry.Name(), "."):
+		case err == nil && target.IsDir():
+			walk(path, append(ancestors, info), visit)
+		default:
+			visit(path, nil)
 		}
-		return nil
-	})
+	}
 }
+
+// Extensions are those of the files that hold objects.
+func Extensions() []string { return []string{".yaml", ".yml", ".json"} }
 
 // IsManifest reports whether a file found in a folder is taken to hold objects.
 func IsManifest(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
 	extension := filepath.Ext(name)
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, extension) && name != "kustomization"+extension
+	return slices.Contains(Extensions(), extension) && name != "kustomization"+extension
 }
 
 // Spool makes every source readable twice, by copying pipes to temporary files

@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/usher/usher/patch"
@@ -28,19 +29,31 @@ func Secret(object, earlier []byte) ([]byte, error) {
 		}
 		_ = document.Set(mask, path...) // it is there
 	}
-	for _, field := range []string{"data", "stringData"} {
-		if kind := document.Get(field).Kind(); kind > patch.Null && kind != patch.Object {
+	var values []string
+	for field, content := range document.Members() {
+		// Any other field counts as data, since it may be a misspelling of that.
+		if slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field) {
+			continue
+		}
+		if content.Kind() > patch.Null && content.Kind() != patch.Object {
 			hide(field)
 		}
-		for key := range document.Get(field).Members() {
+		for key, value := range content.Members() {
+			values = append(values, value.Text())
 			hide(field, key)
 		}
 	}
-	// kubectl and other tools keep a copy of the whole object in an annotation.
-	for key, value := range document.Get("metadata", "annotations").Members() {
-		if strings.HasPrefix(strings.TrimSpace(value.Text()), "{") {
-			hide("metadata", "annotations", key)
+	// kubectl keeps a copy of the whole object in an annotation, and a rule may copy a value.
+	for _, field := range []string{"annotations", "labels"} {
+		for key, value := range document.Get("metadata", field).Members() {
+			text := value.Text()
+			if strings.HasPrefix(strings.TrimSpace(text), "{") || slices.ContainsFunc(values, func(v string) bool { return copies(text, v) }) {
+				hide("metadata", field, key)
+			}
 		}
 	}
 	return document.JSON(), nil
 }
+
+// copies ignores values so short that any text could have them by chance.
+func copies(text, value string) bool { return len(value) >= 4 && strings.Contains(text, value) }

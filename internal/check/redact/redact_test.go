@@ -19,6 +19,10 @@ func TestSecret(t *testing.T) {
 			`{"kind":"Secret","metadata":{"annotations":{"last-applied":"{\"data\":1}","team":"a"}}}`, `{}`,
 			`{"kind":"Secret","metadata":{"annotations":{"last-applied":"(hidden)","team":"a"}}}`,
 		},
+		{
+			`{"kind":"Secret","metadata":{"labels":{"copy":"x-hunter2","team":"a"}},"type":"Opaque","stringdata":{"p":"hunter2","q":"a"}}`, `{}`,
+			`{"kind":"Secret","metadata":{"labels":{"copy":"(hidden)","team":"a"}},"type":"Opaque","stringdata":{"p":"(hidden)","q":"(hidden)"}}`,
+		},
 	} {
 		got, err := Secret([]byte(c.object), []byte(c.earlier))
 		require.NoError(t, err)

@@ -46,11 +46,28 @@ func TestDeployRegistersTheWebhooksOnlyOnceReady(t *testing.T) {
 				return kubectl.Try(t, "run", "web", "--image=web", "--dry-run=server", "-o=jsonpath={..limits.memory}").Stdout == "256Mi"
 			})
 
+			output, err = checkout.command("make", append(settings, "deploy", "CERTS=")...).CombinedOutput()
+			require.Error(t, err)
+			assert.Contains(t, string(output), "the last deploy set CERTS")
+
 			checkout.must(t, "make", append(settings, "undeploy")...)
 			assert.Empty(t, cluster.Must(t, "get", "--selector=app.kubernetes.io/name=usher", "-o=name",
 				"namespaces,clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingwebhookconfigurations"))
 		})
 	}
+}
+
+func TestDeployAndUndeployLeaveOtherNamespacesAlone(t *testing.T) {
+	cluster := e2e.Shared(t)
+	cluster.Must(t, "create", "namespace", "occupied")
+	checkout := shell{dir: e2e.Path(t), env: []string{"KUBECONFIG=" + cluster.Kubeconfig(), "KUBECACHEDIR=" + t.TempDir(), "NAMESPACE=occupied"}}
+	for _, target := range []string{"deploy", "undeploy"} {
+		output, err := checkout.command("make", target, "IMAGE=usher:dev", "MANIFESTS="+t.TempDir()).CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), "the namespace occupied is not this install's")
+	}
+	assert.Equal(t, "Active", cluster.Must(t, "get", "namespace", "occupied", "-o=jsonpath={.status.phase}"))
+	assert.Empty(t, cluster.In("occupied").Must(t, "get", "deployments", "-o=name"))
 }
 
 // reportPodsReady does the kubelet's part in a rollout.
