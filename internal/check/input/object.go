@@ -42,7 +42,7 @@ func (p *Problem) Error() string {
 func Objects(sources []Source, kinds ...string) iter.Seq2[*Object, *Problem] {
 	return func(yield func(*Object, *Problem) bool) {
 		for _, source := range sources {
-			if !(reader{source.Name, kinds, yield}).source(source) {
+			if !(reader{source.Name, kinds, yield}).source(source, len(sources) == 1) {
 				return
 			}
 		}
@@ -56,7 +56,7 @@ type reader struct {
 	yield func(*Object, *Problem) bool
 }
 
-func (r reader) source(source Source) bool {
+func (r reader) source(source Source, alone bool) bool {
 	stream, err := source.Open()
 	if err != nil {
 		return r.unreadable(err)
@@ -72,8 +72,8 @@ func (r reader) source(source Source) bool {
 			more = r.document(&Object{File: r.file, Node: root})
 		case errors.As(err, &fault):
 			more = r.problem(fault.Line, fault.Message)
-		case errors.Is(err, io.EOF) && first && source.Name == StdinName:
-			// Most likely the command before the pipe failed, which must not pass as a clean run.
+		case errors.Is(err, io.EOF) && first && (alone || source.Name == StdinName):
+			// Most likely the command that wrote it failed, which must not pass as a clean run.
 			return r.problem(0, "it is empty")
 		case errors.Is(err, io.EOF):
 			return true
