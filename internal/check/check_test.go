@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -123,7 +124,9 @@ func (a afterEach) Result(r *report.Result) error {
 	return a.Writer.Result(r)
 }
 
-func TestMemoryDoesNotGrowWithTheStream(t *testing.T) {
+func TestMemoryDoesNotGrowWithTheStream(t *testing.T) { synctest.Test(t, measureStream) }
+
+func measureStream(t *testing.T) {
 	// Two points that are a whole JUnit suite apart.
 	const early, late = 100, 1100
 	const total = late + 100 // so that as many are in flight at both
@@ -136,6 +139,7 @@ func TestMemoryDoesNotGrowWithTheStream(t *testing.T) {
 		var heap []int64
 		checkPipe(t, config, stream, total, afterEach{format, func() {
 			if seen++; seen == early || seen == late {
+				synctest.Wait() // for the objects in flight, whose half-done work would count
 				runtime.GC()
 				runtime.GC() // the second empties the pools
 				var stats runtime.MemStats
