@@ -49,8 +49,9 @@ import (
 // # Limits
 //
 // A review may be 40 MiB long, 1,000 levels deep and hold 1,000,000 values, of which
-// 50,000 may be objects in lists. Memory for reviews in flight is bounded; the excess waits, then gets HTTP 429.
-// Mounted in your own server, a Mux logs to slog's default logger.
+// 50,000 may be objects in lists. Memory for reviews in flight is bounded; the excess
+// waits, then gets HTTP 429. Mounted in your own server, a Mux logs to slog's
+// default logger.
 type Mux handlers.Set
 
 // NewMux returns a Mux with no handlers.

@@ -29,7 +29,8 @@ func Creation(workload *review.Request) (*review.Request, error) {
 		pod.Set("v1", "apiVersion"), pod.Set("Pod", "kind"),
 		pod.Set(workload.Name+"-", "metadata", "generateName"), pod.Set(workload.Namespace, "metadata", "namespace"),
 	)
-	if owner := ownerOf(workload.Kind); owner != nil && err == nil {
+	owner := ownerOf(workload.Kind)
+	if owner.Kind != "PodTemplate" && err == nil { // which owns no Pods
 		err = pod.Append(owner, "metadata", "ownerReferences")
 	}
 	if err != nil {
@@ -38,7 +39,7 @@ func Creation(workload *review.Request) (*review.Request, error) {
 	return review.New(review.Spec{
 		Target:    target.Target{Version: "v1", Kind: "Pod", Resource: "pods"},
 		Operation: target.Create, Namespace: workload.Namespace, DryRun: true,
-		User:   "system:serviceaccount:kube-system:" + controllerOf(workload.Kind.Kind),
+		User:   "system:serviceaccount:kube-system:" + controllerOf(owner.Kind),
 		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
 		Object: pod.JSON(),
 	})
@@ -51,11 +52,9 @@ type ownerReference struct {
 	Controller bool   `json:"controller"`
 }
 
-func ownerOf(workload review.GroupVersionKind) *ownerReference {
-	owner := &ownerReference{path.Join(workload.Group, workload.Version), workload.Kind, true}
+func ownerOf(workload review.GroupVersionKind) ownerReference {
+	owner := ownerReference{path.Join(workload.Group, workload.Version), workload.Kind, true}
 	switch owner.Kind {
-	case "PodTemplate":
-		return nil
 	case "Deployment":
 		owner.Kind = "ReplicaSet"
 	case "CronJob":
@@ -66,10 +65,6 @@ func ownerOf(workload review.GroupVersionKind) *ownerReference {
 
 func controllerOf(kind string) string {
 	switch kind {
-	case "Deployment":
-		return "replicaset-controller"
-	case "CronJob":
-		return "job-controller"
 	case "DaemonSet":
 		return "daemon-set-controller"
 	case "ReplicationController":
