@@ -22,6 +22,7 @@ type Call struct {
 	views     []view
 	entry     entry
 	result    Result
+	history   history
 	repeating bool
 	// said has the findings by webhook and rule, while routes are repeated.
 	said    map[[2]string][]Finding

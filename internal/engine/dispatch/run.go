@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -70,76 +69,16 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	routes, c.result.Target = t.match(phase, req, wanted)
 	c.prepareViews(phase, routes)
 	defer func() { c.result.Changed = distinct(c.result.Changed) }()
-	outdated := 0
-	for i, e := range routes {
-		edited, err := c.invoke(ctx, e)
-		if err != nil {
+	for i := range routes {
+		if err := c.invoke(ctx, &routes[i]); err != nil {
 			return &c.result, err
 		}
-		if edited {
-			outdated = i + e.reruns()
-		}
 	}
-	return &c.result, c.settle(ctx, routes, outdated)
+	return &c.result, c.settle(ctx, routes)
 }
 
-// reruns is 1 if the route must see its own edit, and 0 if not.
-func (e entry) reruns() int {
-	if e.route.FeedsItself {
-		return 1
-	}
-	return 0
-}
-
-// Rules that feed one another in reverse order settle one a round.
-const maxRounds = 10
-
-// settle goes round the repeatable mutators until each has seen the last edit.
-// The routes that have not are the first outdated ones.
-func (c *Call) settle(ctx context.Context, routes []entry, outdated int) error {
-	if outdated == 0 {
-		return nil
-	}
-	c.repeating = true
-	for _, f := range c.result.Findings {
-		c.remember(f)
-	}
-	var (
-		previous   []byte
-		lastEditor entry
-	)
-	for range maxRounds {
-		for _, e := range routes {
-			if outdated--; outdated < 0 {
-				return nil
-			}
-			if !e.route.Repeatable {
-				continue
-			}
-			edited, err := c.invoke(ctx, e)
-			if err != nil {
-				return err
-			}
-			if edited {
-				lastEditor, outdated = e, len(routes)-1+e.reruns()
-			}
-		}
-		if outdated == 0 {
-			return nil
-		}
-		// Rules that overwrite one another edit for ever, yet end each round alike.
-		now := c.Object.JSON()
-		if bytes.Equal(now, previous) {
-			return nil
-		}
-		previous = now
-	}
-	return &HandlerError{Webhook: lastEditor.webhook.Name, Rule: lastEditor.route.Name, Err: fmt.Errorf(
-		"it still changes the object after %d rounds: no rule may write a value that it is built from", maxRounds)}
-}
-
-func (c *Call) invoke(ctx context.Context, e entry) (edited bool, err error) {
-	c.enter(e)
+func (c *Call) invoke(ctx context.Context, e *entry) error {
+	c.enter(*e)
 	c.lookups = nil
 	found, edits := len(c.result.Findings), c.Object.Edits()
 	var before []byte
@@ -147,13 +86,13 @@ func (c *Call) invoke(ctx context.Context, e entry) (edited bool, err error) {
 		before = c.Object.JSON()
 	}
 	if err := c.handle(ctx); err != nil {
-		return false, err
+		return err
 	}
 	if c.repeating {
 		found = c.supersede(found)
 	}
-	edited = c.Object.Edits() != edits
-	if edited {
+	edited := c.Object.Edits() != edits
+	if c.note(e, edited); edited {
 		c.result.Changed = append(c.result.Changed, e.route.Name)
 	}
 	if c.Trace && (!c.repeating || edited || len(c.result.Findings) > found) {
@@ -163,37 +102,7 @@ func (c *Call) invoke(ctx context.Context, e entry) (edited bool, err error) {
 		}
 		c.result.Steps = append(c.result.Steps, step)
 	}
-	return edited, nil
-}
-
-// supersede lets a repeated route's findings, which start at the index given, replace
-// those that it had of an earlier state of the object. It returns where news starts.
-func (c *Call) supersede(found int) int {
-	own := func(f Finding) bool { return f.Rule == c.entry.route.Name && f.Webhook == c.entry.webhook.Name }
-	earlier, latest := c.result.Findings[:found], c.result.Findings[found:]
-	route := [2]string{c.entry.webhook.Name, c.entry.route.Name}
-	if slices.Equal(latest, c.said[route]) {
-		c.result.Findings = earlier
-		return found
-	}
-	delete(c.said, route)
-	for _, f := range latest {
-		c.remember(f)
-	}
-	for i := range c.result.Steps {
-		c.result.Steps[i].Findings = slices.DeleteFunc(c.result.Steps[i].Findings, own)
-	}
-	earlier = slices.DeleteFunc(earlier, own)
-	c.result.Findings = slices.Concat(earlier, latest)
-	return len(earlier)
-}
-
-func (c *Call) remember(f Finding) {
-	if c.said == nil {
-		c.said = map[[2]string][]Finding{}
-	}
-	route := [2]string{f.Webhook, f.Rule}
-	c.said[route] = append(c.said[route], f)
+	return nil
 }
 
 func (c *Call) handle(ctx context.Context) (failure error) {

@@ -48,6 +48,8 @@ type entry struct {
 	operations target.Operations
 	template   string
 	wildcard   bool
+	// seen is for a call's own copy: how many of the call's edits the route has seen.
+	seen int32
 }
 
 // NewTable indexes the webhooks' routes. The webhooks must not change afterwards.
@@ -69,7 +71,7 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 			route := &w.Routes[i]
 			t.hasGo, t.keepsDocuments = t.hasGo || route.GoHandler, t.keepsDocuments || route.KeepsDocuments
 			for _, to := range route.AllTargets() {
-				e := entry{w, route, to.Version, to.Operations, to.Template, to.IsWildcard()}
+				e := entry{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard()}
 				t.hasTemplates = t.hasTemplates || to.Template != ""
 				t.add(bucketKey{route.Phase, to.Group, to.Kind, to.Subresource}, to, e)
 				if to.Subresource != "" && !e.wildcard {

@@ -65,6 +65,8 @@ type Route struct {
 	Repeatable bool
 	// FeedsItself says that its own change calls for another run, too.
 	FeedsItself bool
+	// Footprint, if set, spares it the runs that could change nothing.
+	Footprint Footprint
 	// LetsGo says that it admits, unchanged, every update that only removes finalizers or owner references.
 	LetsGo bool
 	// GoHandler marks a user's function, which may wait for other services.

@@ -24,6 +24,8 @@ type memory struct {
 	// fragile says that an edit is likely to be dropped, although the pod is free to change.
 	// It is known once the pod has been inspected, which is before its first edit.
 	fragile, inspected bool
+	// mended says that an edit in place had to be mended.
+	mended bool
 
 	// snapshot is a copy of source, as that was after so many edits.
 	snapshot, source *patch.Document
@@ -120,6 +122,7 @@ func (g Guard) editInPlace(object *patch.Document, edit func(object *patch.Docum
 	edits = object.Edits()
 	g.mend(In(object, g.req))
 	if object.Edits() != edits {
+		g.mended = true
 		g.expectDrops() // the same edit comes again when the mutations are repeated
 	}
 	return nil

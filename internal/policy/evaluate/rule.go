@@ -80,6 +80,7 @@ func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
 	}
 	if r.Mutates {
 		route.Phase, route.Handle, route.Repeatable, route.FeedsItself = dispatch.Mutate, r.mutate, true, r.FeedsItself
+		route.Footprint = facts.Footprint()
 	}
 	return c.audited(route, all.injected[earlier:])
 }

@@ -1,0 +1,125 @@
+package dispatch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/kube/podview"
+)
+
+// A Footprint says which areas of a pod a mutator reads and writes. An empty set stands for all of them.
+type Footprint struct{ Reads, Writes podview.Areas }
+
+// A history numbers the runs that have edited the object.
+type history struct {
+	edits int32
+	// latest has the last edit to each area.
+	latest [podview.AreaCount]int32
+	editor *entry
+}
+
+// note records a route's run.
+func (c *Call) note(e *entry, edited bool) {
+	h := &c.history
+	if e.seen = h.edits; !edited {
+		return
+	}
+	h.edits, h.editor = h.edits+1, e
+	if !e.route.FeedsItself {
+		e.seen = h.edits
+	}
+	written := e.route.Footprint.Writes
+	// Several views may each find the pod in another place.
+	if written == 0 || len(c.views) > 1 || !c.Guard.KeepsAreasApart() {
+		written = podview.Everywhere
+	}
+	for area := range h.latest {
+		if written&(1<<area) != 0 {
+			h.latest[area] = h.edits
+		}
+	}
+}
+
+// outdated reports whether the route is repeatable, and has yet to see an edit to what it reads.
+func (h *history) outdated(e entry) bool {
+	if !e.route.Repeatable || e.seen == h.edits {
+		return false
+	}
+	reads := cmp.Or(e.route.Footprint.Reads, podview.Everywhere)
+	for area, edit := range h.latest {
+		if edit > e.seen && reads&(1<<area) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Rules that feed one another in reverse order settle one a round.
+const maxRounds = 10
+
+// settle goes round the outdated mutators until there are none.
+func (c *Call) settle(ctx context.Context, routes []entry) error {
+	if !slices.ContainsFunc(routes, c.history.outdated) {
+		return nil
+	}
+	c.repeating = true
+	for _, f := range c.result.Findings {
+		c.remember(f)
+	}
+	var previous []byte
+	for range maxRounds {
+		for i, e := range routes {
+			if !c.history.outdated(e) {
+				continue
+			}
+			if err := c.invoke(ctx, &routes[i]); err != nil {
+				return err
+			}
+		}
+		if !slices.ContainsFunc(routes, c.history.outdated) {
+			return nil
+		}
+		// Rules that overwrite one another edit for ever, yet end each round alike.
+		now := c.Object.JSON()
+		if bytes.Equal(now, previous) {
+			return nil
+		}
+		previous = now
+	}
+	last := c.history.editor
+	return &HandlerError{Webhook: last.webhook.Name, Rule: last.route.Name, Err: fmt.Errorf(
+		"it still changes the object after %d rounds: no rule may write a value that it is built from", maxRounds)}
+}
+
+// supersede lets a repeated route's findings, which start at the index given, replace
+// those that it had of an earlier state of the object. It returns where news starts.
+func (c *Call) supersede(found int) int {
+	own := func(f Finding) bool { return f.Rule == c.entry.route.Name && f.Webhook == c.entry.webhook.Name }
+	earlier, latest := c.result.Findings[:found], c.result.Findings[found:]
+	route := [2]string{c.entry.webhook.Name, c.entry.route.Name}
+	if slices.Equal(latest, c.said[route]) {
+		c.result.Findings = earlier
+		return found
+	}
+	delete(c.said, route)
+	for _, f := range latest {
+		c.remember(f)
+	}
+	for i := range c.result.Steps {
+		c.result.Steps[i].Findings = slices.DeleteFunc(c.result.Steps[i].Findings, own)
+	}
+	earlier = slices.DeleteFunc(earlier, own)
+	c.result.Findings = slices.Concat(earlier, latest)
+	return len(earlier)
+}
+
+func (c *Call) remember(f Finding) {
+	if c.said == nil {
+		c.said = map[[2]string][]Finding{}
+	}
+	route := [2]string{f.Webhook, f.Rule}
+	c.said[route] = append(c.said[route], f)
+}

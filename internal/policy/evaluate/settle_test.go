@@ -1,0 +1,180 @@
+package evaluate_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/internal/engine/dispatch"
+)
+
+// Each of these reads something that one of the edits writes.
+func interlockingMatches() []string {
+	where := func(condition string) string { return "where: [{" + condition + "}]" }
+	return []string{
+		`labels: {tier: web}`, `annotations: {inject: "yes"}`, `images: ["mirror.example.com/*"]`, `containers: [side]`, `containerTypes: [sidecar]`,
+		where(`path: metadata.labels.tier, present: true`), where(`path: $pod.spec.priorityClassName, present: true`),
+		where(`path: '$pod.metadata["lab*"].tier', present: true`), where(`path: '$pod.metadata["${{ $pod.spec.hostname }}"].tier', present: true`),
+		where(`path: '$pod.spec.containers[image=mirror.example.com/library/app:1].name', present: true`),
+		where(`path: '$pod.spec.containers[0].env', present: true`), where(`path: $container.resources.limits, present: true`),
+		where(`path: $container.volumeMounts, present: true`), where(`path: $container.securityContext.runAsUser, equals: 7`),
+		where(`path: '$pod.spec.volumes[name=logs]', present: true`), where(`path: $pod.spec.serviceAccount, present: false`),
+		where(`path: '$pod.spec.volumes[name=data].image.reference', equals: mirror.example.com/library/data:1`),
+		where(`path: $pod.spec.containers, equals: "${{ $pod.spec.initContainers }}"`),
+	}
+}
+
+func interlockingEdits() []string {
+	edit := func(verb, path, value string) string {
+		return verb + ": [{path: '" + path + "', value: " + value + "}]"
+	}
+	return []string{
+		`inject: {sidecars: [{name: side, image: side:1}], volumes: [{name: logs, emptyDir: {}}], app: {volumeMounts: [{name: logs, mountPath: /logs}]}}`,
+		`inject: {containers: [{name: last, image: last:1}]}`, `inject: {app: {env: [{name: A, value: a}]}}`,
+		`defaultResources: {requests: {cpu: 500m}, limits: {memory: 1Gi}}`, `rewriteImages: [{from: docker.io, to: mirror.example.com}]`,
+		`remove: [$container.resources]`, `remove: [$container.volumeMounts]`, `remove: [$pod.spec.serviceAccountName]`, `remove: [$pod.metadata.labels.tier]`,
+		edit("set", "$pod.metadata.labels.tier", "web"), edit("default", "$pod.metadata.annotations.inject", `"yes"`),
+		edit("default", "$pod.metadata.annotations.tier", `"${{ $pod.metadata.labels.tier }}"`),
+		edit("default", "$pod.spec.priorityClassName", "low"), edit("set", "$container.securityContext.runAsUser", "7"),
+		edit("set", "$container.securityContext.privileged", "false"), edit("default", "$container.securityContext.allowPrivilegeEscalation", "false"),
+		edit("set", "$container.resources.limits.cpu", "100m"), edit("set", "$pod.spec.automountServiceAccountToken", "false"),
+		edit("append", "$container.env", "{name: B, value: b}"), edit("append", "$pod.spec.volumes", "{name: more, image: {reference: more:1}}"),
+		edit("set", "$pod.spec.containers[name=app].image", "app:2"), edit("default", "$pod.spec.initContainers", "[{name: init, image: init:1}]"),
+	}
+}
+
+func interlockingPods() []string {
+	return []string{
+		`{spec: {containers: [{name: app, image: app:1}]}}`,
+		`{metadata: {labels: {a: b}}, spec: {hostname: labels, serviceAccountName: a, serviceAccount: a, volumes: [{name: data, image: {reference: data:1}}],
+			initContainers: [{name: app, image: app:1}], containers: [{name: app, image: app:1}]}}`,
+		`{metadata: {labels: {tier: web}}, spec: {containers: [{name: app, image: app:1}]}}`,
+		`{spec: {containers: [{name: app, image: app:1, securityContext: {privileged: true}}]}}`,
+		`{spec: {volumes: [{name: kube-api-access-a, projected: {}}], containers: [{name: app, image: app:1, resources: {requests: {cpu: 2}},
+			volumeMounts: [{name: kube-api-access-a, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}]}]}}`,
+	}
+}
+
+// countedTable adds each run of a rule to runs. Without footprints, every edit has every rule run again.
+func countedTable(t *testing.T, webhook *dispatch.Webhook, footprints bool, runs *int) *dispatch.Table {
+	counted := *webhook
+	counted.Routes = slices.Clone(webhook.Routes)
+	for i, route := range webhook.Routes {
+		counted.Routes[i].Handle = func(ctx context.Context, call *dispatch.Call) error {
+			*runs++
+			return route.Handle(ctx, call)
+		}
+		if !footprints {
+			counted.Routes[i].Footprint = dispatch.Footprint{}
+		}
+	}
+	table, err := dispatch.NewTable(&counted)
+	require.NoError(t, err)
+	return table
+}
+
+// outcome is the patched object, and then the findings in order of their text.
+func (c scenario) outcome(t *testing.T, table *dispatch.Table, object []byte) (string, []string) {
+	req := c.request(t, object)
+	result, err := table.Run(t.Context(), dispatch.Mutate, "", req, c.options)
+	if err != nil {
+		return "null", lines("it never settles")
+	}
+	if operations := req.Object.Patch(); operations != nil {
+		decoded, err := jsonpatch.DecodePatch(operations)
+		require.NoError(t, err)
+		object, err = decoded.Apply(object)
+		require.NoError(t, err)
+	}
+	var findings []string
+	for _, f := range result.Findings {
+		findings = append(findings, f.Action.String()+" "+f.String())
+	}
+	return string(object), slices.Sorted(slices.Values(findings))
+}
+
+// interlockingPolicies has each edit after each match, exception and edit, and then longer lists by chance.
+func interlockingPolicies() (policies [][]string) {
+	var earlier []string
+	for _, match := range interlockingMatches() {
+		const marks = "default: [{path: $pod.spec.subdomain, value: marked}]"
+		if earlier = append(earlier, "match: {"+match+"}, "+marks); strings.HasPrefix(match, "labels") {
+			earlier = append(earlier, "except: [{"+match+"}], "+marks)
+		}
+	}
+	edits := interlockingEdits()
+	for _, edit := range edits {
+		earlier = append(earlier, edit, "action: warn, "+edit)
+	}
+	for _, first := range earlier {
+		for _, edit := range edits {
+			policies = append(policies, lines(first, edit))
+		}
+	}
+	random := rand.New(rand.NewPCG(16, 1))
+	for range 200 {
+		pick := func(from []string) string { return from[random.IntN(len(from))] }
+		policies = append(policies, lines(pick(earlier), pick(earlier), pick(edits), pick(edits)))
+	}
+	return policies
+}
+
+func TestPropertyARunThatIsSparedWouldHaveChangedNothing(t *testing.T) {
+	var objects [][]byte
+	for _, object := range interlockingPods() {
+		objects = append(objects, toJSON(t, object))
+	}
+	var runs, allRuns int
+	for _, rules := range interlockingPolicies() {
+		var c scenario
+		for i, rule := range rules {
+			c.rules += fmt.Sprintf("{name: r%d, %s},\n", i, rule)
+		}
+		set, _ := c.compile(t)
+		sparing, repeating := countedTable(t, set.Webhooks[0], true, &runs), countedTable(t, set.Webhooks[0], false, &allRuns)
+		for _, object := range objects {
+			want, wantFindings := c.outcome(t, repeating, object)
+			got, findings := c.outcome(t, sparing, object)
+			require.Equal(t, want, got, "%s\n%s", c.rules, object)
+			require.Equal(t, wantFindings, findings, "%s\n%s", c.rules, object)
+		}
+	}
+	assert.Less(t, runs, allRuns*95/100)
+}
+
+func TestAMutationRunsAgainOnlyAfterAnEditToWhatItReads(t *testing.T) {
+	const (
+		inject    = `{name: i, inject: {sidecars: [{name: side, image: side:1}], app: {env: [{name: A, value: a}]}}}`
+		resources = `{name: r, defaultResources: {requests: {cpu: 1}}}`
+		label     = `{name: l, default: [{path: $pod.metadata.labels.a, value: b}]}`
+		onLabel   = `{name: o, match: {labels: {a: b}}, defaultResources: {requests: {cpu: 1}}}`
+		lowers    = `{name: c, set: [{path: $container.resources.limits.cpu, value: 1}]}`
+		granted   = "\n---\napiVersion: usher.internal/v1\nkind: Exceptions\nnamespaces: [shop]\nexcept: [{rules: [r], labels: {a: c}, reason: x}]"
+	)
+	long := `{spec: {containers: [{name: a, resources: {requests: {cpu: 2}}, args: [` + strings.Repeat("a", 300_000) + `]}]}}`
+	for name, c := range map[string]struct {
+		scenario
+		runs int
+	}{
+		"three areas":          {scenario{rules: inject + "," + resources + "," + label}, 3},
+		"a new container":      {scenario{rules: resources + "," + inject}, 3},
+		"a label to match":     {scenario{rules: onLabel + "," + label}, 3},
+		"a label that exempts": {scenario{policy: "rules: [" + resources + "," + label + "]" + granted}, 3},
+		"a mended edit":        {scenario{rules: lowers + "," + label, object: long}, 3},
+		"a pod on the host":    {scenario{rules: resources + "," + label, object: `{spec: {hostPID: true, containers: [{name: a}]}}`}, 3},
+	} {
+		set, _ := c.compile(t)
+		runs := 0
+		_, findings := c.outcome(t, countedTable(t, set.Webhooks[0], true, &runs), toJSON(t, cmp.Or(c.object, pod("{name: a}"))))
+		assert.Empty(t, findings, name)
+		assert.Equal(t, c.runs, runs, name)
+	}
+}
