@@ -82,3 +82,27 @@ func TestAnEditedDocumentMayBeClonedFromManyGoroutines(t *testing.T) {
 	all.Wait()
 	assert.JSONEq(t, `{"a":[1,2]}`, string(shared.Clone().JSON()))
 }
+
+func TestAPatchOutlivesTheNextOneAndItsArena(t *testing.T) {
+	var (
+		arena   patch.Arena
+		patches [][]byte
+	)
+	shared := parse(t, `{"a":[1]}`)
+	values := []string{"one", "two", strings.Repeat("long", 100_000), "four"}
+	for _, value := range values {
+		document := arena.Clone(shared)
+		require.NoError(t, document.Append(value, "a"))
+		patches = append(patches, document.Patch())
+		_ = document.Clone() // which is written in the same memory
+		arena.Reset()
+	}
+	for i, value := range values {
+		operations, err := jsonpatch.DecodePatch(patches[i])
+		require.NoError(t, err)
+		patched, err := operations.Apply(shared.JSON())
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"a":[1,"`+value+`"]}`, string(patched))
+	}
+	assert.Nil(t, arena.Clone(nil))
+}

@@ -201,12 +201,7 @@ func (d *Document) JSON() []byte {
 func (d *Document) MarshalJSON() ([]byte, error) { return d.JSON(), nil }
 
 // Clone returns the value as a document of its own, with no edits yet.
-func (d *Document) Clone() *Document {
-	if d == nil {
-		return nil
-	}
-	return d.src.arena.copyOf(d)
-}
+func (d *Document) Clone() *Document { return d.arena().Clone(d) }
 
 func (d *Document) arena() *Arena {
 	if d == nil {
@@ -234,38 +229,44 @@ func (d *Document) open() *contents {
 }
 
 // child takes a value that is open.
-func (d *Document) child(i int) *Document {
-	if d.inside.children != nil {
-		return d.inside.children[i]
+func (d *Document) child(i int) *Document { return d.inside.child(i) }
+
+func (c *contents) child(i int) *Document {
+	if c.children != nil {
+		return c.children[i]
 	}
-	return &d.inside.parsed[i]
+	return &c.parsed[i]
 }
 
 func (d *Document) member(name string) *Document {
 	if d.Kind() != Object {
 		return nil
 	}
-	if c := d.open(); c.byName != nil {
+	c := d.open()
+	if c.byName != nil {
 		return c.byName[name]
 	}
-	member, _ := d.probe(name)
-	return member
+	if position := *c.slotFor(name, hashOf(name)); position != 0 {
+		return c.child(int(position) - 1)
+	}
+	return nil
 }
 
-// probe returns the member with this name, or else the free slot in which it belongs.
-func (d *Document) probe(name string) (member *Document, slot *uint8) {
-	var hash uint8
-	if name != "" {
-		hash = name[0] + 3*name[len(name)-1] + 11*uint8(len(name))
-	}
+// slotFor returns the slot that has this name, or else the free one in which it belongs.
+// The caller gives the hash, which keeps this short enough to be inlined.
+func (c *contents) slotFor(name string, hash uint8) *uint8 {
 	for ; ; hash++ {
-		if slot = &d.inside.slots[hash%(2*smallObject)]; *slot == 0 {
-			return nil, slot
-		}
-		if member = d.child(int(*slot) - 1); member.name == name {
-			return member, slot
+		if slot := &c.slots[hash%(2*smallObject)]; *slot == 0 || c.child(int(*slot)-1).name == name {
+			return slot
 		}
 	}
+}
+
+func hashOf(name string) uint8 {
+	if name == "" {
+		return 0
+	}
+	return name[0] + 3*name[len(name)-1] + 11*uint8(len(name))
 }
 
 func unquote(quoted string) string {

@@ -224,8 +224,7 @@ func (d *Document) indexName(member *Document) {
 		d.inside.byName[member.name] = member
 		return
 	}
-	_, slot := d.probe(member.name)
-	*slot = uint8(member.index + 1)
+	*d.inside.slotFor(member.name, hashOf(member.name)) = uint8(member.index + 1)
 }
 
 // touch takes a value that is open, as all those above it are.

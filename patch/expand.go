@@ -25,11 +25,12 @@ func (d *Document) expand() {
 				end = skipString(text, end-1)
 				child.name = unquote(text[i:end])
 			}
-			var slot *uint8
 			if c.byName != nil {
 				earlier = c.byName[child.name]
-			} else if earlier, slot = d.probe(child.name); earlier == nil {
+			} else if slot := c.slotFor(child.name, hashOf(child.name)); *slot == 0 {
 				*slot = uint8(position + 1)
+			} else {
+				earlier = &c.parsed[*slot-1]
 			}
 			i = nextToken(text, nextToken(text, end)+1)
 		}

@@ -14,13 +14,13 @@ func (d *Document) Patch() []byte {
 	if d.Edits() == 0 {
 		return nil
 	}
-	w := writer{out: make([]byte, 0, 1024), pointer: make([]byte, 0, 128)}
+	w := writer{out: d.src.arena.draftText(), pointer: make([]byte, 0, 128)}
 	w.changes(d)
 	if len(w.out) == 0 {
 		return nil
 	}
 	w.out[0] = '['
-	return append(w.out, ']')
+	return d.src.arena.keepText(append(w.out, ']'))
 }
 
 // writer walks down the edited parts of a document.
@@ -56,10 +56,13 @@ func (w *writer) objectChanges(d *Document) {
 			returned[was.name] = was.asParsed()
 		}
 	}
-	for name, member := range d.Members() {
-		switch {
+	for i := range d.inside.count() {
+		member := d.child(i)
+		switch name := member.name; {
 		case member.origin != added:
-			w.descend(member)
+			if member.Edits() != 0 {
+				w.descend(member)
+			}
 		case returned[name] == nil:
 			w.operationAt(name, "add", member)
 		case !member.Equal(returned[name]):
@@ -81,10 +84,10 @@ func (w *writer) arrayChanges(d *Document) {
 		w.reorder(d)
 	}
 	// Going upwards, every item before i is in its final place.
-	for i, item := range d.Items() {
-		if item.origin == added {
+	for i := range d.inside.count() {
+		if item := d.child(i); item.origin == added {
 			w.operationAt(strconv.Itoa(i), "add", item)
-		} else {
+		} else if item.Edits() != 0 {
 			w.descend(item)
 		}
 	}
@@ -93,7 +96,7 @@ func (w *writer) arrayChanges(d *Document) {
 // reorder moves the items that stay in the array into their new order.
 func (w *writer) reorder(d *Document) {
 	origins := make([]int, 0, 16)
-	for _, item := range d.Items() {
+	for _, item := range d.inside.children {
 		if item.origin != added {
 			origins = append(origins, int(item.origin))
 		}
@@ -111,9 +114,6 @@ func (w *writer) reorder(d *Document) {
 }
 
 func (w *writer) descend(child *Document) {
-	if child.Edits() == 0 {
-		return
-	}
 	above := len(w.pointer)
 	w.pointer = appendToken(w.pointer, child.Name())
 	w.changes(child)
@@ -129,7 +129,7 @@ func (w *writer) operationAt(name, op string, value *Document) {
 
 func (w *writer) operation(op string, value *Document) {
 	w.out = append(append(append(w.out, `,{"op":"`...), op...), `","path":`...)
-	w.out = appendQuote(w.out, w.pointer)
+	w.out = appendString(w.out, w.pointer)
 	if value != nil {
 		w.out = value.appendJSON(append(w.out, `,"value":`...))
 	}

@@ -15,6 +15,7 @@ type scanner struct {
 	spans []span
 	err   error
 
+	depth, values       int
 	maxDepth, maxValues int
 }
 
@@ -53,14 +54,14 @@ func token(text string, i int) (byte, int) {
 // value takes a value of any kind. It is one loop, which is faster than a call for each token.
 func (s *scanner) value(i int) int {
 	var (
-		text          = s.text
-		c, closer     byte
-		depth, values int
-		// The innermost open array or object. Until it closes, its span's next is the one around it.
-		open int32
+		text = s.text
+		c    byte
+		// These are of the innermost open array or object. Until it closes, its span keeps those of the one around it.
+		closer         byte
+		open, children int32
 	)
 	for {
-		if values++; values > s.maxValues {
+		if s.values++; s.values > s.maxValues {
 			return s.stop(fmt.Errorf("JSON text holds more than %d values", s.maxValues))
 		}
 		first := false
@@ -68,37 +69,45 @@ func (s *scanner) value(i int) int {
 		case '"':
 			i = s.closeString(skipPlain(text, i+1))
 		case '{', '[':
-			if depth++; depth > s.maxDepth {
+			if s.depth >= s.maxDepth {
 				return s.stop(fmt.Errorf("JSON text is nested more than %d deep", s.maxDepth))
 			}
-			s.spans = append(s.spans, span{end: int32(closer), next: open})
-			open, closer, first, i = int32(len(s.spans)-1), c+2, true, i+1 // ASCII has one character between brackets
+			own := c + 2 // ASCII has one character between brackets
+			if c, i = token(text, i+1); c == own {
+				i++
+				s.spans = append(s.spans, span{end: int32(i), next: int32(len(s.spans) + 1)})
+				break
+			}
+			s.spans = append(s.spans, span{int32(closer), open, children})
+			closer, open, children, first = own, int32(len(s.spans)-1), 0, true
+			s.depth++
 		default:
 			i = s.word(i)
 		}
-		for ; depth > 0; depth-- {
-			if c, i = token(text, i); c != closer {
+		for !first {
+			if closer == 0 {
+				return i
+			}
+			if c, i = token(text, i); c == ',' {
+				i++
 				break
 			}
-			closed := &s.spans[open]
-			open, closer, first, i = closed.next, byte(closed.end), false, i+1
-			closed.end, closed.next = int32(i), int32(len(s.spans))
-		}
-		switch {
-		case depth == 0:
-			return i
-		case first:
-		case c == ',':
+			if c != closer {
+				return s.fail(i, "a comma or a closing bracket")
+			}
 			i++
-		default:
-			return s.fail(i, "a comma or a closing bracket")
+			outer := s.spans[open]
+			s.spans[open] = span{int32(i), int32(len(s.spans)), children}
+			closer, open, children = byte(outer.end), outer.next, outer.children
+			s.depth--
 		}
-		s.spans[open].children++
-		if closer == '}' {
+		if children++; closer == '}' {
 			if c, i = token(text, i); c != '"' {
 				return s.fail(i, "a member name in double quotes")
 			}
-			if c, i = token(text, s.closeString(skipPlain(text, i+1))); c != ':' {
+			if i = skipPlain(text, i+1); uint(i+1) < uint(len(text)) && text[i:i+2] == `":` {
+				i++
+			} else if c, i = token(text, s.closeString(i)); c != ':' {
 				return s.fail(i, "a colon")
 			}
 			i++

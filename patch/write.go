@@ -27,7 +27,7 @@ func (a *Arena) flatten(d *Document) *Document {
 		bytes, spans := d.size()
 		w = textWriter{make([]byte, 0, bytes), make([]span, 0, spans)}
 	}
-	if w.write(d); a != nil && len(w.text) <= 32*largestSlab {
+	if w.write(d); a != nil && len(w.text) <= largestDraft {
 		a.scratch.text = w.text
 	}
 	w.spans = a.keepSpans(w.spans)
@@ -83,14 +83,14 @@ func (w *textWriter) write(d *Document) {
 }
 
 // appendString is appendQuote. It is quicker for a name, which seldom has anything to escape.
-func appendString(out []byte, text string) []byte {
+func appendString[Text string | []byte](out []byte, text Text) []byte {
 	if !isPlain(text) {
 		return appendQuote(out, text)
 	}
 	return append(append(append(out, '"'), text...), '"')
 }
 
-func isPlain(text string) bool {
+func isPlain[Text string | []byte](text Text) bool {
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
 			return false
