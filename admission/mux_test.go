@@ -92,6 +92,8 @@ func TestAllValidatorsRunAndNoneEdits(t *testing.T) {
 		r.Deny("spec.size", "must be at most %d", 9)
 		r.Warn("spec", "two\nlines\x00")
 		r.Annotate("ticket", "42")
+		r.Annotate("denied-by", "nobody")
+		r.Annotate("changed-by", "free")
 		return r.Object.Set(1, "edited")
 	}, "Pod")
 	admission.Validate(mux, "b", func(_ context.Context, r *untyped) error {
@@ -104,7 +106,7 @@ func TestAllValidatorsRunAndNoneEdits(t *testing.T) {
 	assert.EqualValues(t, http.StatusForbidden, response.Result.Code)
 	assert.Equal(t, "\n- a: spec.size: must be at most 9\n- b: edited is absent", response.Result.Message)
 	assert.Equal(t, []string{`a: spec: two lines\x00`}, response.Warnings)
-	assert.Equal(t, map[string]string{"ticket": "42", "denied-by": "a,b", "warned-by": "a"}, response.AuditAnnotations)
+	assert.Equal(t, map[string]string{"ticket": "42", "changed-by": "free", "denied-by": "a,b", "warned-by": "a"}, response.AuditAnnotations)
 }
 
 func TestADenialCarriesNoPatch(t *testing.T) {

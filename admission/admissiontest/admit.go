@@ -19,7 +19,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -155,10 +154,12 @@ func (r *Result) add(response review.Response) {
 			r.Warnings = append(r.Warnings, warning)
 		}
 	}
-	if r.AuditAnnotations == nil {
-		r.AuditAnnotations = response.AuditAnnotations
+	for key, value := range response.AuditAnnotations.All {
+		if r.AuditAnnotations == nil {
+			r.AuditAnnotations = map[string]string{}
+		}
+		r.AuditAnnotations[key] = value
 	}
-	maps.Copy(r.AuditAnnotations, response.AuditAnnotations)
 }
 
 func (c *client) checkSecondPass(webhook string, req *review.Request, first *patch.Document) error {

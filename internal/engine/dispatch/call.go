@@ -20,6 +20,7 @@ type Call struct {
 
 	table     *Table
 	views     []view
+	firstView [1]view
 	entry     entry
 	result    Result
 	history   history

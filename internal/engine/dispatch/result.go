@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,8 +110,15 @@ func (r *Result) Rules(action Action) []string {
 
 // distinct keeps the first of each name, in place.
 func distinct(names []string) []string {
-	if len(names) < 2 {
-		return names
+	const few = 8 // quicker to search than to put in a map
+	if len(names) <= few {
+		kept := names[:0]
+		for _, name := range names {
+			if !slices.Contains(kept, name) {
+				kept = append(kept, name)
+			}
+		}
+		return kept
 	}
 	met := map[string]bool{}
 	return slices.DeleteFunc(names, func(name string) bool {
@@ -124,7 +130,7 @@ func distinct(names []string) []string {
 
 // Response is the answer to the request that gave this result.
 func (r *Result) Response(req *review.Request) *review.Response {
-	response := &review.Response{UID: req.UID, Warnings: r.lines(Warn), AuditAnnotations: maps.Clone(r.Annotations)}
+	response := &review.Response{UID: req.UID, Warnings: r.lines(Warn)}
 	switch denials := r.lines(Deny); len(denials) {
 	case 0:
 		response.Allow(req.Object.Patch())
@@ -136,21 +142,16 @@ func (r *Result) Response(req *review.Request) *review.Response {
 	if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Action == Deny && f.Cause != "" }) {
 		response.Status.Details = &metav1.StatusDetails{Name: req.Name, Group: req.Kind.Group, Kind: req.Kind.Kind, Causes: r.Causes()}
 	}
-	annotate := func(key string, rules []string) {
-		if len(rules) == 0 {
-			return
-		}
-		if response.AuditAnnotations == nil {
-			response.AuditAnnotations = map[string]string{}
-		}
-		response.AuditAnnotations[key] = strings.Join(rules, ",")
-	}
+	annotations := &response.AuditAnnotations
 	if response.Patch != nil {
-		annotate("changed-by", r.Changed)
+		annotations.ChangedBy = strings.Join(r.Changed, ",")
 	}
-	annotate("denied-by", r.Rules(Deny))
-	annotate("warned-by", r.Rules(Warn))
-	annotate("audited-by", r.Rules(Audit))
+	if len(r.Findings) > 0 {
+		annotations.DeniedBy = strings.Join(r.Rules(Deny), ",")
+		annotations.WarnedBy = strings.Join(r.Rules(Warn), ",")
+		annotations.AuditedBy = strings.Join(r.Rules(Audit), ",")
+	}
+	annotations.SetOthers(r.Annotations)
 	return response
 }
 

@@ -67,6 +67,7 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	c := &Call{Request: req, Options: options, table: t}
 	var routes []entry
 	routes, c.result.Target = t.match(phase, req, wanted)
+	c.views = c.firstView[:0]
 	c.prepareViews(phase, routes)
 	defer func() { c.result.Changed = distinct(c.result.Changed) }()
 	for i := range routes {
@@ -93,16 +94,27 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 	}
 	edited := c.Object.Edits() != edits
 	if c.note(e, edited); edited {
+		if c.result.Changed == nil {
+			c.result.Changed = make([]string, 0, 4) // one seldom comes alone
+		}
 		c.result.Changed = append(c.result.Changed, e.route.Name)
 	}
-	if c.Trace && (!c.repeating || edited || len(c.result.Findings) > found) {
-		step := Step{Webhook: e.webhook.Name, Rule: e.route.Name, Skipped: c.skipped, Lookups: c.lookups, Findings: slices.Clone(c.result.Findings[found:])}
-		if edited {
-			step.Before, step.After = before, c.Object.JSON()
-		}
-		c.result.Steps = append(c.result.Steps, step)
+	if c.Trace {
+		c.addStep(c.result.Findings[found:], edited, before)
 	}
 	return nil
+}
+
+// addStep traces the run that has just ended, unless it was a repeat that brought nothing new.
+func (c *Call) addStep(findings []Finding, edited bool, before []byte) {
+	if c.repeating && !edited && len(findings) == 0 {
+		return
+	}
+	step := Step{Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Skipped: c.skipped, Lookups: c.lookups, Findings: slices.Clone(findings)}
+	if edited {
+		step.Before, step.After = before, c.Object.JSON()
+	}
+	c.result.Steps = append(c.result.Steps, step)
 }
 
 func (c *Call) handle(ctx context.Context) (failure error) {

@@ -12,7 +12,7 @@ type Guard struct {
 	req   *review.Request
 	scope scope
 	*memory
-	yielding, whole bool
+	yielding, whole, consistent bool
 }
 
 // memory is what the copies of one request's Guard share.
@@ -71,6 +71,12 @@ func (g Guard) Whole() Guard {
 	return g
 }
 
+// Consistent returns the guard for an edit that keeps a free pod consistent by itself, and so needs no mending.
+func (g Guard) Consistent() Guard {
+	g.consistent = true
+	return g
+}
+
 // Edit lets edit work on object, or on a copy of it, and keeps what is allowed.
 func (g Guard) Edit(object *patch.Document, edit func(object *patch.Document) error) error {
 	switch {
@@ -116,7 +122,7 @@ func (g Guard) EditMetadata(object *patch.Document, ofPod bool, edit func(object
 
 func (g Guard) editInPlace(object *patch.Document, edit func(object *patch.Document) error) error {
 	edits := object.Edits()
-	if err := edit(object); err != nil || object.Edits() == edits {
+	if err := edit(object); err != nil || object.Edits() == edits || g.consistent {
 		return err
 	}
 	edits = object.Edits()

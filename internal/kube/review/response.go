@@ -2,9 +2,7 @@ package review
 
 import (
 	"encoding/base64"
-	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -14,13 +12,13 @@ import (
 
 // Response is the response of a review.
 type Response struct {
-	UID              string            `json:"uid"`
-	Allowed          bool              `json:"allowed"`
-	Status           *Status           `json:"status,omitzero"`
-	Patch            []byte            `json:"patch,omitzero"`
-	PatchType        string            `json:"patchType,omitzero"`
-	AuditAnnotations map[string]string `json:"auditAnnotations,omitzero"`
-	Warnings         []string          `json:"warnings,omitzero"`
+	UID              string      `json:"uid"`
+	Allowed          bool        `json:"allowed"`
+	Status           *Status     `json:"status,omitzero"`
+	Patch            []byte      `json:"patch,omitzero"`
+	PatchType        string      `json:"patchType,omitzero"`
+	AuditAnnotations Annotations `json:"auditAnnotations,omitzero"`
+	Warnings         []string    `json:"warnings,omitzero"`
 }
 
 // Status says why a request was refused.
@@ -67,15 +65,7 @@ func (r *Response) AppendTo(out []byte) []byte {
 		out = base64.StdEncoding.AppendEncode(append(out, `,"patch":"`...), r.Patch)
 		out = appendText(out, `","patchType":`, r.PatchType)
 	}
-	if len(r.AuditAnnotations) > 0 {
-		keys := slices.AppendSeq(make([]string, 0, 4), maps.Keys(r.AuditAnnotations))
-		slices.Sort(keys)
-		before := `,"auditAnnotations":{`
-		for _, key := range keys {
-			out, before = appendText(appendText(out, before, key), ":", r.AuditAnnotations[key]), ","
-		}
-		out = append(out, '}')
-	}
+	out = r.AuditAnnotations.appendTo(out)
 	return append(appendList(out, `,"warnings":[`, r.Warnings), "}}"...)
 }
 

@@ -9,9 +9,25 @@ import (
 )
 
 // resourceDefaults is the verb defaultResources.
-type resourceDefaults struct{ *tree.DefaultResources }
+type resourceDefaults struct{ requests, limits []defaultAmount }
 
-func (d resourceDefaults) apply(p *pass) {
+type defaultAmount struct {
+	tree.Amount
+	// document is shared between requests, so it is only ever copied.
+	document *patch.Document
+}
+
+func resourceDefaultsOf(syntax *tree.DefaultResources) *resourceDefaults {
+	written := func(amounts []tree.Amount) (all []defaultAmount) {
+		for _, amount := range amounts {
+			all = append(all, defaultAmount{amount, textValue(amount.Text)})
+		}
+		return all
+	}
+	return &resourceDefaults{written(syntax.Requests), written(syntax.Limits)}
+}
+
+func (d *resourceDefaults) apply(p *pass) {
 	shared := p.pod().Get("spec", "resources")
 	for at := range p.bindings(analyse.PerContainer) {
 		if at.role == podview.Ephemeral {
@@ -22,24 +38,35 @@ func (d resourceDefaults) apply(p *pass) {
 		if p.rule.limitRanges {
 			submitted = own.Clone()
 		}
+		// A default request is within its default limit, or the policy would not have loaded.
+		hadRequests := own.Get("requests").Len() > 0
 		// A container's own limit stands for its request: the API server copies it.
-		for _, request := range d.Requests {
-			if !mentions(shared, request.Resource) && !mentions(own, request.Resource) {
-				own = p.fillResource(at, "requests", request)
+		for i := range d.requests {
+			if request := &d.requests[i]; !mentions(shared, request.Resource) && !mentions(own, request.Resource) {
+				own = p.fillResource(at, "requests", request.Resource, request.document)
 			}
 		}
-		for _, limit := range d.Limits {
+		for i := range d.limits {
+			limit := &d.limits[i]
 			if mentions(shared, limit.Resource) || own.Get("limits", limit.Resource).HasValue() {
 				continue
 			}
-			request, ok := quantity.Of(own.Get("requests", limit.Resource))
-			if ok && (request.Cmp(limit.Amount) > 0 || !quantity.CanOvercommit(limit.Resource)) {
-				limit.Amount = request
+			amount := limit.document
+			if hadRequests || !quantity.CanOvercommit(limit.Resource) {
+				amount = limit.forRequest(own.Get("requests", limit.Resource))
 			}
-			own = p.fillResource(at, "limits", limit)
+			own = p.fillResource(at, "limits", limit.Resource, amount)
 		}
 		p.fitResources(at, own, submitted)
 	}
+}
+
+// forRequest returns the limit, or the request's amount if that limit would be invalid beside it.
+func (limit *defaultAmount) forRequest(value *patch.Document) *patch.Document {
+	if request, ok := quantity.Of(value); ok && (request.Cmp(limit.Amount.Amount) > 0 || !quantity.CanOvercommit(limit.Resource)) {
+		return textValue(request.Text)
+	}
+	return limit.document
 }
 
 func mentions(resources *patch.Document, name string) bool {
@@ -47,9 +74,9 @@ func mentions(resources *patch.Document, name string) bool {
 }
 
 // fillResource returns the container's resources, which it may have made.
-func (p *pass) fillResource(at *binding, list string, amount tree.Amount) *patch.Document {
-	if err := at.container.Set(amount.Text, "resources", list, amount.Resource); err != nil {
-		if obstacle := misshapen(siteOf(at.container, "resources", list, amount.Resource)); obstacle != nil {
+func (p *pass) fillResource(at *binding, list, name string, amount *patch.Document) *patch.Document {
+	if err := at.container.Set(amount, "resources", list, name); err != nil {
+		if obstacle := misshapen(siteOf(at.container, "resources", list, name)); obstacle != nil {
 			p.report(at, *obstacle)
 		}
 	}

@@ -106,7 +106,7 @@ func (c *compiler) verb(syntax tree.Verb) verb {
 	case *tree.Inject:
 		return c.injection(v)
 	case *tree.DefaultResources:
-		return resourceDefaults{v}
+		return resourceDefaultsOf(v)
 	case *tree.RewriteImages:
 		return rewrites(v.Rewrites)
 	}

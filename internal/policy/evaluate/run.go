@@ -97,8 +97,15 @@ func (r *rule) edit(ctx context.Context, call *dispatch.Call, object *patch.Docu
 }
 
 func (r *rule) guarded(guard podview.Guard, object *patch.Document, edit func(*patch.Document) error) error {
-	if all, ok := r.verb.(assignments); ok && all[0].overwrites != tree.AnyValue {
-		guard = guard.Yielding()
+	switch verb := r.verb.(type) {
+	case assignments:
+		if verb[0].overwrites != tree.AnyValue {
+			guard = guard.Yielding()
+		}
+	case *resourceDefaults:
+		if !r.limitRanges {
+			guard = guard.Consistent()
+		}
 	}
 	if r.WritesOnlyMetadata {
 		return guard.EditMetadata(object, r.WritesPod, edit)

@@ -74,19 +74,29 @@ type share struct {
 	size int64
 }
 
-// take waits for a share, first come first served, and gives up after patience.
-// A size beyond the lane's capacity takes the whole lane.
-func (l *lane) take(ctx context.Context, size int, patience time.Duration) (share, bool) {
-	s := share{l, int64(min(size, l.capacity))}
-	if l.room.TryAcquire(s.size) {
+// takeNow fails unless there is room and nobody waits. A size beyond the lane's capacity takes the whole lane.
+func (l *lane) takeNow(size int) (share, bool) {
+	if s := l.shareOf(size); l.room.TryAcquire(s.size) {
+		return s, true
+	}
+	return share{}, false
+}
+
+func (l *lane) shareOf(size int) share { return share{l, int64(min(size, l.capacity))} }
+
+// take waits for a share, first come first served. It gives up half way to the deadline, which
+// leaves the API server time to try again, perhaps on another replica.
+func (l *lane) take(ctx context.Context, size int, deadline time.Time) (share, bool) {
+	if s, ok := l.takeNow(size); ok {
 		return s, true
 	}
 	defer l.waiting.Add(-1)
 	if l.waiting.Add(1) > maxWaiting {
 		return share{}, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
 	defer cancel()
+	s := l.shareOf(size)
 	if l.room.Acquire(ctx, s.size) != nil {
 		return share{}, false
 	}

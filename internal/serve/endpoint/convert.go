@@ -40,7 +40,7 @@ func (h *handler) convert(w http.ResponseWriter, r *http.Request, x *exchange, i
 	defer cancel()
 	size := workToConvert(r.ContentLength)
 	var ok bool
-	if in.work, ok = h.conversions.laneFor(size).take(ctx, size, in.patience()); !ok {
+	if in.work, ok = h.conversions.laneFor(size).take(ctx, size, in.deadline); !ok {
 		return busy(r.Body)
 	}
 

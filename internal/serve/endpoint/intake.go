@@ -43,7 +43,7 @@ func (h *handler) takeIn(ctx context.Context, r *http.Request, x *exchange, in *
 		size = maxBody
 	}
 	var ok bool
-	if in.text, ok = h.bodies.laneFor(size).take(ctx, size, in.patience()); !ok {
+	if in.text, ok = h.bodies.laneFor(size).take(ctx, size, in.deadline); !ok {
 		return h.withoutRoom(ctx, r.Body, size > ordinaryBody, x, in)
 	}
 	if err := h.read(r, in); err != nil {
@@ -52,20 +52,17 @@ func (h *handler) takeIn(ctx context.Context, r *http.Request, x *exchange, in *
 	work := workFor(in.body)
 	in.ordinary = len(in.body) <= ordinaryBody && work <= ordinaryWork
 	lane := h.work.laneFor(work)
-	if in.work, ok = lane.take(ctx, work, 0); ok {
+	if in.work, ok = lane.takeNow(work); ok {
 		return nil
 	}
 	// A short body can be costly. While it waits, it must not fill the lane of ordinary bodies.
 	if in.ordinary || len(in.body) > ordinaryBody || in.text.moveTo(h.bodies.last()) {
-		if in.work, ok = lane.take(ctx, work, in.patience()); ok {
+		if in.work, ok = lane.take(ctx, work, in.deadline); ok {
 			return nil
 		}
 	}
 	return h.withoutRoom(ctx, strings.NewReader(in.body), !in.ordinary, x, in)
 }
-
-// patience leaves half the time for the API server to try again, perhaps on another replica.
-func (in *intake) patience() time.Duration { return time.Until(in.deadline) / 2 }
 
 // read keeps the body as a string, so that documents can share it without a copy.
 func (h *handler) read(r *http.Request, in *intake) (err error) {
@@ -90,7 +87,7 @@ func (h *handler) read(r *http.Request, in *intake) (err error) {
 func (h *handler) withoutRoom(ctx context.Context, body io.Reader, large bool, x *exchange, in *intake) *refusal {
 	var ok bool
 	if webhook := x.table.Webhook(x.webhook); large && webhook != nil && webhook.FailurePolicy == registration.Ignore {
-		in.work, ok = h.lastResort.take(ctx, 1, in.patience())
+		in.work, ok = h.lastResort.take(ctx, 1, in.deadline)
 	}
 	if !ok {
 		in.body = ""

@@ -44,11 +44,12 @@ type trial struct {
 // would admit. If the run meets a limit, a second run lets the routes that select the request deny it.
 func (t *trial) decide(ctx context.Context, in *intake) verdict {
 	var v verdict
+	first := t.afresh()
 	// If a Go handler is late for an ordinary object, that is the failure that failurePolicy is for.
 	if t.request.OverLimit != "" || in.ordinary && t.model.Table.HasGoHandlers() {
-		v = t.afresh().runUntil(ctx, in.deadline)
+		v = first.runUntil(ctx, in.deadline)
 	} else {
-		v = t.afresh().runInTime(ctx, in)
+		v = first.runInTime(ctx, in)
 	}
 	if v.overLimit == "" {
 		return v
@@ -91,7 +92,7 @@ func (t *trial) run(ctx context.Context) (v verdict) {
 // runInTime stops early. The API server rounds its timeout up, and a second run needs time too.
 func (t *trial) runInTime(ctx context.Context, in *intake) (v verdict) {
 	allowed := time.Until(in.deadline) * 2 / 3
-	early, cancel := deadline.With(ctx, time.Now().Add(allowed))
+	early, cancel := deadline.With(ctx, in.deadline.Add(-allowed/2))
 	defer cancel()
 	if in.ordinary {
 		v = t.run(early)
