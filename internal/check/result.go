@@ -70,8 +70,10 @@ func identity(req *review.Request) report.Identity {
 	if t.ClusterScoped() {
 		id.Namespace = "" // a Namespace's request has its own name there
 	}
-	metadata := req.Subject().Get("metadata")
-	id.Name = cmp.Or(req.Name, metadata.Get("name").Text(), metadata.Get("generateName").Text())
+	if id.Name = req.Name; id.Name == "" {
+		metadata := req.Subject().Get("metadata")
+		id.Name = cmp.Or(metadata.Get("name").Text(), metadata.Get("generateName").Text())
+	}
 	return id
 }
 

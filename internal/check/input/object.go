@@ -66,11 +66,11 @@ func (o *Object) Document() (*patch.Document, error) { return o.DocumentIn(nil) 
 
 // DocumentIn is Document, in an arena.
 func (o *Object) DocumentIn(arena *patch.Arena) (*patch.Document, error) {
-	text, err := o.JSON()
+	text, err := yamldoc.Text(o.Node)
 	if err != nil {
 		return nil, err
 	}
-	return arena.Parse(string(text))
+	return arena.Parse(text)
 }
 
 // Problem places an error at the object.

@@ -70,6 +70,9 @@ func (p Palette) Diff(indent, diff string) string {
 
 // Printable escapes whatever could move a terminal's cursor or forge a line.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
 	for _, r := range text {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -27,7 +28,7 @@ func (t *text) Result(r *Result) error {
 	if r.Operation != "CREATE" {
 		subject = r.Operation + " " + subject
 	}
-	fmt.Fprintf(&out, "%s:%d: %s: %s\n", Printable(r.File), r.Line, t.Paint(Bold, subject), t.verdict(r))
+	out.WriteString(Printable(r.File) + ":" + strconv.Itoa(r.Line) + ": " + t.Paint(Bold, subject) + ": " + t.verdict(r) + "\n")
 	for i, stage := range r.Explanation {
 		t.stage(&out, i+1, stage)
 	}

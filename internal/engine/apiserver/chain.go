@@ -154,6 +154,9 @@ func (c *chain) callMutator(ctx context.Context, webhook *dispatch.Webhook, agai
 	c.setObject(sent.Clone()) // copies of an unedited document cost nothing
 	result, err := c.send(ctx, dispatch.Mutate, webhook, req, again)
 	if result == nil || c.stopped() || req.Object.Equal(c.Final.Object) {
+		if result != nil && req.Object == sent && sent.Edits() == 0 {
+			c.setObject(sent) // so that what the webhook has read is not decoded again
+		}
 		return false, err
 	}
 	if req.Object != sent { // it was not edited but replaced, as after a call over HTTP

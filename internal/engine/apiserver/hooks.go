@@ -100,7 +100,10 @@ func covers(entry dispatch.Entry, req *review.Request) (covered bool, otherVersi
 
 func hasResource(rule registration.Rule, req *review.Request) bool {
 	has := func(resource string) bool {
-		return slices.Contains(rule.Resources, strings.TrimSuffix(resource+"/"+req.Subresource, "/"))
+		if req.Subresource != "" {
+			resource += "/" + req.Subresource
+		}
+		return slices.Contains(rule.Resources, resource)
 	}
 	group := rule.APIGroups[0]
 	return (group == req.Resource.Group || group == target.Any) &&
@@ -120,8 +123,8 @@ func (s *Server) rejection(h hook, req *review.Request) (term string, assumed bo
 	case !known:
 		set = labels.Set{wellknown.NamespaceNameLabel: req.Namespace}
 	}
-	for _, requirement := range h.selector {
-		if !known && requirement.Key() != wellknown.NamespaceNameLabel {
+	for i := range h.selector {
+		if requirement := &h.selector[i]; !known && requirement.Key() != wellknown.NamespaceNameLabel {
 			assumed = true
 		} else if !requirement.Matches(set) {
 			return requirement.String(), false

@@ -46,8 +46,7 @@ func isEmpty(value *patch.Document) bool {
 func IsZero(value *patch.Document) bool {
 	switch value.Kind() {
 	case patch.Number:
-		amount, ok := quantity.Of(value)
-		return ok && amount.Value.IsZero()
+		return quantity.IsZero(value)
 	case patch.Bool:
 		return value.Text() == "false"
 	}

@@ -22,43 +22,55 @@ func Kinds() []string {
 	}
 }
 
-// Path returns the member names that lead to a built-in kind's pod: none for a Pod itself.
-func Path(group, kind string) (names []string, ok bool) {
+// pathTo is the way to a kind's pod, with dots between the names. A custom kind gives its own template.
+func pathTo(group, kind, template string) (path string, ok bool) {
 	switch {
+	case template != "":
+		return template, true
 	case group == "" && kind == "Pod":
-		return nil, true
+		return "", true
 	case group == "" && kind == "PodTemplate":
-		return []string{"template"}, true
+		return "template", true
 	case group == "batch" && kind == "CronJob":
-		return []string{"spec", "jobTemplate", "spec", "template"}, true
+		return "spec.jobTemplate.spec.template", true
 	case group == "batch" && kind == "Job",
 		group == "" && kind == "ReplicationController",
 		group == "apps" && (kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet" || kind == "ReplicaSet"):
-		return []string{"spec", "template"}, true
+		return "spec.template", true
 	}
-	return nil, false
+	return "", false
 }
+
+func namesIn(path string, ok bool) ([]string, bool) {
+	if path == "" {
+		return nil, ok
+	}
+	return strings.Split(path, "."), ok
+}
+
+// Path returns the member names that lead to a built-in kind's pod: none for a Pod itself.
+func Path(group, kind string) (names []string, ok bool) { return namesIn(pathTo(group, kind, "")) }
 
 // PathOf is [Path] for a target, which may be a custom workload.
 func PathOf(t target.Target) (names []string, ok bool) {
-	if t.Template != "" {
-		return strings.Split(t.Template, "."), true
-	}
-	return Path(t.Group, t.Kind)
+	return namesIn(pathTo(t.Group, t.Kind, t.Template))
 }
 
 // PathIn is [Path] for a request, which may be for a custom workload.
 func PathIn(req *review.Request) (names []string, ok bool) {
-	if req.Template != "" {
-		return strings.Split(req.Template, "."), true
-	}
-	return Path(req.Kind.Group, req.Kind.Kind)
+	return namesIn(pathTo(req.Kind.Group, req.Kind.Kind, req.Template))
 }
 
 // In returns the Pod or pod template in a version of the request's object, or nil.
 func In(object *patch.Document, req *review.Request) *patch.Document {
-	names, ok := PathIn(req)
-	if pod := object.Get(names...); ok && pod.Kind() == patch.Object && (req.Template == "" || !isBlank(pod)) {
+	path, ok := pathTo(req.Kind.Group, req.Kind.Kind, req.Template)
+	pod := object
+	for path != "" {
+		var name string
+		name, path, _ = strings.Cut(path, ".")
+		pod = pod.Get(name)
+	}
+	if ok && pod.Kind() == patch.Object && (req.Template == "" || !isBlank(pod)) {
 		return pod
 	}
 	return nil
@@ -66,8 +78,8 @@ func In(object *patch.Document, req *review.Request) *patch.Document {
 
 // IsWorkload reports whether the request's kind holds a pod template.
 func IsWorkload(req *review.Request) bool {
-	names, _ := PathIn(req)
-	return names != nil
+	path, _ := pathTo(req.Kind.Group, req.Kind.Kind, req.Template)
+	return path != ""
 }
 
 // TemplateChanging reports whether an UPDATE of a workload, as it stands, alters its template.

@@ -29,6 +29,15 @@ func Of(value *patch.Document) (Amount, bool) {
 	return Parse(value.Text())
 }
 
+// IsZero reports whether a value is a quantity, and is 0.
+func IsZero(value *patch.Document) bool {
+	if text := value.Text(); text == "" || '1' <= text[0] && text[0] <= '9' {
+		return false // even the smallest amount is rounded up
+	}
+	amount, ok := Of(value)
+	return ok && amount.Value.IsZero()
+}
+
 // Parse reads text such as "1.5Gi".
 func Parse(text string) (Amount, bool) {
 	if len(text) > maxLength {

@@ -14,16 +14,11 @@ import (
 // unlimited describes a limit of 0.
 const unlimited = "is 0, which means no limit"
 
-func isZeroAmount(value *patch.Document) bool {
-	amount, ok := quantity.Of(value)
-	return ok && amount.Value.IsZero()
-}
-
 // presence is the test present: true.
 func (t *test) presence() check {
 	c := check{passes: func(*patch.Document) bool { return true }, wanted: says("must be set")}
 	if t.field.ZeroIsUnlimited() {
-		c.passes = func(value *patch.Document) bool { return !isZeroAmount(value) }
+		c.passes = func(value *patch.Document) bool { return !quantity.IsZero(value) }
 		c.found = func(value *patch.Document) string {
 			if value == nil {
 				return ""

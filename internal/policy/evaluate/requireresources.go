@@ -16,6 +16,7 @@ type resourceBounds struct{ *tree.RequireResources }
 
 func (b resourceBounds) apply(p *pass) {
 	pod := p.pod()
+	shared := pod.Get("spec", "resources")
 	var written map[string]*patch.Document
 	if b.Explicit && p.predict {
 		written = podview.ByName(p.template())
@@ -26,28 +27,29 @@ func (b resourceBounds) apply(p *pass) {
 		}
 		// A container that the template lacks was injected, and has no author to ask.
 		if own := written[at.container.Get("name").Text()]; own != nil {
-			b.checkPresent(p, at, p.template(), own, "must be written in the template")
+			b.checkPresent(p, at, own, p.template().Get("spec", "resources"), "must be written in the template")
 		} else {
-			b.checkPresent(p, at, pod, at.container, "must be set")
+			b.checkPresent(p, at, at.container, shared, "must be set")
 		}
-		b.checkAmounts(p, at, at.container.Get("resources"), pod.Get("spec", "resources"))
+		b.checkAmounts(p, at, at.container.Get("resources"), shared)
 	}
 	for at := range p.bindings(analyse.PerObject) {
-		b.checkAmounts(p, at, pod.Get("spec", "resources"), nil)
+		b.checkAmounts(p, at, shared, nil)
 	}
 }
 
 // isNoLimit reports a limit that is written but limits nothing.
 func isNoLimit(resources *patch.Document, name string) bool {
-	return quantity.CanOvercommit(name) && isZeroAmount(resources.Get("limits", name))
+	return quantity.CanOvercommit(name) && quantity.IsZero(resources.Get("limits", name))
 }
 
 func hasLimit(resources *patch.Document, name string) bool {
-	return resources.Get("limits", name).HasValue() && !isNoLimit(resources, name)
+	limit := resources.Get("limits", name)
+	return limit.HasValue() && (!quantity.IsZero(limit) || !quantity.CanOvercommit(name))
 }
 
-func (b resourceBounds) checkPresent(p *pass, at *binding, pod, container *patch.Document, wanted string) {
-	own, shared := container.Get("resources"), pod.Get("spec", "resources")
+func (b resourceBounds) checkPresent(p *pass, at *binding, container, shared *patch.Document, wanted string) {
+	own := container.Get("resources")
 	for _, name := range b.Requests {
 		if !own.Get("requests", name).HasValue() && !shared.Get("requests", name).HasValue() {
 			p.report(at, fault{site: siteOf(container, "resources", "requests", name), demand: "present", wanted: wanted})
@@ -70,8 +72,9 @@ func (b resourceBounds) checkAmounts(p *pass, at *binding, resources, shared *pa
 		return
 	}
 	for _, list := range [...]string{"requests", "limits"} {
-		check := func(limit tree.Amount, kind tree.TestKind) {
-			value := resources.Get(list, limit.Resource)
+		amounts := resources.Get(list)
+		check := func(limit *tree.Amount, kind tree.TestKind) {
+			value := amounts.Get(limit.Resource)
 			if !value.HasValue() {
 				return
 			}
@@ -82,11 +85,11 @@ func (b resourceBounds) checkAmounts(p *pass, at *binding, resources, shared *pa
 				p.report(at, c.fault(siteOf(value)))
 			}
 		}
-		for _, lowest := range b.Min {
-			check(lowest, tree.Min)
+		for i := range b.Min {
+			check(&b.Min[i], tree.Min)
 		}
-		for _, highest := range b.Max {
-			check(highest, tree.Max)
+		for i := range b.Max {
+			check(&b.Max[i], tree.Max)
 		}
 	}
 	for _, most := range b.MaxRatio {

@@ -16,17 +16,12 @@ const jsonNumberStyle = yaml.FlowStyle
 
 // JSON returns a node from a [Decoder] as compact JSON, with keys in order of
 // appearance.
-func JSON(node *yaml.Node) ([]byte, error) {
-	return appendJSON(make([]byte, 0, textSize(node)), node)
-}
+func JSON(node *yaml.Node) ([]byte, error) { return appendJSON(nil, node) }
 
-// textSize is about the size of a node's JSON.
-func textSize(node *yaml.Node) int {
-	size := len(node.Value) + len(`"",`)
-	for _, child := range node.Content {
-		size += textSize(child)
-	}
-	return size
+// Text is JSON, as a string.
+func Text(node *yaml.Node) (string, error) {
+	text, err := appendJSON(make([]byte, 0, 4<<10), node) // on the stack, and enough for most objects
+	return string(text), err
 }
 
 func appendJSON(out []byte, node *yaml.Node) (_ []byte, err error) {

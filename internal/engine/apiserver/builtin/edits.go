@@ -165,7 +165,11 @@ func set[Value string | *patch.Document](o *Object, in *patch.Document, name str
 	if in.Kind() != patch.Object {
 		return
 	}
-	was, edits := in.Get(name).Clone(), in.Edits()
+	var was *patch.Document
+	if o.Record {
+		was = in.Get(name).Clone()
+	}
+	edits := in.Edits()
 	if _ = in.Set(value, name); o.Record && in.Edits() != edits { // both kinds of value encode
 		o.note(in, name, was, in.Get(name))
 	}
@@ -185,9 +189,10 @@ func (o *Object) text(in *patch.Document, name, value string) {
 
 // value gives an unset member any JSON value, and returns the member.
 func (o *Object) value(in *patch.Document, name, json string) *patch.Document {
-	if in.Kind() == patch.Object && !in.Get(name).HasValue() {
-		set(o, in, name, o.Request.Literal(json))
+	if present := in.Get(name); present.HasValue() || in.Kind() != patch.Object {
+		return present
 	}
+	set(o, in, name, o.Request.Literal(json))
 	return in.Get(name)
 }
 
@@ -213,7 +218,7 @@ func (o *Object) remove(in *patch.Document, name string) {
 // dropZero removes members that are false, 0 or "", for the fields that the API server writes only when set.
 func (o *Object) dropZero(in *patch.Document, names ...string) {
 	for _, name := range names {
-		if podschema.IsZero(in.Get(name)) {
+		if value := in.Get(name); value != nil && podschema.IsZero(value) {
 			o.remove(in, name)
 		}
 	}

@@ -73,7 +73,7 @@ func (o *Object) container(container *patch.Document) {
 		o.dropZero(port, "hostPort")
 	}
 	for _, mount := range o.lacking(container.Get("volumeMounts")).Items() {
-		o.dropZero(mount, "readOnly", "subPath")
+		o.dropZero(o.lacking(mount), "readOnly", "subPath")
 	}
 	for _, variable := range o.lacking(container.Get("env")).Items() {
 		o.reference(variable.Get("valueFrom"))
@@ -86,8 +86,10 @@ func (o *Object) container(container *patch.Document) {
 			o.probe(probe)
 		}
 	}
-	o.handler(container.Get("lifecycle", "postStart"))
-	o.handler(container.Get("lifecycle", "preStop"))
+	if lifecycle := container.Get("lifecycle"); lifecycle != nil {
+		o.handler(lifecycle.Get("postStart"))
+		o.handler(lifecycle.Get("preStop"))
+	}
 }
 
 // pullPolicy only looks for the tag: parsing the image would cost more than all other defaults together.
