@@ -186,7 +186,11 @@ func (d *Document) insert(i int, v *Document) {
 		}
 	}
 	v.parent, v.origin = d, added
-	c.children = slices.Insert(c.children, i, v)
+	if i == len(c.children) {
+		c.children = append(c.children, v)
+	} else {
+		c.children = slices.Insert(c.children, i, v)
+	}
 	for ; i < len(c.children); i++ {
 		c.children[i].index = int32(i)
 	}

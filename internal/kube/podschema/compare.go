@@ -19,9 +19,7 @@ func (t Type) Within(part, whole *patch.Document) bool {
 	case !part.HasValue():
 		return t.dropsZero && isEmpty(whole)
 	case t.Shape() == Quantity:
-		x, okX := quantity.Of(part)
-		y, okY := quantity.Of(whole)
-		return okX && okY && x.Cmp(y) == 0
+		return sameAmount(part, whole)
 	case !part.IsCollection(), part.Kind() != whole.Kind(), part.Kind() == patch.Array && part.Len() != whole.Len():
 		return false
 	}
@@ -36,6 +34,12 @@ func (t Type) Within(part, whole *patch.Document) bool {
 		}
 	}
 	return true
+}
+
+func sameAmount(a, b *patch.Document) bool {
+	x, okX := quantity.Of(a)
+	y, okY := quantity.Of(b)
+	return okX && okY && x.Cmp(y) == 0
 }
 
 func isEmpty(value *patch.Document) bool {

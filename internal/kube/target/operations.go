@@ -2,6 +2,7 @@ package target
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/usher/usher/internal/text/spelling"
@@ -46,4 +47,9 @@ func (o Operations) Names() []string {
 }
 
 // String joins the names with commas.
-func (o Operations) String() string { return strings.Join(o.Names(), ",") }
+func (o Operations) String() string {
+	if bits.OnesCount8(uint8(o)) == 1 && o <= Connect {
+		return operationNames()[bits.TrailingZeros8(uint8(o))]
+	}
+	return strings.Join(o.Names(), ",")
+}

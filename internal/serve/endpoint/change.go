@@ -36,7 +36,7 @@ func behind(w http.ResponseWriter, r *http.Request) *refusal {
 
 // reconsider lets a denial stand only if the other table has one too, in a webhook that is sure to
 // apply. The object may have been mutated for either. Further entries cover the webhooks that are not sure.
-func (x *exchange) reconsider(ctx context.Context, t trial, in *intake, denial verdict) verdict {
+func (x *exchange) reconsider(ctx context.Context, t *trial, in *intake, denial verdict) verdict {
 	called := x.table.Webhook(x.webhook)
 	if x.other == nil || called == nil || x.Phase != dispatch.Validate || denial.err != nil || !denial.result.Denied() {
 		return denial

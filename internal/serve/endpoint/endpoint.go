@@ -4,7 +4,6 @@ package endpoint
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"mime"
@@ -144,17 +143,21 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, x *exchange, sta
 	if refused := h.takeIn(ctx, r, x, &in); refused != nil {
 		return refused
 	}
-	return h.answer(ctx, w, &in, x)
+	if err := h.decode(&in, x); err != nil {
+		return &refusal{http.StatusBadRequest, err}
+	}
+	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster}, x.Phase, x.webhook, x.request, len(in.body)}
+	return h.answer(w, x, x.reconsider(ctx, t, &in, t.decide(ctx, &in)))
 }
 
-func (h *handler) answer(ctx context.Context, w http.ResponseWriter, in *intake, x *exchange) *refusal {
+// decode reads the review, and settles which table is to answer it.
+func (h *handler) decode(in *intake, x *exchange) (err error) {
 	// The run of a large review may outlive its call.
 	if in.ordinary && !x.table.KeepsDocuments() {
 		x.arena = h.arenas.Get().(*patch.Arena)
 	}
-	var err error
 	if x.request, err = review.DecodeIn(x.arena, strings.TrimPrefix(in.body, "\uFEFF")); err != nil {
-		return &refusal{http.StatusBadRequest, err}
+		return err
 	}
 	x.request.OverLimit = cmp.Or(in.overLimit, x.request.OverLimit)
 	// A name that is not in the table is no fault: in a rollout or just after a
@@ -165,8 +168,10 @@ func (h *handler) answer(ctx context.Context, w http.ResponseWriter, in *intake,
 	if x.converted {
 		x.table = x.table.Converted(x.Phase, x.webhook, x.request)
 	}
-	t := trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster}, x.Phase, x.webhook, x.request, len(in.body)}
-	v := x.reconsider(ctx, t, in, t.decide(ctx, in))
+	return nil
+}
+
+func (h *handler) answer(w http.ResponseWriter, x *exchange, v verdict) *refusal {
 	x.result, x.Target = *v.result, v.result.Target
 	if v.err != nil {
 		return &refusal{http.StatusInternalServerError, v.err}

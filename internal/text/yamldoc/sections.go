@@ -125,15 +125,24 @@ func (s *sections) fill() bool {
 
 // ordinaryLines returns the whole lines before the first that may be a separator or a directive, or have a byte order mark.
 func ordinaryLines(text []byte) []byte {
-	end := 0
-	for end < len(text) && text[end] != '%' && text[end] != byteOrderMark[0] && !bytes.HasPrefix(text[end:], []byte("---")) {
-		length := bytes.IndexByte(text[end:], '\n') + 1
-		if length == 0 {
-			break
-		}
-		end += length
+	for _, start := range [...]string{"---", "%", byteOrderMark[:1]} {
+		text = text[:lineStarting(text, start)]
 	}
-	return text[:end]
+	return text[:bytes.LastIndexByte(text, '\n')+1]
+}
+
+// lineStarting returns the offset of the first line with this start, or the text's length.
+// It looks for the start and not for line ends, which are many.
+func lineStarting(text []byte, start string) int {
+	for from := 0; ; from++ {
+		i := bytes.Index(text[from:], []byte(start))
+		if i < 0 {
+			return len(text)
+		}
+		if from += i; from == 0 || text[from-1] == '\n' {
+			return from
+		}
+	}
 }
 
 func (s *sections) peek(n int) []byte {
