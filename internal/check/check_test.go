@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/check"
+	"github.com/usher/usher/internal/check/inorder"
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/engine/apiserver"
@@ -130,7 +131,7 @@ func TestMemoryDoesNotGrowWithTheStream(t *testing.T) { synctest.Test(t, measure
 func measureStream(t *testing.T) {
 	// Two points that are a whole JUnit suite apart.
 	const early, late = 100, 1100
-	const total = late + 100 // so that as many are in flight at both
+	const total = late + 2*inorder.Window*input.SectionsPerPart // so that as many are in flight at both
 	config, stream := starter(t), workloads(total)
 	config.Show = true
 	for name, format := range map[string]report.Writer{

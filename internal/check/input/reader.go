@@ -28,23 +28,6 @@ func Objects(sources []Source, kinds ...string) iter.Seq2[*Object, *Problem] {
 	}
 }
 
-// A Part is a few objects and problems, which may be still to parse. It can be read once, on any goroutine.
-type Part = iter.Seq2[*Object, *Problem]
-
-// Parts is Objects, for a caller that parses in parallel.
-func Parts(sources []Source, kinds ...string) iter.Seq[Part] {
-	return func(yield func(Part) bool) {
-		parsed := func(object *Object, problem *Problem) bool {
-			return yield(func(yield func(*Object, *Problem) bool) { yield(object, problem) })
-		}
-		for _, source := range sources {
-			if !(reader{source, kinds, parsed, yield}).read(len(sources) == 1) {
-				return
-			}
-		}
-	}
-}
-
 // reader's methods return false once the caller has stopped.
 type reader struct {
 	source   Source
