@@ -1,9 +1,6 @@
 package patch
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // An Arena is memory that documents take turns to use. A server that parses one text after
 // another then leaves little for the garbage collector. What does not fit is allocated as usual.
@@ -91,27 +88,6 @@ func (a *Arena) roomForSpans(n int) []span {
 		return make([]span, 0, n)
 	}
 	return a.spans.take(n)
-}
-
-// largestDraft is in bytes. The room for a longer text is not kept.
-const largestDraft = 32 * largestSlab
-
-// draftText returns room for a text. It lasts until keepText.
-func (a *Arena) draftText() []byte {
-	if a == nil {
-		return make([]byte, 0, 1024)
-	}
-	draft := a.scratch.text[:0]
-	a.scratch.text = nil
-	return draft
-}
-
-func (a *Arena) keepText(draft []byte) []byte {
-	if a == nil || cap(draft) > largestDraft {
-		return draft
-	}
-	a.scratch.text = draft
-	return slices.Clone(draft)
 }
 
 // draftSpans returns room for the outline of a text. It lasts until keepSpans.

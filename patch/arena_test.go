@@ -83,26 +83,15 @@ func TestAnEditedDocumentMayBeClonedFromManyGoroutines(t *testing.T) {
 	assert.JSONEq(t, `{"a":[1,2]}`, string(shared.Clone().JSON()))
 }
 
-func TestAPatchOutlivesTheNextOneAndItsArena(t *testing.T) {
-	var (
-		arena   patch.Arena
-		patches [][]byte
-	)
+func TestACloneInAnArenaLeavesItsOriginalAlone(t *testing.T) {
+	var arena patch.Arena
 	shared := parse(t, `{"a":[1]}`)
-	values := []string{"one", "two", strings.Repeat("long", 100_000), "four"}
-	for _, value := range values {
+	for _, value := range []string{"one", "two", "three"} {
 		document := arena.Clone(shared)
 		require.NoError(t, document.Append(value, "a"))
-		patches = append(patches, document.Patch())
-		_ = document.Clone() // which is written in the same memory
+		assert.JSONEq(t, `{"a":[1,"`+value+`"]}`, string(document.JSON()))
 		arena.Reset()
 	}
-	for i, value := range values {
-		operations, err := jsonpatch.DecodePatch(patches[i])
-		require.NoError(t, err)
-		patched, err := operations.Apply(shared.JSON())
-		require.NoError(t, err)
-		assert.JSONEq(t, `{"a":[1,"`+value+`"]}`, string(patched))
-	}
+	assert.JSONEq(t, `{"a":[1]}`, string(shared.JSON()))
 	assert.Nil(t, arena.Clone(nil))
 }

@@ -10,17 +10,19 @@ import (
 //
 // The operations come from the outcome, not from the steps: a value that is added
 // and then edited is one add, and an edit that is undone leaves no trace.
-func (d *Document) Patch() []byte {
+func (d *Document) Patch() []byte { return d.AppendPatch(nil) }
+
+// AppendPatch appends the [Document.Patch] to out.
+func (d *Document) AppendPatch(out []byte) []byte {
 	if d.Edits() == 0 {
-		return nil
+		return out
 	}
-	w := writer{out: d.src.arena.draftText(), pointer: make([]byte, 0, 128)}
-	w.changes(d)
-	if len(w.out) == 0 {
-		return nil
+	w := writer{out: slices.Grow(out, 1024), pointer: make([]byte, 0, 128)}
+	if w.changes(d); len(w.out) == len(out) {
+		return out
 	}
-	w.out[0] = '['
-	return d.src.arena.keepText(append(w.out, ']'))
+	w.out[len(out)] = '['
+	return append(w.out, ']')
 }
 
 // writer walks down the edited parts of a document.

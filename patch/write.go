@@ -27,7 +27,7 @@ func (a *Arena) flatten(d *Document) *Document {
 		bytes, spans := d.size()
 		w = textWriter{make([]byte, 0, bytes), make([]span, 0, spans)}
 	}
-	if w.write(d); a != nil && len(w.text) <= largestDraft {
+	if w.write(d); a != nil && len(w.text) <= 32*largestSlab {
 		a.scratch.text = w.text
 	}
 	w.spans = a.keepSpans(w.spans)

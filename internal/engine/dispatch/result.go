@@ -129,11 +129,14 @@ func distinct(names []string) []string {
 }
 
 // Response is the answer to the request that gave this result.
-func (r *Result) Response(req *review.Request) *review.Response {
+func (r *Result) Response(req *review.Request) *review.Response { return r.ResponseIn(nil, req) }
+
+// ResponseIn is Response, with the patch written in room if it fits.
+func (r *Result) ResponseIn(room []byte, req *review.Request) *review.Response {
 	response := &review.Response{UID: req.UID, Warnings: r.lines(Warn)}
 	switch denials := r.lines(Deny); len(denials) {
 	case 0:
-		response.Allow(req.Object.Patch())
+		response.Allow(req.Object.AppendPatch(room[:0]))
 	case 1:
 		response.Deny(denials[0])
 	default:

@@ -38,11 +38,10 @@ type Reply struct {
 	Response   Response `json:"response"`
 }
 
-// Allow admits the object with a patch, which may be nil.
+// Allow admits the object with a patch, which may be empty.
 func (r *Response) Allow(patch []byte) {
-	r.Allowed, r.Patch = true, patch
-	if patch != nil {
-		r.PatchType = "JSONPatch"
+	if r.Allowed = true; len(patch) > 0 {
+		r.Patch, r.PatchType = patch, "JSONPatch"
 	}
 }
 

@@ -37,8 +37,11 @@ func behind(w http.ResponseWriter, r *http.Request) *refusal {
 // reconsider lets a denial stand only if the other table has one too, in a webhook that is sure to
 // apply. The object may have been mutated for either. Further entries cover the webhooks that are not sure.
 func (x *exchange) reconsider(ctx context.Context, t *trial, in *intake, denial verdict) verdict {
+	if x.other == nil || x.Phase != dispatch.Validate || denial.err != nil || !denial.result.Denied() {
+		return denial
+	}
 	called := x.table.Webhook(x.webhook)
-	if x.other == nil || called == nil || x.Phase != dispatch.Validate || denial.err != nil || !denial.result.Denied() {
+	if called == nil {
 		return denial
 	}
 	t.model.Table = x.other

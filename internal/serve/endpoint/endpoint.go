@@ -146,8 +146,14 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, x *exchange, sta
 	if err := h.decode(&in, x); err != nil {
 		return &refusal{http.StatusBadRequest, err}
 	}
-	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster}, x.Phase, x.webhook, x.request, len(in.body)}
-	return h.answer(w, x, x.reconsider(ctx, t, &in, t.decide(ctx, &in)))
+	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster}, x.Phase, x.webhook, x.request, len(in.body), nil}
+	buffer := h.buffers.Get().(*[16 * kib]byte)
+	defer h.buffers.Put(buffer)
+	const patchRoom = 6 * kib // the rest takes it again in base64
+	if in.ordinary {
+		t.room = buffer[:0:patchRoom]
+	}
+	return x.answer(w, buffer[patchRoom:patchRoom], x.reconsider(ctx, t, &in, t.decide(ctx, &in)))
 }
 
 // decode reads the review, and settles which table is to answer it.
@@ -171,16 +177,16 @@ func (h *handler) decode(in *intake, x *exchange) (err error) {
 	return nil
 }
 
-func (h *handler) answer(w http.ResponseWriter, x *exchange, v verdict) *refusal {
+func (x *exchange) answer(w http.ResponseWriter, room []byte, v verdict) *refusal {
 	x.result, x.Target = *v.result, v.result.Target
 	if v.err != nil {
 		return &refusal{http.StatusInternalServerError, v.err}
 	}
 	x.Findings, x.Outcome = v.result.Findings, verdictOf(v.result, v.response)
-	w.Header().Set("Content-Type", "application/json")
-	buffer := h.buffers.Get().(*[16 * kib]byte)
-	defer h.buffers.Put(buffer)
-	_, _ = w.Write(v.response.AppendTo(buffer[:0])) // fails only if the client has gone
+	header := w.Header()
+	header["Content-Type"] = []string{"application/json"}
+	header["Date"] = nil // it is for caches, and takes as long to write as a rule takes to run
+	_, _ = w.Write(v.response.AppendTo(room)) // fails only if the client has gone
 	return nil
 }
 

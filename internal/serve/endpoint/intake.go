@@ -72,8 +72,12 @@ func (h *handler) read(r *http.Request, in *intake) (err error) {
 		buffer := h.buffers.Get().(*[16 * kib]byte)
 		defer h.buffers.Put(buffer)
 		_, err = io.CopyBuffer(&body, io.LimitReader(r.Body, maxBody+1), buffer[:])
-		if in.body = body.String(); err != nil || len(in.body) <= maxBody {
+		if in.body = body.String(); err != nil {
 			return err
+		}
+		if len(in.body) <= maxBody {
+			_ = r.Body.Close() // or net/http tries to read more before it replies
+			return nil
 		}
 	}
 	in.overLimit = fmt.Sprintf("the object is too large to be judged: its review is larger than %d MiB", maxBody/mib)

@@ -38,6 +38,8 @@ type trial struct {
 	webhook string
 	request *review.Request
 	length  int
+	// room is for the patch. A run that may outlive its call has none.
+	room []byte
 }
 
 // decide never lets the object turn a verdict into a failed call, which failurePolicy Ignore
@@ -82,7 +84,7 @@ func (t *trial) run(ctx context.Context) (v verdict) {
 		req.Object = nil
 	}
 	if v.result.Denied() || t.length <= harmlessBody || pathBytes(req.Object, stored, 0) <= maxPatch {
-		if v.response = v.result.Response(req); len(v.response.Patch) <= maxPatch {
+		if v.response = v.result.ResponseIn(t.room, req); len(v.response.Patch) <= maxPatch {
 			return v
 		}
 	}
