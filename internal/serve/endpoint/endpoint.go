@@ -185,7 +185,7 @@ func (x *exchange) answer(w http.ResponseWriter, room []byte, v verdict) *refusa
 	x.Findings, x.Outcome = v.result.Findings, verdictOf(v.result, v.response)
 	header := w.Header()
 	header["Content-Type"] = []string{"application/json"}
-	header["Date"] = nil // it is for caches, and takes as long to write as a rule takes to run
+	header["Date"] = nil                      // it is for caches, and takes as long to write as a rule takes to run
 	_, _ = w.Write(v.response.AppendTo(room)) // fails only if the client has gone
 	return nil
 }
