@@ -13,7 +13,7 @@ type Annotations struct {
 	DeniedBy  string `json:"denied-by,omitzero"`
 	WarnedBy  string `json:"warned-by,omitzero"`
 	// Others are those of handlers.
-	Others map[string]string `json:",embed"`
+	Others map[string]string `json:",embed"` //nolint:staticcheck // it does not know this option of the JSON library
 }
 
 // All yields the keys and values, Usher's own first.
