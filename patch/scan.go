@@ -72,14 +72,14 @@ func (s *scanner) value(i int) int {
 			if s.depth >= s.maxDepth {
 				return s.stop(fmt.Errorf("JSON text is nested more than %d deep", s.maxDepth))
 			}
-			own := c + 2 // ASCII has one character between brackets
-			if c, i = token(text, i+1); c == own {
+			ownCloser := c + 2 // ASCII has one character between brackets
+			if c, i = token(text, i+1); c == ownCloser {
 				i++
 				s.spans = append(s.spans, span{end: int32(i), next: int32(len(s.spans) + 1)})
 				break
 			}
-			s.spans = append(s.spans, span{int32(closer), open, children})
-			closer, open, children, first = own, int32(len(s.spans)-1), 0, true
+			s.spans = append(s.spans, span{end: int32(closer), next: open, children: children})
+			closer, open, children, first = ownCloser, int32(len(s.spans)-1), 0, true
 			s.depth++
 		default:
 			i = s.word(i)

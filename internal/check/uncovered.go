@@ -18,7 +18,7 @@ import (
 // no pod rule sees. Such an object is admitted, and its Pods may then be refused.
 func uncoveredTemplate(table *dispatch.Table, object *input.Object) string {
 	t := target.Of(object.APIVersion, object.Kind)
-	if !t.Guessed || object.IsReview() {
+	if t.Builtin() || object.IsReview() {
 		return ""
 	}
 	found := templateIn(object.Get("spec"), "spec")

@@ -42,7 +42,7 @@ func (s *Server) Address(client Client, apiVersion, kind string, object *patch.D
 	clusterScoped := t.ClusterScoped()
 	if d, ok := s.definitions[groupKind{t.Group, kind}]; ok {
 		t.Resource, clusterScoped = cmp.Or(d.plural, t.Resource), d.clusterScoped
-	} else if t.Guessed {
+	} else if !t.Builtin() {
 		for _, named := range s.targets(t.Group, kind) {
 			t.Resource = named.Resource
 		}
@@ -70,7 +70,7 @@ func (s *Server) Address(client Client, apiVersion, kind string, object *patch.D
 // would seem to be admitted.
 func (s *Server) misspelled(t target.Target) error {
 	isNamed := func(named target.Target) bool { return named.Is(t.Group, t.Kind) }
-	if !t.Guessed && (!t.Moved() || slices.ContainsFunc(s.targets(t.Group, t.Kind), isNamed)) {
+	if t.Builtin() && (!t.Moved() || slices.ContainsFunc(s.targets(t.Group, t.Kind), isNamed)) {
 		return nil
 	}
 	refuse := func(meant target.Target) error {

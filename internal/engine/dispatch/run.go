@@ -93,7 +93,8 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 		found = c.supersede(found)
 	}
 	edited := c.Object.Edits() != edits
-	if c.note(e, edited); edited {
+	c.note(e, edited)
+	if edited {
 		if c.result.Changed == nil {
 			c.result.Changed = make([]string, 0, 4) // one seldom comes alone
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 )
 
-// A Footprint says which areas of a pod a mutator reads and writes. An empty set stands for all of them.
+// A Footprint says which areas of a pod a mutator reads and writes. Where it names none, all count.
 type Footprint struct{ Reads, Writes podview.Areas }
 
 // A history numbers the runs that have edited the object.
@@ -24,7 +24,8 @@ type history struct {
 // note records a route's run.
 func (c *Call) note(e *entry, edited bool) {
 	h := &c.history
-	if e.seen = h.edits; !edited {
+	e.seen = h.edits
+	if !edited {
 		return
 	}
 	h.edits, h.editor = h.edits+1, e

@@ -15,7 +15,8 @@ const (
 	Volumes
 	Images
 	Security
-	// Elsewhere is every other field, and which containers there are. Every mutation is taken to read it.
+	// Elsewhere is every other field, and which containers there are. Every mutation counts as
+	// reading it, since the names of the object and of its containers are there.
 	Elsewhere
 
 	AreaCount        = iota

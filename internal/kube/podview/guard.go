@@ -71,7 +71,8 @@ func (g Guard) Whole() Guard {
 	return g
 }
 
-// Consistent returns the guard for an edit that keeps a free pod consistent by itself, and so needs no mending.
+// Consistent returns the guard for an edit that makes no conflict in an ordinary pod. Where it is
+// made in place, it is not mended. On a copy it still is.
 func (g Guard) Consistent() Guard {
 	g.consistent = true
 	return g

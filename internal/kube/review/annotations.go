@@ -35,7 +35,8 @@ func (a *Annotations) All(yield func(key, value string) bool) {
 
 // SetOthers takes those whose keys are free, so it comes after Usher's own are set.
 func (a *Annotations) SetOthers(others map[string]string) {
-	if a.Others = nil; len(others) == 0 {
+	a.Others = nil
+	if len(others) == 0 {
 		return
 	}
 	others = maps.Clone(others)

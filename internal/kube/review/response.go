@@ -40,7 +40,8 @@ type Reply struct {
 
 // Allow admits the object with a patch, which may be empty.
 func (r *Response) Allow(patch []byte) {
-	if r.Allowed = true; len(patch) > 0 {
+	r.Allowed = true
+	if len(patch) > 0 {
 		r.Patch, r.PatchType = patch, "JSONPatch"
 	}
 }

@@ -12,28 +12,39 @@ import (
 // Footprint says where a mutation writes, and where another's edit could change its outcome.
 // It counts the granted exceptions too.
 func (r *Rule) Footprint() dispatch.Footprint {
-	f := dispatch.Footprint{Reads: podview.Elsewhere | areasRead(&r.Match, r.Action)}
+	selects := areasRead(&r.Match, r.Action)
 	for _, e := range r.Exceptions {
-		f.Reads |= areasRead(&e.Selector, e.Action)
+		selects |= areasRead(&e.Selector, e.Action)
 	}
 	for _, g := range r.Granted {
-		f.Reads |= areasRead(&g.Selector, g.Action)
+		selects |= areasRead(&g.Selector, g.Action)
 	}
-	_, injects := r.Verb.(*tree.Inject)
+	f := dispatch.Footprint{Reads: podview.Elsewhere}
 	for _, u := range r.Uses {
-		areas := u.areas()
-		if u.Purpose&Writes != 0 {
-			f.Writes |= areas
-		}
-		// Of the containers that are there, an injection reads only the names.
-		if addsContainers := injects && u.Purpose == Writes && areas == podview.Everywhere; !addsContainers {
-			f.Reads |= areas
+		switch {
+		case r.injectsContainers(u): // of those that are there, it reads only the names
+			f.Writes |= podview.Everywhere &^ (podview.Labels | podview.Annotations)
+		case u.Purpose&Writes != 0:
+			f.Reads, f.Writes = f.Reads|u.areas(), f.Writes|u.areas()
+		case u.Purpose&(Selects|Exempts) != 0:
+			selects |= u.areas()
+		default:
+			f.Reads |= u.areas()
 		}
 	}
 	if r.ImageVolumes {
 		f.Reads, f.Writes = f.Reads|podview.Volumes, f.Writes|podview.Volumes
 	}
+	f.Reads |= selects
+	if selects&f.Writes != 0 {
+		f.Reads = podview.Everywhere // its own edit may change what it selects, so any second run may differ
+	}
 	return f
+}
+
+func (r *Rule) injectsContainers(u Use) bool {
+	_, injects := r.Verb.(*tree.Inject)
+	return injects && u.Purpose == Writes && len(u.InPod) == 2 && podview.IsContainerList(u.InPod[1].Name)
 }
 
 // areasRead leaves out the selector's conditions, which are among the rule's uses.
@@ -50,21 +61,26 @@ func areasRead(s *tree.Selector, action dispatch.Action) (areas podview.Areas) {
 	if s.Images.Given() {
 		areas |= podview.Images
 	}
+	if s.Names.Given() || s.Containers.Given() || s.ContainerTypes.Given() {
+		areas |= podview.Elsewhere
+	}
 	return areas
 }
 
-// areas is everywhere, unless the path is sure to stay within one.
+// areas is everywhere, unless the path is sure to stay within one. It is empty for a path in another object.
 func (f Field) areas() podview.Areas {
-	steps := f.InPod
-	switch {
+	var steps []fieldpath.Step
+	switch root := f.Absolute.Root; {
 	case !f.OfObject():
 		return 0
-	case steps == nil && f.Absolute.HasPrefix("metadata"):
+	case root == fieldpath.Pod || root == fieldpath.Container:
+		steps = f.InPod
+	case f.Absolute.HasPrefix("metadata"): // any other path from the object may lead to another place in each kind
 		steps = f.Absolute.Steps
 	}
 	depth := 2 // as in metadata.labels
 	if list, _ := f.inContainer(); list != "" {
-		depth = 4
+		depth = 4 // as in spec.containers[*].env
 	}
 	if len(steps) < depth || slices.ContainsFunc(steps[:depth], mayReadOtherAreas) {
 		return podview.Everywhere

@@ -99,6 +99,7 @@ func (g *Grant) give(name string, rules []*Rule, report *yamlform.Report) {
 		}
 		taken = true
 		r.Granted, r.Uses = append(r.Granted, *g), append(r.Uses, uses.uses...)
+		r.FeedsItself = r.FeedsItself || r.Mutates && r.exemptsOneByOne(g.Exception)
 		r.lintGrant(g, uses.uses, report)
 	}
 	if !taken {

@@ -120,6 +120,7 @@ func (r *Rule) traits() Traits {
 	t.WritesOnlyMetadata = t.Mutates && !slices.ContainsFunc(writes, func(u Use) bool { return !u.inMetadata() })
 	t.WritesPod = slices.ContainsFunc(writes, func(u Use) bool { return u.InPod != nil })
 	t.FeedsItself = t.Mutates && (r.Level(&r.Match) > PerObject ||
+		slices.ContainsFunc(r.Exceptions, r.exemptsOneByOne) ||
 		len(writes) > 1 && writes[0].At != r.At || // a built-in verb's own writes do not feed one another
 		slices.ContainsFunc(r.usesAs(Copies), func(u Use) bool { return u.OfObject() }))
 	switch r.Verb.(type) {
@@ -129,6 +130,12 @@ func (r *Rule) traits() Traits {
 		t.ImageVolumes, t.FeedsItself = true, true
 	}
 	return t
+}
+
+// exemptsOneByOne reports an exception that decides by a condition for each container or item.
+// An edit to one of them may then end the exception for another.
+func (r *Rule) exemptsOneByOne(e tree.Exception) bool {
+	return len(e.Where) > 0 && r.Level(&e.Selector) > PerObject
 }
 
 // Level is how often a selector must be asked.

@@ -38,7 +38,7 @@ func (d *resourceDefaults) apply(p *pass) {
 		if p.rule.limitRanges {
 			submitted = own.Clone()
 		}
-		// A default request is within its default limit, or the policy would not have loaded.
+		// Only a request that was there can be above a default limit: the defaults are compared when the policy loads.
 		hadRequests := own.Get("requests").Len() > 0
 		// A container's own limit stands for its request: the API server copies it.
 		for i := range d.requests {

@@ -105,10 +105,8 @@ func (c scenario) outcome(t *testing.T, table *dispatch.Table, object []byte) (s
 func interlockingPolicies() (policies [][]string) {
 	var earlier []string
 	for _, match := range interlockingMatches() {
-		const marks = "default: [{path: $pod.spec.subdomain, value: marked}]"
-		if earlier = append(earlier, "match: {"+match+"}, "+marks); strings.HasPrefix(match, "labels") {
-			earlier = append(earlier, "except: [{"+match+"}], "+marks)
-		}
+		const marks = "default: [{path: $container.workingDir, value: marked}]"
+		earlier = append(earlier, "match: {"+match+"}, "+marks, "except: [{"+match+"}], "+marks)
 	}
 	edits := interlockingEdits()
 	for _, edit := range edits {
@@ -177,4 +175,36 @@ func TestAMutationRunsAgainOnlyAfterAnEditToWhatItReads(t *testing.T) {
 		assert.Empty(t, findings, name)
 		assert.Equal(t, c.runs, runs, name)
 	}
+}
+
+func TestAPathFromTheObjectSeesALaterEditInEachKind(t *testing.T) {
+	for _, kinds := range lines("Deployment", "Deployment, Pod", "Pod, Deployment") {
+		scenario{
+			rules: `{name: a, match: {kinds: [` + kinds + `], where: [{path: spec.template.metadata.labels.team, present: true}]},
+					default: [{path: $pod.spec.priorityClassName, value: low}]},
+				{name: b, match: {kinds: [Deployment]}, default: [{path: $pod.metadata.labels.team, value: x}]}`,
+			to: "Deployment", object: workload(`{spec: {}}`), want: workload(`{metadata: {labels: {team: x}}, spec: {priorityClassName: low}}`),
+		}.run(t)
+	}
+}
+
+func TestAMutationSeesWhatItsOwnEditDoesToItsSelection(t *testing.T) {
+	const (
+		inject    = `inject: {app: {env: [{name: A, value: a}]}}`
+		exception = `containers: [b], where: [{path: '$pod.spec.containers[name=a].env', present: false}], reason: x`
+	)
+	two, both := pod(`{name: a}, {name: b}`), pod(`{name: a, env: [{name: A, value: a}]}, {name: b, env: [{name: A, value: a}]}`)
+	runAll(t, map[string]scenario{
+		"its own exception ends": {rules: `{name: r, except: [{` + exception + `}], ` + inject + `}`, object: two, want: both},
+		"a team's exception ends": {
+			policy: "rules: [{name: r, " + inject + "}]\n---\napiVersion: usher.internal/v1\nkind: Exceptions\nnamespaces: [shop]\nexcept: [{rules: [r], " + exception + "}]",
+			object: two, want: both,
+		},
+		"its match ends, before a later edit": {
+			rules: `{name: r, match: {where: [{path: '$pod.spec.containers[name=b].image', present: false}]},
+					inject: {containers: [{name: b, image: b}], app: {env: [{name: A, value: '${{ $request.userInfo.uid }}'}]}}},
+				{name: l, default: [{path: $pod.metadata.labels.a, value: b}]}`,
+			object: pod(`{name: a}`), want: `{metadata: {labels: {a: b}}, spec: {containers: [{name: a}, {name: b, image: b}]}}`,
+		},
+	})
 }

@@ -149,7 +149,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, x *exchange, sta
 	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster}, x.Phase, x.webhook, x.request, len(in.body), nil}
 	buffer := h.buffers.Get().(*[16 * kib]byte)
 	defer h.buffers.Put(buffer)
-	const patchRoom = 6 * kib // the rest takes it again in base64
+	const patchRoom = 6 * kib // the rest is for the reply, which has the patch in base64
 	if in.ordinary {
 		t.room = buffer[:0:patchRoom]
 	}
