@@ -44,7 +44,7 @@ Exit code 0: everything is admitted. 1: something is denied. 2: bad input.`, p.N
 	}
 }
 
-const heapFloor = 24 << 20
+const heapFloor = 48 << 20
 
 type checker struct {
 	program   Program

@@ -7,7 +7,7 @@ type Part = iter.Seq2[*Object, *Problem]
 
 // SectionsPerPart is how many short sections of YAML are parsed together. Parsing some and
 // then judging them is faster than taking turns, since the code stays in the processor's cache.
-const SectionsPerPart = 4
+const SectionsPerPart = 8
 
 // Parts is Objects, for a caller that parses in parallel.
 func Parts(sources []Source, kinds ...string) iter.Seq[Part] {
