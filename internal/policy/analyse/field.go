@@ -26,8 +26,8 @@ type Field struct {
 	*tree.Path
 	Level  Level
 	Schema podschema.Type
-	// Lenient says that the field is outside pods and metadata. Policies that write a wrong
-	// value there have always loaded, and a right one is written as the policy spells it.
+	// Lenient says that the field is outside pods and metadata, in some kind at least. Policies that write
+	// a wrong value there have always loaded, and a right one is written as the policy spells it.
 	Lenient bool
 	// Absolute is the same path with $item spelled out.
 	Absolute fieldpath.Path
@@ -72,18 +72,6 @@ func (r *Rule) levelOf(references []*tree.Reference, lookups int) (level Level) 
 		level = max(level, r.field(reference.Path, lookups).Level)
 	}
 	return level
-}
-
-// intoPod returns the rest of a path that leads into the pod of every kind named.
-func (r *Rule) intoPod(p fieldpath.Path) (rest []fieldpath.Step) {
-	for _, kind := range r.withTemplates(r.Match.Kinds.Items) {
-		names, ok := podview.PathOf(kind)
-		if !ok || kind.HasOwnKind() || !p.HasPrefix(names...) {
-			return nil
-		}
-		rest = p.Steps[len(names):]
-	}
-	return rest
 }
 
 // OfObject reports whether the field is in the object under review, or in its stored form.

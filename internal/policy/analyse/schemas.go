@@ -31,15 +31,41 @@ func (r *Rule) locate(f *Field) {
 		f.followIn([]target.Target{NamespaceKind()}, steps)
 	case root == fieldpath.Lookup || f.InOther:
 		r.locateInOther(f)
-	case r.intoPod(f.Absolute) != nil:
-		f.InPod = r.intoPod(f.Absolute)
-		f.follow(podschema.Pod(), f.InPod)
+	case r.leadsIntoPods(f.Absolute):
+		f.followInPods(r.withTemplates(kinds))
 	case f.Absolute.HasPrefix("data") && len(kinds) == 1 && kinds[0].Is("", "ConfigMap"):
 		f.follow(podschema.Texts(), steps[1:])
 	case len(kinds) == 0 && r.Name != "": // a rule about pods
 		f.followIn(append(podview.Targets(), r.workloadKinds()...), steps)
 	default:
 		f.followIn(kinds, steps)
+	}
+}
+
+// leadsIntoPods reports whether a path starts as the way to the pod does, in every kind named.
+func (r *Rule) leadsIntoPods(p fieldpath.Path) bool {
+	kinds := r.withTemplates(r.Match.Kinds.Items)
+	return len(kinds) > 0 && len(p.Steps) > 0 && !slices.ContainsFunc(kinds, func(t target.Target) bool {
+		names, ok := podview.PathOf(t)
+		return !ok || t.HasOwnKind() || !p.HasPrefix(names...)
+	})
+}
+
+// followInPods follows a path through the pod of each kind. Their pods may lie at different
+// depths, as a Pod's and a Deployment's do. The kind in which the path gets furthest counts.
+func (f *Field) followInPods(kinds []target.Target) {
+	furthest := -1
+	for _, t := range kinds {
+		names, _ := podview.PathOf(t)
+		inKind := Field{Path: f.Path, InPod: f.Absolute.Steps[len(names):]}
+		taken := len(names) + inKind.follow(podschema.Pod(), inKind.InPod)
+		if inKind.mistake != "" {
+			f.lackedBy = append(f.lackedBy, t.Kind)
+		}
+		f.Lenient = f.Lenient || f.InPod != nil && len(f.InPod) != len(inKind.InPod)
+		if taken > furthest {
+			f.InPod, f.Schema, f.mistake, furthest = inKind.InPod, inKind.Schema, inKind.mistake, taken
+		}
 	}
 }
 

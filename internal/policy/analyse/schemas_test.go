@@ -46,6 +46,10 @@ func TestPathsAndValuesAreHeldToTheFieldsOfBuiltInKinds(t *testing.T) {
 		// One kind that has the field is enough, but each kind must have something.
 		{present("Service, a.io/v1/Widget", "spec.size"), "a Service has no spec.size: take it out of match.kinds"},
 		{present("Deployment, CronJob", "spec.template.spec.hostname"), "a CronJob has no spec.template.spec.hostname: start the path at $pod or $container"},
+		{present("Deployment, Pod", "spec.template.spec.hostname"), "a Pod has no spec.template.spec.hostname: start the path at $pod or $container"},
+		{present("Pod, Deployment", "spec.template.spec.hostname"), "a Pod has no spec.template.spec.hostname: start the path at $pod or $container"},
+		{present("Deployment, Pod", "spec.template.spec.hostnam"), `did you mean "hostname"?`},
+		{on("Deployment, Pod", "set: [{path: spec.template.spec.hostPID, value: never}]"), "use true or false"},
 		{present("ConfigMap, StatefulSet", "spec.updateStrategy.typo"), `there is no field "typo"`},
 		{on("Ingress, Service", "require: [{anyOf: [{path: spec.tls, present: true}, {path: spec.type, equals: ClusterIP}]}]"), ""},
 		{"match: {where: [{path: spec.nodeSelectr, present: true}]}, requireImages: {digest: true}", `did you mean "nodeSelector"?`},

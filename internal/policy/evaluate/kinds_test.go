@@ -41,3 +41,13 @@ func TestValuesInBuiltInKindsHaveTheirFieldsTypes(t *testing.T) {
 		},
 	})
 }
+
+func TestTheOrderOfKindsDoesNotChangeAVerdict(t *testing.T) {
+	const images = `require: [{path: "spec.template.spec.containers[*].image", notLike: ["docker.io/*"]}]`
+	for _, kinds := range []string{"Deployment", "Deployment, Pod", "Pod, Deployment"} {
+		t.Run(kinds, scenario{
+			rules: "{name: r, match: {kinds: [" + kinds + "]}, " + images + "}", to: "Deployment", object: workload(withImage("nginx")),
+			findings: lines(`deny r: spec.template.spec.containers[name=a].image: is "nginx", but must not be like "docker.io/*"`),
+		}.run)
+	}
+}
