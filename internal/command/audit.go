@@ -45,7 +45,10 @@ not be read.`, p.Name),
 	}
 }
 
-const auditGCPercent = 40
+const (
+	auditGCPercent = 40
+	auditHeapFloor = 24 << 20
+)
 
 type auditing struct {
 	program                     Program
@@ -89,7 +92,7 @@ func (a *auditing) run(ctx context.Context, streams Streams, paths []string) err
 	// The findings stay until the end, and the collector would otherwise let garbage double them.
 	// While there are few, the floor keeps it from running all the time.
 	defer debug.SetGCPercent(debug.SetGCPercent(auditGCPercent))
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	defer runtime.KeepAlive(make([]byte, auditHeapFloor))
 
 	found, err := audit.Run(ctx, config)
 	if progress.Erase(); err == nil {

@@ -44,7 +44,7 @@ Exit code 0: everything is admitted. 1: something is denied. 2: bad input.`, p.N
 	}
 }
 
-const heapFloor = 48 << 20
+const checkHeapFloor = 48 << 20
 
 type checker struct {
 	program   Program
@@ -81,7 +81,7 @@ func (c *checker) run(ctx context.Context, streams Streams, paths []string) erro
 
 	// A stream keeps so little alive that the collector would hardly ever stop, which
 	// doubles the time. Unlike a higher GOGC, this does not multiply the memory of a List's text.
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	defer runtime.KeepAlive(make([]byte, checkHeapFloor))
 
 	summary, err := check.Run(ctx, *c.config, sources, report.WithProgress(c.writer(streams), streams.Err))
 	switch {
