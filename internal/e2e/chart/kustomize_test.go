@@ -5,6 +5,7 @@ package chart
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,9 +75,10 @@ func TestARenamedCopyLeavesTheOriginalAlone(t *testing.T) {
 	awaitVerdict(t, cluster, apps, "no-settings")
 	original.Replicas()[0].Kill()
 	versions := func() string {
-		return cluster.Must(t, "get", configurations, "--field-selector=metadata.name=twin", "-o=jsonpath={..resourceVersion}")
+		return cluster.Must(t, "get", configurations, "--field-selector=metadata.name=twin", "-o=jsonpath={.items[*].metadata.resourceVersion}")
 	}
 	before := versions()
+	require.Len(t, strings.Fields(before), 2)
 
 	second := kustomized(t, "twin", `
 nameSuffix: "-2"

@@ -43,7 +43,7 @@ func TestDeployRegistersTheWebhooksOnlyOnceReady(t *testing.T) {
 			cluster.AwaitWebhooks(t)
 			kubectl := cluster.NewNamespace(t, "usher=enabled")
 			e2e.Await(t, "a Pod to get its default limit", func() bool {
-				return kubectl.Try(t, "run", "web", "--image=web", "--dry-run=server", "-o=jsonpath={..limits.memory}").Stdout == "256Mi"
+				return kubectl.Try(t, "run", "web", "--image=web", "--dry-run=server", "-o=jsonpath={.spec.containers[0].resources.limits.memory}").Stdout == "256Mi"
 			})
 
 			output, err = checkout.command("make", append(settings, "deploy", "CERTS=")...).CombinedOutput()
