@@ -54,6 +54,18 @@ namespaceSelector: {matchLabels: {resources: unfilled}}
 rules:
   - {name: need, requireResources: {requests: [memory], limits: [memory]}}
 ---
+` + header + `name: mixed
+namespaceSelector: {matchLabels: {mixed: "on"}}
+rules:
+  - name: memory
+    match: {kinds: [Deployment, Pod]}
+    require:
+      - {path: "spec.containers[*].resources.limits.memory", max: 1Gi}
+      - {path: "spec.template.spec.containers[*].resources.limits.memory", max: 1Gi}
+  - name: no-hub
+    match: {kinds: ["*"]}
+    require: [{path: "spec.template.spec.containers[*].image", notLike: ["docker.io/*"]}]
+---
 ` + header + `name: dated
 namespaceSelector: {matchLabels: {dated: "on"}}
 rules:
@@ -72,6 +84,7 @@ func TestPolicies(t *testing.T) {
 	cluster.Install(t, e2e.Options{Policy: writePolicy(t, dated)})
 	for name, test := range map[string]func(*testing.T, *e2e.Cluster){
 		"scale and resize are no way round a rule":         sideDoors,
+		"a rule on several kinds is as strict on each":     severalKinds,
 		"only a new debug container is judged and changed": debugContainers,
 		"a new rule wedges no old object":                  adoption,
 		"applying twice starts no rollout":                 applyingTwice,
@@ -107,6 +120,20 @@ func sideDoors(t *testing.T, cluster *e2e.Cluster) {
 	kubectl.Apply(t, pod("web", "", app("nginx:1", "resources: {requests: {memory: 64Mi}, limits: {memory: 512Mi}}")))
 	assert.Contains(t, kubectl.Refused(t, resize("2Gi")...), `limits.memory: is "2Gi", but must be at most 1Gi`)
 	kubectl.Must(t, resize("1Gi")...)
+}
+
+func severalKinds(t *testing.T, cluster *e2e.Cluster) {
+	kubectl := cluster.NewNamespace(t, "mixed=on")
+	limited := func(image, memory string) string {
+		return app(image, "resources: {requests: {memory: 64Mi}, limits: {memory: "+memory+"}}")
+	}
+	kubectl.Apply(t, pod("web", "", limited("nginx:1", "512Mi")))
+	assert.Contains(t, kubectl.Refused(t, resize("2Gi")...), `limits.memory: is "2Gi", but must be at most 1Gi`)
+	kubectl.Must(t, resize("1Gi")...)
+
+	assert.Contains(t, refusal(t, kubectl, deployment("web", 0, limited("nginx:1", "512Mi"))), `is "nginx:1", but must not be like "docker.io/*"`)
+	assert.Contains(t, refusal(t, kubectl, deployment("web", 0, app("example.com/web:1", "resources: {limits: {memory: 0}}"))), "is 0, which means no limit")
+	kubectl.Apply(t, deployment("web", 0, limited("example.com/web:1", "512Mi")))
 }
 
 func debugContainers(t *testing.T, cluster *e2e.Cluster) {

@@ -85,44 +85,45 @@ func (r *Rule) doors(report *yamlform.Report) []target.Target {
 	var doors []target.Target
 	for _, t := range r.Kinds {
 		if pod, ok := podIn(t); ok {
-			doors = append(doors, slices.DeleteFunc(r.asOn(pod).doors(report), r.names)...)
+			doors = append(doors, r.asOn(pod).doorsOf(pod, report)...)
 		}
-		for _, side := range sideDoors() {
-			door := t.Sub(side.subresource)
-			if !side.leadsTo(r, t) || r.names(door) {
-				continue
-			}
-			if lacks := r.cannotJudgeThrough(door); lacks != "" {
-				report.Warn(r.At, "kubectl %s and controllers get past it, since a request to %s has no %s: select by namespaces or names",
-					side.subresource, shortName(door), lacks)
-				continue
-			}
-			if !dispatch.HasLabels(door) && r.needsALabel() {
-				report.Warn(r.At, "kubectl %s and controllers get past it, since a request to %s has no labels for objectSelector: move it to a policy with no objectSelector",
-					side.subresource, shortName(door))
-				continue
-			}
-			doors = append(doors, door)
-			r.lintPartlyBlind(door, report)
+		if !isPod(t) {
+			doors = append(doors, r.doorsOf(t, report)...)
 		}
 	}
 	return doors
 }
 
-// podIn returns Pod, if the target is a wildcard that covers it.
-func podIn(t target.Target) (pod target.Target, ok bool) {
-	pod = podview.Targets()[0]
-	pod.Operations = t.Operations
-	return pod, t.IsWildcard() && t.Covers(pod.Group, pod.Kind)
+func (r *Rule) doorsOf(t target.Target, report *yamlform.Report) (doors []target.Target) {
+	for _, side := range sideDoors() {
+		door := t.Sub(side.subresource)
+		if !side.leadsTo(r, t) || r.names(door) {
+			continue
+		}
+		if lacks := r.cannotJudgeThrough(door); lacks != "" {
+			report.Warn(r.At, "kubectl %s and controllers get past it, since a request to %s has no %s: select by namespaces or names",
+				side.subresource, shortName(door), lacks)
+			continue
+		}
+		if !dispatch.HasLabels(door) && r.needsALabel() {
+			report.Warn(r.At, "kubectl %s and controllers get past it, since a request to %s has no labels for objectSelector: move it to a policy with no objectSelector",
+				side.subresource, shortName(door))
+			continue
+		}
+		doors = append(doors, door)
+		r.lintPartlyBlind(door, report)
+	}
+	return doors
 }
 
-// asOn returns the rule as it would be analysed if it named only this kind.
-func (r *Rule) asOn(t target.Target) *Rule {
-	syntax, narrowed := *r.Rule, *r
-	syntax.Match.Kinds.Items = []target.Target{t}
-	narrowed.Rule, narrowed.Kinds = &syntax, syntax.Match.Kinds.Items
-	narrowed.Uses = narrowed.uses(r.Policy.Except)
-	return &narrowed
+// podIn returns Pod, if the target is that or a wildcard that covers it.
+func podIn(t target.Target) (pod target.Target, ok bool) {
+	if !t.IsWildcard() {
+		return t, isPod(t)
+	}
+	pod = podview.Targets()[0]
+	pod.Operations = t.Operations
+	return pod, t.Covers(pod.Group, pod.Kind)
 }
 
 // needsALabel reports whether the policy's objectSelector passes over an object with no labels.

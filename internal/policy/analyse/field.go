@@ -33,6 +33,8 @@ type Field struct {
 	Absolute fieldpath.Path
 	// InPod is the same path from the pod, or nil if it does not go there.
 	InPod []fieldpath.Step
+	// inOtherPod is that for the pod of an object that is looked up.
+	inOtherPod []fieldpath.Step
 	// mistake says why the path finds nothing, if the schema shows that.
 	mistake string
 	// lackedBy names those of the rule's kinds that have no such field.
@@ -61,6 +63,9 @@ func (r *Rule) field(p *tree.Path, lookups int) Field {
 		}
 	}
 	r.locate(&f)
+	if r.whole != nil {
+		f.Lenient = r.whole.field(p, lookups).Lenient
+	}
 	if f.mistake != "" && p.Root == fieldpath.Item && p != r.Each && r.field(r.Each, lookups).mistake != "" {
 		f.mistake = "" // it is reported once, for the each
 	}
@@ -99,15 +104,23 @@ func (f Field) ChangedBy(s subresource.Subresource) bool {
 
 // IsImage reports whether the field is a container's image.
 func (f Field) IsImage() bool {
-	_, field := f.inContainer()
+	_, field := Field{InPod: f.inAnyPod()}.inContainer()
 	return field == "image"
 }
 
 // ZeroIsUnlimited reports whether the field is a limit for which 0 means no limit.
 func (f Field) ZeroIsUnlimited() bool {
-	n := len(f.InPod)
+	steps := f.inAnyPod()
+	n := len(steps)
 	return n > 2 && f.Schema.Shape() == podschema.Quantity &&
-		(f.InPod[n-1].Name == "sizeLimit" || f.InPod[n-2].Name == "limits" && quantity.CanOvercommit(f.InPod[n-1].Name))
+		(steps[n-1].Name == "sizeLimit" || steps[n-2].Name == "limits" && quantity.CanOvercommit(steps[n-1].Name))
+}
+
+func (f Field) inAnyPod() []fieldpath.Step {
+	if f.OfObject() {
+		return f.InPod
+	}
+	return f.inOtherPod
 }
 
 // inContainer names the list of containers that the path goes through, and the

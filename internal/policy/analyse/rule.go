@@ -33,6 +33,9 @@ type Rule struct {
 	MetadataDoors []dispatch.MetadataDoor
 	// Needs are the other objects that it reads.
 	Needs []lookup.Need
+
+	// whole is set in a reading for one kind, and is the rule with all its kinds.
+	whole *Rule
 }
 
 // Traits are what running a rule depends on.

@@ -44,6 +44,11 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		`match: {kinds: [Namespace]}, require: [{path: metadata.labels, immutable: true}]`:    "namespaces/status[*][] namespaces/finalize[*][]",
 		`require: [{path: $pod.metadata.labels.a, present: true}]`:                            "pods/status[a][] pods/binding[a][] bindings/[a][]",
 		`require: [{path: $pod.metadata.labels, immutable: true}]`:                            "pods/status[*][]",
+
+		`match: {kinds: [Service, Pod]}, require: [{path: "spec.containers[*].resources.limits.cpu", max: 1}]`:       "resize",
+		`match: {kinds: [Pod, Job]}, require: [{path: "spec.ephemeralContainers[*].image", like: [a]}]`:              "ephemeralcontainers",
+		`match: {kinds: [Pod, Job]}, require: [{path: "spec.template.spec.containers[*].resources", present: true}]`: "",
+		`match: {kinds: [Pod, Service]}, require: [{path: spec, immutable: true}]`:                                   "ephemeralcontainers resize",
 	} {
 		rules, report := analysed(t, rule)
 		require.Empty(t, report.Errors)

@@ -17,6 +17,7 @@ import (
 // locate follows the path through the schema, where one is known.
 func (r *Rule) locate(f *Field) {
 	steps, kinds := f.Absolute.Steps, r.Match.Kinds.Items
+	inPod := stepsInPod(r.withTemplates(kinds), steps)
 	switch root := f.Absolute.Root; {
 	case root == fieldpath.Container:
 		f.InPod = slices.Concat(fieldpath.Members("spec", "containers"), []fieldpath.Step{{Kind: fieldpath.Every}}, steps)
@@ -31,8 +32,9 @@ func (r *Rule) locate(f *Field) {
 		f.followIn([]target.Target{NamespaceKind()}, steps)
 	case root == fieldpath.Lookup || f.InOther:
 		r.locateInOther(f)
-	case r.leadsIntoPods(f.Absolute):
-		f.followInPods(r.withTemplates(kinds))
+	case inPod != nil:
+		f.InPod = inPod
+		f.follow(podschema.Pod(), inPod)
 	case f.Absolute.HasPrefix("data") && len(kinds) == 1 && kinds[0].Is("", "ConfigMap"):
 		f.follow(podschema.Texts(), steps[1:])
 	case len(kinds) == 0 && r.Name != "": // a rule about pods
@@ -42,31 +44,21 @@ func (r *Rule) locate(f *Field) {
 	}
 }
 
-// leadsIntoPods reports whether a path starts as the way to the pod does, in every kind named.
-func (r *Rule) leadsIntoPods(p fieldpath.Path) bool {
-	kinds := r.withTemplates(r.Match.Kinds.Items)
-	return len(kinds) > 0 && len(p.Steps) > 0 && !slices.ContainsFunc(kinds, func(t target.Target) bool {
-		names, ok := podview.PathOf(t)
-		return !ok || t.HasOwnKind() || !p.HasPrefix(names...)
-	})
-}
-
-// followInPods follows a path through the pod of each kind. Their pods may lie at different
-// depths, as a Pod's and a Deployment's do. The kind in which the path gets furthest counts.
-func (f *Field) followInPods(kinds []target.Target) {
-	furthest := -1
-	for _, t := range kinds {
-		names, _ := podview.PathOf(t)
-		inKind := Field{Path: f.Path, InPod: f.Absolute.Steps[len(names):]}
-		taken := len(names) + inKind.follow(podschema.Pod(), inKind.InPod)
-		if inKind.mistake != "" {
-			f.lackedBy = append(f.lackedBy, t.Kind)
-		}
-		f.Lenient = f.Lenient || f.InPod != nil && len(f.InPod) != len(inKind.InPod)
-		if taken > furthest {
-			f.InPod, f.Schema, f.mistake, furthest = inKind.InPod, inKind.Schema, inKind.mistake, taken
-		}
+// stepsInPod returns a path's steps from the pod on. It is nil unless all the kinds have
+// their pod in one place, and the path leads there.
+func stepsInPod(kinds []target.Target, steps []fieldpath.Step) []fieldpath.Step {
+	if len(kinds) == 0 || len(steps) == 0 {
+		return nil
 	}
+	way, _ := podview.PathOf(kinds[0])
+	differs := func(t target.Target) bool {
+		names, ok := podview.PathOf(t)
+		return !ok || t.HasOwnKind() || !slices.Equal(names, way)
+	}
+	if slices.ContainsFunc(kinds, differs) || !(fieldpath.Path{Steps: steps}).HasPrefix(way...) {
+		return nil
+	}
+	return steps[len(way):]
 }
 
 // locateInOther follows a path from $lookup, or one in a look-up's where.
@@ -78,7 +70,9 @@ func (r *Rule) locateInOther(f *Field) {
 		skip++ // the step to the list's items
 	}
 	if i >= 0 && skip <= len(f.Absolute.Steps) {
-		f.followIn([]target.Target{r.Lookups[i].Kind}, f.Absolute.Steps[skip:])
+		kind, steps := []target.Target{r.Lookups[i].Kind}, f.Absolute.Steps[skip:]
+		f.followIn(kind, steps)
+		f.inOtherPod = stepsInPod(r.withTemplates(kind), steps)
 	}
 }
 

@@ -9,26 +9,33 @@ import (
 	"github.com/usher/usher/internal/policy/tree"
 )
 
-// audited adds to a rule's route what an audit needs. Injected are the rule's own containers.
-func (c *compiler) audited(route dispatch.Route, injected []injectedName) dispatch.Route {
-	r, handle, obstacle := c.rule, route.Handle, c.facts.AuditObstacle()
-	route.Audit = dispatch.AuditFacts{Obstacle: obstacle, Exceptions: c.described}
+// auditFacts are what an audit needs to know of the rule. Injected are the rule's own containers.
+func (c *compiler) auditFacts(injected []injectedName) dispatch.AuditFacts {
+	facts := dispatch.AuditFacts{Obstacle: c.facts.AuditObstacle(), Exceptions: c.described}
 	if len(injected) > 0 {
-		route.Audit.Injects = func(container string) bool {
+		facts.Injects = func(container string) bool {
 			return slices.ContainsFunc(injected, func(name injectedName) bool { return name.Matches(container) })
 		}
 	}
-	route.Handle = func(ctx context.Context, call *dispatch.Call) error {
+	return facts
+}
+
+// handler runs the rule, for a review or for an audit.
+func (c *compiler) handler() handler {
+	r, auditable := c.rule, c.facts.AuditObstacle() == ""
+	return func(ctx context.Context, call *dispatch.Call) error {
 		switch {
 		case call.Auditing == nil:
-		case obstacle != "" && !call.Predicted: // a predicted Pod has its controller as the user
+		case !auditable && !call.Predicted: // a predicted Pod has its controller as the user
 			return nil
 		case call.OverLimit == "":
 			r.noteExemptions(ctx, call)
 		}
-		return handle(ctx, call)
+		if r.Mutates {
+			return r.mutate(ctx, call)
+		}
+		return r.validate(ctx, call)
 	}
-	return route
 }
 
 // noteExemptions finds the exceptions that make a difference to the object. Each is tried

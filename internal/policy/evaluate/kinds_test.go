@@ -42,12 +42,85 @@ func TestValuesInBuiltInKindsHaveTheirFieldsTypes(t *testing.T) {
 	})
 }
 
-func TestTheOrderOfKindsDoesNotChangeAVerdict(t *testing.T) {
-	const images = `require: [{path: "spec.template.spec.containers[*].image", notLike: ["docker.io/*"]}]`
-	for _, kinds := range []string{"Deployment", "Deployment, Pod", "Pod, Deployment"} {
-		t.Run(kinds, scenario{
-			rules: "{name: r, match: {kinds: [" + kinds + "]}, " + images + "}", to: "Deployment", object: workload(withImage("nginx")),
-			findings: lines(`deny r: spec.template.spec.containers[name=a].image: is "nginx", but must not be like "docker.io/*"`),
-		}.run)
+func TestOtherKindsInARuleDoNotChangeWhatItDoesOnOne(t *testing.T) {
+	const (
+		rollout    = "a.io/v1/Rollout"
+		inTemplate = "spec.template.spec.containers[*]"
+		inCronJob  = "spec.jobTemplate." + inTemplate
+		isFromHub  = `[name=a].image: is "nginx", but must not be like "docker.io/*"`
+	)
+	notFromHub := func(containers string) string {
+		return `require: [{path: "` + containers + `.image", notLike: ["docker.io/*"]}]`
 	}
+	nginx, zero := withImage("nginx"), withResources(`{limits: {memory: "0"}}`)
+	for name, c := range map[string]scenario{
+		"a Pod's image":      {to: "Pod", rules: notFromHub("spec.containers[*]"), object: nginx, findings: lines("deny r: spec.containers" + isFromHub)},
+		"a template's image": {to: "Deployment", rules: notFromHub(inTemplate), object: workload(nginx), findings: lines("deny r: spec.template.spec.containers" + isFromHub)},
+		"a CronJob's image": {
+			to: "CronJob", rules: notFromHub(inCronJob), object: "{spec: {jobTemplate: " + workload(nginx) + "}}",
+			findings: lines("deny r: spec.jobTemplate.spec.template.spec.containers" + isFromHub),
+		},
+		"a custom workload's image": {to: rollout, rules: notFromHub(inTemplate), object: workload(nginx), findings: lines("deny r: spec.template.spec.containers" + isFromHub)},
+		"an item's image": {
+			to: "Deployment", rules: `each: "` + inTemplate + `", ` + notFromHub("$item"), object: workload(nginx),
+			findings: lines("deny r: spec.template.spec.containers" + isFromHub),
+		},
+		"an image in an exception": {
+			to: "Deployment", object: workload(nginx),
+			rules: `deny: x, except: [{where: [{path: "` + inTemplate + `.image", like: ["docker.io/library/*"]}]}]`,
+		},
+		"text that only looks like an image": {to: widget, rules: notFromHub(inTemplate), object: workload(nginx)},
+		"a limit of zero": {
+			to: "Deployment", rules: `require: [{path: "` + inTemplate + `.resources.limits.memory", max: 1Gi}]`, object: workload(zero),
+			findings: lines("deny r: spec.template.spec.containers[name=a].resources.limits.memory: is 0, which means no limit, but must be at most 1Gi"),
+		},
+		"a quantity": {
+			to: "ResourceQuota", rules: `require: [{path: spec.hard.cpu, noneOf: [1]}]`, object: `{spec: {hard: {cpu: 1000m}}}`,
+			findings: lines(`deny r: spec.hard.cpu: is "1000m", but must not be 1`),
+		},
+		"a quantity that stays the same": {
+			to: "ResourceQuota", rules: `require: [{path: spec.hard, immutable: true}]`, old: `{spec: {hard: {cpu: "1"}}}`, object: `{spec: {hard: {cpu: 1000m}}}`,
+		},
+		"a number that is written as text": {
+			to: "Deployment", rules: `set: [{path: spec.template.metadata.labels.tier, value: 1}]`, object: workload(nginx),
+			want: workload(`{metadata: {labels: {tier: "1"}}, spec: {containers: [{name: a, image: nginx}]}}`),
+		},
+		"a variable that another refers to": {
+			to: "Deployment", rules: `append: [{path: "` + inTemplate + `.env", value: {name: A, value: a}, key: name}]`,
+			object: workload(pod(`{name: a, env: [{name: B, value: $(A)}]}`)),
+			want:   workload(pod(`{name: a, env: [{name: A, value: a}, {name: B, value: $(A)}]}`)),
+		},
+	} {
+		lists := []string{c.to, `"*"`}
+		for _, other := range []string{"Pod", "Deployment", "CronJob", "Service", widget, rollout} {
+			if other != c.to {
+				lists = append(lists, c.to+", "+other, other+", "+c.to)
+			}
+		}
+		for _, kinds := range lists {
+			c.policy = "workloads: {" + rollout + ": spec.template}\nrules: [{name: r, match: {kinds: [" + kinds + "]}, " + c.rules + "}]"
+			t.Run(name+" in "+kinds, c.run)
+		}
+	}
+}
+
+func TestAPathFromTheObjectReachesAnImageInARuleWithNoKinds(t *testing.T) {
+	scenario{
+		rules:  `{name: r, match: {where: [{path: "spec.containers[*].image", like: ["docker.io/*"]}]}, require: [{path: $pod.spec.hostname, present: true}]}`,
+		object: withImage("nginx"), findings: lines("deny r: spec.hostname: is not set, but must be set"),
+	}.run(t)
+}
+
+func TestAnImageInALookedUpObjectIsAnImage(t *testing.T) {
+	options := cluster(t, `[{kind: Deployment, metadata: {namespace: shop, name: web}, spec: {template: `+withImage("nginx")+`}}]`)
+	on := func(lookup, condition string) scenario {
+		return scenario{
+			rules: `{name: r, match: {kinds: [Service], where: [` + condition + `]}, lookup: {web: {kind: Deployment, ` + lookup + `}}, deny: x}`,
+			to:    "Service", object: `{}`, options: options, findings: lines("deny r: x"),
+		}
+	}
+	runAll(t, map[string]scenario{
+		"by its path": on("name: web", `{path: "$lookup.web.spec.template.spec.containers[*].image", like: ["docker.io/*"]}`),
+		"in a where":  on(`where: [{path: "spec.template.spec.containers[*].image", like: ["docker.io/*"]}]`, `{path: $lookup.web, present: true}`),
+	})
 }

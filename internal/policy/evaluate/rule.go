@@ -45,12 +45,13 @@ type Compiler struct {
 	spares sync.Pool
 }
 
-// compiler is a Compiler at work on one rule.
+// compiler is at work on one reading of one rule.
 type compiler struct {
-	*Compiler
 	facts   *analyse.Rule
 	rule    *rule
 	lookups []*otherObjects
+	// injected has the containers of the earlier rules, and then the rule's own.
+	injected []injectedName
 	// described are the rule's exceptions, for an audit.
 	described []dispatch.Exception
 	// tests numbers them, which is how an old violation is known again.
@@ -59,9 +60,29 @@ type compiler struct {
 
 // Route returns the route that runs a rule.
 func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
-	r := &rule{Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts), coversNewPods: facts.CoversNewPods(), spares: &all.spares}
-	c := &compiler{Compiler: all, facts: facts, rule: r}
-	earlier := len(all.injected)
+	c := all.compile(facts)
+	r := c.rule
+	route := dispatch.Route{
+		Name: facts.Name, Phase: dispatch.Validate, Handle: all.byKind(facts, c.handler()),
+		Targets: slices.Concat(facts.Kinds, facts.Doors), MetadataDoors: facts.MetadataDoors, Needs: facts.Needs,
+		LetsGo: !r.NamesFinalizers, Audit: c.auditFacts(c.injected[len(all.injected):]),
+	}
+	all.injected = c.injected
+	if r.limitRanges {
+		route.Needs = append(slices.Clip(route.Needs), builtin.LimitRangeNeed())
+	}
+	if r.Mutates {
+		route.Phase, route.Repeatable, route.FeedsItself, route.Footprint = dispatch.Mutate, true, r.FeedsItself, facts.Footprint()
+	}
+	return route
+}
+
+func (all *Compiler) compile(facts *analyse.Rule) *compiler {
+	r := &rule{
+		Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts),
+		coversNewPods: facts.CoversNewPods(), limitRanges: facts.Policy.LimitRanges && facts.AboutPods, spares: &all.spares,
+	}
+	c := &compiler{facts: facts, rule: r, injected: all.injected}
 	for i, l := range facts.Lookups {
 		c.lookups = append(c.lookups, c.lookup(l, facts.LookupLevel(i)))
 	}
@@ -69,20 +90,7 @@ func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
 		r.each = c.path(facts.Each)
 	}
 	r.match, r.exceptions, r.verb = c.selector(&facts.Match), c.exceptions(), c.verb(facts.Verb)
-
-	route := dispatch.Route{
-		Name: facts.Name, Phase: dispatch.Validate, Handle: r.validate,
-		Targets: slices.Concat(facts.Kinds, facts.Doors), MetadataDoors: facts.MetadataDoors, Needs: facts.Needs,
-		LetsGo: !r.NamesFinalizers,
-	}
-	if r.limitRanges = facts.Policy.LimitRanges && r.AboutPods; r.limitRanges {
-		route.Needs = append(slices.Clip(route.Needs), builtin.LimitRangeNeed())
-	}
-	if r.Mutates {
-		route.Phase, route.Handle, route.Repeatable, route.FeedsItself = dispatch.Mutate, r.mutate, true, r.FeedsItself
-		route.Footprint = facts.Footprint()
-	}
-	return c.audited(route, all.injected[earlier:])
+	return c
 }
 
 func (c *compiler) verb(syntax tree.Verb) verb {

@@ -1,0 +1,72 @@
+package analyse
+
+import (
+	"slices"
+
+	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/yamlform"
+)
+
+// Readings returns the rule as it reads on each of its kinds, or nil if it reads the same on all.
+// One path can be an image or a quantity in one kind and plain text in the next, and naming
+// a second kind must not weaken a rule on the first. Kinds that read alike share a *Rule.
+func (r *Rule) Readings() map[review.GroupVersionKind]*Rule {
+	if !slices.ContainsFunc(r.Uses, Use.dependsOnKind) {
+		return nil
+	}
+	distinct, byKind := []*Rule{r}, map[review.GroupVersionKind]*Rule{}
+	for _, t := range r.knownKinds() {
+		reading := r.asOn(t)
+		if i := slices.IndexFunc(distinct, reading.readsLike); i >= 0 {
+			reading = distinct[i]
+		} else {
+			// What is wrong with a value has been reported for the whole rule.
+			reading.Traits, reading.Values = reading.traits(), reading.values(&yamlform.Report{})
+			distinct = append(distinct, reading)
+		}
+		byKind[review.KindSentFor(t)] = reading
+	}
+	if len(distinct) == 1 {
+		return nil
+	}
+	return byKind
+}
+
+// knownKinds are the rule's kinds, with the built-in kinds and the workloads in place of a wildcard.
+func (r *Rule) knownKinds() (kinds []target.Target) {
+	for _, t := range r.Kinds {
+		if !t.IsWildcard() {
+			kinds = append(kinds, t)
+			continue
+		}
+		kinds = append(kinds, t.BuiltinKinds()...)
+		kinds = append(kinds, slices.DeleteFunc(r.workloadKinds(), func(w target.Target) bool { return !t.Covers(w.Group, w.Kind) })...)
+	}
+	return kinds
+}
+
+// asOn returns the rule with its paths followed as if it named only this kind.
+func (r *Rule) asOn(t target.Target) *Rule {
+	syntax, reading := *r.Rule, *r
+	syntax.Match.Kinds.Items = []target.Target{t}
+	reading.Rule, reading.whole, reading.Uses = &syntax, r, slices.Clone(r.Uses)
+	for i, u := range reading.Uses {
+		if u.dependsOnKind() {
+			reading.Uses[i].Field = reading.Field(u.Path)
+		}
+	}
+	return &reading
+}
+
+func (u Use) dependsOnKind() bool {
+	root := u.Absolute.Root
+	return !u.InOther && (root == fieldpath.Object || root == fieldpath.Old) && !u.Absolute.HasPrefix("metadata")
+}
+
+func (r *Rule) readsLike(other *Rule) bool {
+	return slices.EqualFunc(r.Uses, other.Uses, func(a, b Use) bool {
+		return a.Schema == b.Schema && (a.InPod == nil) == (b.InPod == nil) && len(a.InPod) == len(b.InPod)
+	})
+}
