@@ -4,7 +4,8 @@ package review
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
@@ -110,8 +111,8 @@ func requestIn(arena *patch.Arena, envelope *patch.Document) (_ *Request, err er
 	}
 	r.Object = f.object("object", r.Operation != target.Delete)
 	r.OldObject = f.object("oldObject", r.Operation == target.Update)
-	if f.err != nil {
-		return nil, f.err
+	if f.faults != nil {
+		return nil, errors.New(strings.Join(f.faults, "; "))
 	}
 	if r.Operation == target.Delete {
 		r.Object = nil // any patch on DELETE fails the request
@@ -169,21 +170,17 @@ func (r *Request) DryRun() bool {
 	return r.header().Get("dryRun").Text() == "true" || r.Subresource == "eviction" && r.Object.Get("deleteOptions", "dryRun").Len() > 0
 }
 
-// reader keeps the first fault that it finds in a request's fields.
+// reader keeps the first fault of each of a request's fields, so that a review which was written by hand is mended in one go.
 type reader struct {
 	fields *patch.Document
-	err    error
+	faults []string
 }
 
 func (f *reader) fail(fault string, names ...string) {
-	if f.err != nil {
-		return
+	field := "request." + strings.Join(names, ".") + " "
+	if !slices.ContainsFunc(f.faults, func(earlier string) bool { return strings.HasPrefix(earlier, field) }) {
+		f.faults = append(f.faults, field+fault)
 	}
-	path := "request"
-	for _, name := range names {
-		path += "." + name
-	}
-	f.err = fmt.Errorf("%s %s", path, fault)
 }
 
 func (f *reader) text(names ...string) string {

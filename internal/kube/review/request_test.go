@@ -45,6 +45,11 @@ func TestDecodeNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestDecodeNamesEachFaultyFieldOnce(t *testing.T) {
+	_, err := review.Decode(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":1,"kind":{"kind":"Pod"}}}`)
+	assert.EqualError(t, err, "request.uid must be a string; request.kind.version is missing; request.operation is missing; request.object is missing")
+}
+
 func TestNewRoutesLikeTheAPIServersOwn(t *testing.T) {
 	for name, pattern := range map[string]string{
 		"deployment-scale": "Deployment/scale", "pod-exec": "Pod/exec", "pod-eviction": "Pod/eviction",
