@@ -124,7 +124,7 @@ func obstacle(route *dispatch.Route) string {
 	for _, t := range route.Targets {
 		switch {
 		case t.Stores() && route.Phase == dispatch.Mutate:
-			return "it changes objects when they are written, and refuses none"
+			return "it is a mutation, which acts only when an object is written"
 		case t.Stores():
 			return route.Audit.Obstacle
 		}
