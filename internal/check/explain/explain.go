@@ -32,7 +32,8 @@ func Journey(ctx context.Context, table *dispatch.Table, options dispatch.Option
 		})
 		j.mutations(o.Pod, "Pod: ")
 	}
-	j.notes("Other objects that rules looked up", lookups(o))
+	j.notes("Other objects that rules looked up", gathered(o, func(e apiserver.Event) []string { return e.Lookups }))
+	j.notes("Containers and items that exceptions spared", gathered(o, func(e apiserver.Event) []string { return e.Spared }))
 	if o.Validated {
 		j.seen(ctx, o)
 		j.notes("Validation", verdicts(o.Events, j.cures(ctx, o)))
@@ -130,13 +131,13 @@ func (j *journey) mutations(o *apiserver.Outcome, prefix string) {
 	j.notes(prefix+"Refused by the API server", refusals)
 }
 
-// lookups has each once, though a rule may run many times, and on the Pod too.
-func lookups(o *apiserver.Outcome) []string {
+// gathered has each note once, though a rule may run many times, and on the Pod too.
+func gathered(o *apiserver.Outcome, notes func(apiserver.Event) []string) []string {
 	var lines []string
 	for ; o != nil; o = o.Pod {
 		for _, e := range o.Events {
-			for _, lookup := range e.Lookups {
-				if line := name(e) + ": " + lookup; !slices.Contains(lines, line) {
+			for _, note := range notes(e) {
+				if line := name(e) + ": " + note; !slices.Contains(lines, line) {
 					lines = append(lines, line)
 				}
 			}

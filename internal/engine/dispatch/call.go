@@ -29,6 +29,7 @@ type Call struct {
 	said    map[[2]string][]Finding
 	skipped string
 	lookups []string
+	spared  []string
 	futures map[future]*patch.Document
 	olds    map[*Webhook]*patch.Document
 	// shared has a pointer for each type that [Shared] was asked for.
@@ -112,14 +113,20 @@ func (c *Call) Annotate(key, value string) {
 // Skip tells a trace why the running route did not apply.
 func (c *Call) Skip(reason string) { c.skipped = reason }
 
-// mostLookups keeps a rule that looks something up for each item from burying a trace.
-const mostLookups = 20
-
 // LookedUp tells a trace of a look-up by the running route.
-func (c *Call) LookedUp(text string) {
-	if len(c.lookups) < mostLookups && !slices.Contains(c.lookups, text) {
-		c.lookups = append(c.lookups, text)
+func (c *Call) LookedUp(text string) { c.lookups = noted(c.lookups, text) }
+
+// Spared tells a trace of a part of the object that the running route left out.
+func (c *Call) Spared(text string) { c.spared = noted(c.spared, text) }
+
+// mostNotes keeps a rule that has a note for each item from burying a trace.
+const mostNotes = 20
+
+func noted(notes []string, text string) []string {
+	if len(notes) < mostNotes && !slices.Contains(notes, text) {
+		return append(notes, text)
 	}
+	return notes
 }
 
 // A Predictor knows what the API server would do with a request that it has not sent.

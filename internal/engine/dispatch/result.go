@@ -75,6 +75,8 @@ type Step struct {
 	Skipped string
 	// Lookups says which other objects the route asked for, and what it got.
 	Lookups []string
+	// Spared are the containers and items that exceptions took from the route.
+	Spared []string
 	// Before and After are the object's JSON, if the route changed it.
 	Before, After []byte
 	Findings      []Finding

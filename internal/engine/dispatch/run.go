@@ -80,7 +80,7 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 
 func (c *Call) invoke(ctx context.Context, e *entry) error {
 	c.enter(*e)
-	c.lookups = nil
+	c.lookups, c.spared = nil, nil
 	found, edits := len(c.result.Findings), c.Object.Edits()
 	var before []byte
 	if c.Trace && e.route.Phase == Mutate {
@@ -111,7 +111,7 @@ func (c *Call) addStep(findings []Finding, edited bool, before []byte) {
 	if c.repeating && !edited && len(findings) == 0 {
 		return
 	}
-	step := Step{Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Skipped: c.skipped, Lookups: c.lookups, Findings: slices.Clone(findings)}
+	step := Step{Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Skipped: c.skipped, Lookups: c.lookups, Spared: c.spared, Findings: slices.Clone(findings)}
 	if edited {
 		step.Before, step.After = before, c.Object.JSON()
 	}

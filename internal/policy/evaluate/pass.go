@@ -73,6 +73,8 @@ type selection struct {
 	overflowed [tree.Exempt]bool
 	// skipped tells a trace why nothing was selected.
 	skipped string
+	// spared tells it which containers and items an exception took out.
+	spared []string
 }
 
 // keepOnly drops what has another action, and reports whether anything is left.

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -162,9 +163,16 @@ func (p *pass) soften(at *candidate, level analyse.Level) {
 			at.partial = append(slices.Clip(at.partial), e)
 		default:
 			if at.action = e.action; e.action == tree.Exempt && p.call.Trace {
-				p.skipped = "exempted by " + e.origin
+				p.noteSpared(&at.binding, e)
 			}
 		}
 	}
 	at.open = open
+}
+
+func (p *pass) noteSpared(at *binding, by *exception) {
+	p.skipped = "exempted by " + by.origin
+	if part := cmp.Or(at.item, at.container, at.image); part != nil {
+		p.spared = append(p.spared, p.showField(site{fieldpath.Place{At: part}, p.rule.each})+" is "+p.skipped)
+	}
 }

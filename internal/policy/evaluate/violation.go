@@ -82,6 +82,9 @@ func (p *pass) report(at *binding, faults ...fault) {
 
 // publish hands the pass's outcome to the call.
 func (p *pass) publish() error {
+	for _, note := range p.spared {
+		p.call.Spared(note)
+	}
 	room := max(maxViolations-p.call.Reported(), findingsOfLate)
 	if len(p.violations) > room {
 		slices.SortStableFunc(p.violations, func(a, b violation) int { return int(a.action) - int(b.action) })
