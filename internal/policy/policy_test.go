@@ -69,8 +69,9 @@ func TestErrorsInARuleNameFileLineRuleAndRemedy(t *testing.T) {
 		`defaultResources: {limits: {example.com/gpu: 0.5}}`:                        "in whole numbers",
 		`defaultResources: {limits: {hugepages-2Mi: 2Mi}}`:                          "with cpu or memory",
 		onPod + `set: [{path: spec.hostname, value: "a${{ $pod.spec.hostname }}"}]`: "is built from itself",
-		`requireImages: {registries: [bitnami]}`:                                    "such as docker.io/bitnami",
-		`requireImages: {registries: ["https://a.io"]}`:                             "it takes no scheme",
+		`match: {kinds: [Pod, Job]}, set: [{path: $pod.spec.hostname, value: "a${{ spec.template.spec.hostname }}"}]`: "is built from itself",
+		`requireImages: {registries: [bitnami]}`:        "such as docker.io/bitnami",
+		`requireImages: {registries: ["https://a.io"]}`: "it takes no scheme",
 	} {
 		_, err := compile(oneRule(rule))
 		require.Error(t, err, rule)

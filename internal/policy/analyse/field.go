@@ -63,9 +63,7 @@ func (r *Rule) field(p *tree.Path, lookups int) Field {
 		}
 	}
 	r.locate(&f)
-	if r.whole != nil {
-		f.Lenient = r.whole.field(p, lookups).Lenient
-	}
+	f.Lenient = f.Lenient || r.lenient[p]
 	if f.mistake != "" && p.Root == fieldpath.Item && p != r.Each && r.field(r.Each, lookups).mistake != "" {
 		f.mistake = "" // it is reported once, for the each
 	}

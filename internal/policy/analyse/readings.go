@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
 
@@ -22,6 +24,10 @@ func (r *Rule) Readings() map[review.GroupVersionKind]*Rule {
 		if i := slices.IndexFunc(distinct, reading.readsLike); i >= 0 {
 			reading = distinct[i]
 		} else {
+			reading.lenient = map[*tree.Path]bool{}
+			for _, u := range r.usesAs(Writes) {
+				reading.lenient[u.Path] = u.Lenient
+			}
 			// What is wrong with a value has been reported for the whole rule.
 			reading.Traits, reading.Values = reading.traits(), reading.values(&yamlform.Report{})
 			distinct = append(distinct, reading)
@@ -51,7 +57,7 @@ func (r *Rule) knownKinds() (kinds []target.Target) {
 func (r *Rule) asOn(t target.Target) *Rule {
 	syntax, reading := *r.Rule, *r
 	syntax.Match.Kinds.Items = []target.Target{t}
-	reading.Rule, reading.whole, reading.Uses = &syntax, r, slices.Clone(r.Uses)
+	reading.Rule, reading.Uses = &syntax, slices.Clone(r.Uses)
 	for i, u := range reading.Uses {
 		if u.dependsOnKind() {
 			reading.Uses[i].Field = reading.Field(u.Path)
@@ -67,6 +73,13 @@ func (u Use) dependsOnKind() bool {
 
 func (r *Rule) readsLike(other *Rule) bool {
 	return slices.EqualFunc(r.Uses, other.Uses, func(a, b Use) bool {
-		return a.Schema == b.Schema && (a.InPod == nil) == (b.InPod == nil) && len(a.InPod) == len(b.InPod)
+		if a.Purpose&(Writes|Freezes) != 0 && (a.Schema != b.Schema || (a.InPod == nil) != (b.InPod == nil) || len(a.InPod) != len(b.InPod)) {
+			return false
+		}
+		// This is all that a test asks of its field.
+		return a.IsImage() == b.IsImage() && a.ZeroIsUnlimited() == b.ZeroIsUnlimited() &&
+			isQuantity(a.Schema) == isQuantity(b.Schema) && isQuantity(a.Schema.Item()) == isQuantity(b.Schema.Item())
 	})
 }
+
+func isQuantity(t podschema.Type) bool { return t.Shape() == podschema.Quantity }

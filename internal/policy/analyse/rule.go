@@ -34,8 +34,8 @@ type Rule struct {
 	// Needs are the other objects that it reads.
 	Needs []lookup.Need
 
-	// whole is set in a reading for one kind, and is the rule with all its kinds.
-	whole *Rule
+	// lenient has, in a reading for one kind, the written paths that are Lenient in the whole rule.
+	lenient map[*tree.Path]bool
 }
 
 // Traits are what running a rule depends on.

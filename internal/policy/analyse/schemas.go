@@ -17,7 +17,6 @@ import (
 // locate follows the path through the schema, where one is known.
 func (r *Rule) locate(f *Field) {
 	steps, kinds := f.Absolute.Steps, r.Match.Kinds.Items
-	inPod := stepsInPod(r.withTemplates(kinds), steps)
 	switch root := f.Absolute.Root; {
 	case root == fieldpath.Container:
 		f.InPod = slices.Concat(fieldpath.Members("spec", "containers"), []fieldpath.Step{{Kind: fieldpath.Every}}, steps)
@@ -32,9 +31,8 @@ func (r *Rule) locate(f *Field) {
 		f.followIn([]target.Target{NamespaceKind()}, steps)
 	case root == fieldpath.Lookup || f.InOther:
 		r.locateInOther(f)
-	case inPod != nil:
-		f.InPod = inPod
-		f.follow(podschema.Pod(), inPod)
+	case r.leadsIntoPods(kinds, f.Absolute):
+		f.followInPods(r.withTemplates(kinds))
 	case f.Absolute.HasPrefix("data") && len(kinds) == 1 && kinds[0].Is("", "ConfigMap"):
 		f.follow(podschema.Texts(), steps[1:])
 	case len(kinds) == 0 && r.Name != "": // a rule about pods
@@ -44,21 +42,31 @@ func (r *Rule) locate(f *Field) {
 	}
 }
 
-// stepsInPod returns a path's steps from the pod on. It is nil unless all the kinds have
-// their pod in one place, and the path leads there.
-func stepsInPod(kinds []target.Target, steps []fieldpath.Step) []fieldpath.Step {
-	if len(kinds) == 0 || len(steps) == 0 {
-		return nil
-	}
-	way, _ := podview.PathOf(kinds[0])
-	differs := func(t target.Target) bool {
+// leadsIntoPods reports whether a path starts as the way to the pod does, in each of the kinds.
+func (r *Rule) leadsIntoPods(kinds []target.Target, p fieldpath.Path) bool {
+	kinds = r.withTemplates(kinds)
+	return len(kinds) > 0 && len(p.Steps) > 0 && !slices.ContainsFunc(kinds, func(t target.Target) bool {
 		names, ok := podview.PathOf(t)
-		return !ok || t.HasOwnKind() || !slices.Equal(names, way)
+		return !ok || t.HasOwnKind() || !p.HasPrefix(names...)
+	})
+}
+
+// followInPods follows a path through the pod of each kind. Their pods may lie at different
+// depths, as a Pod's and a Deployment's do. The kind in which the path gets furthest counts.
+func (f *Field) followInPods(kinds []target.Target) {
+	furthest := -1
+	for _, t := range kinds {
+		names, _ := podview.PathOf(t)
+		inKind := Field{Path: f.Path, InPod: f.Absolute.Steps[len(names):]}
+		taken := len(names) + inKind.follow(podschema.Pod(), inKind.InPod)
+		if inKind.mistake != "" {
+			f.lackedBy = append(f.lackedBy, t.Kind)
+		}
+		f.Lenient = f.Lenient || f.InPod != nil && len(f.InPod) != len(inKind.InPod)
+		if taken > furthest {
+			f.InPod, f.Schema, f.mistake, furthest = inKind.InPod, inKind.Schema, inKind.mistake, taken
+		}
 	}
-	if slices.ContainsFunc(kinds, differs) || !(fieldpath.Path{Steps: steps}).HasPrefix(way...) {
-		return nil
-	}
-	return steps[len(way):]
 }
 
 // locateInOther follows a path from $lookup, or one in a look-up's where.
@@ -69,10 +77,13 @@ func (r *Rule) locateInOther(f *Field) {
 	} else if i >= 0 && len(r.Lookups[i].Name) == 0 {
 		skip++ // the step to the list's items
 	}
-	if i >= 0 && skip <= len(f.Absolute.Steps) {
-		kind, steps := []target.Target{r.Lookups[i].Kind}, f.Absolute.Steps[skip:]
-		f.followIn(kind, steps)
-		f.inOtherPod = stepsInPod(r.withTemplates(kind), steps)
+	if i < 0 || skip > len(f.Absolute.Steps) {
+		return
+	}
+	kinds, path := []target.Target{r.Lookups[i].Kind}, fieldpath.Path{Steps: f.Absolute.Steps[skip:]}
+	if f.followIn(kinds, path.Steps); r.leadsIntoPods(kinds, path) {
+		names, _ := podview.PathOf(r.withTemplates(kinds)[0])
+		f.inOtherPod = path.Steps[len(names):]
 	}
 }
 

@@ -104,6 +104,16 @@ func TestOtherKindsInARuleDoNotChangeWhatItDoesOnOne(t *testing.T) {
 	}
 }
 
+// Golden files hold these patches, so they keep their spelling.
+func TestARuleOnSeveralKindsWritesAQuantityAsItIsSpelled(t *testing.T) {
+	for _, kinds := range []string{"Deployment, Pod", "Deployment, CronJob", `"*"`} {
+		t.Run(kinds, scenario{
+			rules: `{name: r, match: {kinds: [` + kinds + `]}, set: [{path: "spec.template.spec.containers[*].resources.limits.cpu", value: 1}]}`,
+			to:    "Deployment", object: workload(withResources(`{}`)), want: workload(withResources(`{limits: {cpu: 1}}`)),
+		}.run)
+	}
+}
+
 func TestAPathFromTheObjectReachesAnImageInARuleWithNoKinds(t *testing.T) {
 	scenario{
 		rules:  `{name: r, match: {where: [{path: "spec.containers[*].image", like: ["docker.io/*"]}]}, require: [{path: $pod.spec.hostname, present: true}]}`,
