@@ -32,8 +32,8 @@ func Journey(ctx context.Context, table *dispatch.Table, options dispatch.Option
 		})
 		j.mutations(o.Pod, "Pod: ")
 	}
-	j.notes("Other objects that rules looked up", gathered(o, func(e apiserver.Event) []string { return e.Lookups }))
-	j.notes("Containers and items that exceptions spared", gathered(o, func(e apiserver.Event) []string { return e.Spared }))
+	j.notes("Other objects that rules looked up", lookups(o))
+	j.notes("Containers and items that exceptions spared", spared(o))
 	if o.Validated {
 		j.seen(ctx, o)
 		j.notes("Validation", verdicts(o.Events, j.cures(ctx, o)))
@@ -131,16 +131,39 @@ func (j *journey) mutations(o *apiserver.Outcome, prefix string) {
 	j.notes(prefix+"Refused by the API server", refusals)
 }
 
-// gathered has each note once, though a rule may run many times, and on the Pod too.
-func gathered(o *apiserver.Outcome, notes func(apiserver.Event) []string) []string {
+// lookups has each once, though a rule may run many times, and on the Pod too.
+func lookups(o *apiserver.Outcome) []string {
 	var lines []string
 	for ; o != nil; o = o.Pod {
 		for _, e := range o.Events {
-			for _, note := range notes(e) {
-				if line := name(e) + ": " + note; !slices.Contains(lines, line) {
-					lines = append(lines, line)
-				}
+			lines = withNotes(lines, name(e), e.Lookups)
+		}
+	}
+	return lines
+}
+
+// spared leaves out what a rule spared in a workload's Pod, if it has said so of the workload.
+func spared(o *apiserver.Outcome) []string {
+	var lines []string
+	said := map[string]bool{}
+	for _, e := range o.Events {
+		lines = withNotes(lines, name(e), e.Spared)
+		said[name(e)] = said[name(e)] || len(e.Spared) > 0
+	}
+	if o.Pod != nil {
+		for _, e := range o.Pod.Events {
+			if !said[name(e)] {
+				lines = withNotes(lines, "Pod: "+name(e), e.Spared)
 			}
+		}
+	}
+	return lines
+}
+
+func withNotes(lines []string, rule string, notes []string) []string {
+	for _, note := range notes {
+		if line := rule + ": " + note; !slices.Contains(lines, line) {
+			lines = append(lines, line)
 		}
 	}
 	return lines

@@ -123,10 +123,13 @@ func (c *Call) Spared(text string) { c.spared = noted(c.spared, text) }
 const mostNotes = 20
 
 func noted(notes []string, text string) []string {
-	if len(notes) < mostNotes && !slices.Contains(notes, text) {
-		return append(notes, text)
+	switch {
+	case len(notes) > mostNotes || slices.Contains(notes, text):
+		return notes
+	case len(notes) == mostNotes:
+		text = "and more, which are not listed"
 	}
-	return notes
+	return append(notes, text)
 }
 
 // A Predictor knows what the API server would do with a request that it has not sent.

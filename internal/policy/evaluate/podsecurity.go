@@ -76,7 +76,7 @@ func (p *pass) forControl(b binding, ids []string) *binding {
 	for _, e := range b.partial {
 		if slices.ContainsFunc(e.controls, func(id string) bool { return slices.Contains(ids, id) }) {
 			if b.action = max(b.action, e.action); e.action == tree.Exempt && p.call.Trace {
-				p.noteExempted(ids[0], e)
+				p.noteExempted(&b, ids[0], e)
 			}
 		}
 	}
@@ -84,8 +84,9 @@ func (p *pass) forControl(b binding, ids []string) *binding {
 }
 
 // noteExempted tells a trace of a control that would have refused the pod.
-func (p *pass) noteExempted(id string, e *exception) {
-	if note := "exempted from " + id + " by " + e.origin; !strings.Contains(p.skipped, note) {
+func (p *pass) noteExempted(at *binding, id string, e *exception) {
+	note := "exempted from " + id + " by " + e.origin
+	if p.noteSpared(at, note); !strings.Contains(p.skipped, note) {
 		p.skipped = strings.TrimPrefix(p.skipped+"; "+note, "; ")
 	}
 }

@@ -163,16 +163,26 @@ func (p *pass) soften(at *candidate, level analyse.Level) {
 			at.partial = append(slices.Clip(at.partial), e)
 		default:
 			if at.action = e.action; e.action == tree.Exempt && p.call.Trace {
-				p.noteSpared(&at.binding, e)
+				p.skipped = "exempted by " + e.origin
+				p.noteSpared(&at.binding, p.skipped)
 			}
 		}
 	}
 	at.open = open
 }
 
-func (p *pass) noteSpared(at *binding, by *exception) {
-	p.skipped = "exempted by " + by.origin
-	if part := cmp.Or(at.item, at.container, at.image); part != nil {
-		p.spared = append(p.spared, p.showField(site{fieldpath.Place{At: part}, p.rule.each})+" is "+p.skipped)
+// noteSpared tells a trace how the binding's item or container was exempted, if it has one.
+func (p *pass) noteSpared(at *binding, how string) {
+	var part string
+	switch each := p.rule.each; {
+	case at.item != nil && each.lookup != nil: // the way to it is hidden
+		part = "an item of " + each.Absolute.String()
+	case at.item != nil:
+		part = p.showField(site{fieldpath.Place{At: at.item}, each})
+	case at.container != nil || at.image != nil:
+		part = p.showField(siteOf(cmp.Or(at.container, at.image)))
+	default:
+		return
 	}
+	p.spared = append(p.spared, part+" is "+how)
 }
