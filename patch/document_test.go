@@ -124,6 +124,15 @@ func TestEqual(t *testing.T) {
 	}
 }
 
+func TestAWrittenNumberEqualsItselfWhateverItsSize(t *testing.T) {
+	for _, number := range []string{"1e700", "-1.5e700", "1e-700"} {
+		d := parse(t, `{"v":0}`)
+		require.NoError(t, d.Set(parse(t, number), "v"))
+		assert.True(t, d.Equal(parse(t, `{"v":`+number+`}`)), number)
+		assert.False(t, d.Equal(parse(t, `{"v":2e700}`)), number)
+	}
+}
+
 func TestEditsBecomeAPatch(t *testing.T) {
 	type doc = *patch.Document
 	for name, c := range map[string]struct {

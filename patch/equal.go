@@ -34,8 +34,8 @@ func (d *Document) Equal(other *Document) bool {
 }
 
 func equalNumbers(a, b string) bool {
-	// Two whole numbers are compared by their digits, which a float64 would round.
-	if !strings.ContainsAny(a, ".eE") && !strings.ContainsAny(b, ".eE") {
+	// A float64 would round a long whole number, and cannot hold 1e700 at all.
+	if a == b || !strings.ContainsAny(a, ".eE") && !strings.ContainsAny(b, ".eE") {
 		return a == b
 	}
 	x, errX := strconv.ParseFloat(a, 64)

@@ -86,6 +86,7 @@ func FuzzDiff(f *testing.F) {
 func FuzzReplay(f *testing.F) {
 	f.Add(`["w","a","w",{"name":"n","u":1}]`, `[{"name":"n"},"a","w"]`, `["w",{"name":"n","x":1},"z"]`)
 	f.Add(`{"l":[2,1]}`, `{"l":[1,2,3],"r":{"a":null,"b":0}}`, `{"l":[3,2],"r":{"a":null,"b":1}}`)
+	f.Add(`0`, `0`, `1e700`)
 	f.Fuzz(func(t *testing.T, a, b, c string) {
 		sent, okSent := member(a)
 		before, okBefore := member(b)
