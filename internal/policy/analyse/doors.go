@@ -223,18 +223,8 @@ func (r *Rule) lintPartlyBlind(door target.Target, report *yamlform.Report) {
 // metadataDoors returns the subresources that can write the labels and annotations that
 // a check reads. A custom kind's status cannot.
 func (r *Rule) metadataDoors() []dispatch.MetadataDoor {
-	var (
-		doors []dispatch.MetadataDoor
-		kinds []target.Target
-	)
-	for _, t := range r.Kinds {
-		if t.IsWildcard() {
-			kinds = append(kinds, t.BuiltinKinds()...)
-		} else {
-			kinds = append(kinds, t)
-		}
-	}
-	for _, t := range kinds {
+	var doors []dispatch.MetadataDoor
+	for _, t := range r.knownKinds() {
 		if r.Mutates || t.Subresource != "" || !t.Operations.Has(target.Update) {
 			continue
 		}

@@ -54,6 +54,19 @@ func (r *Rule) defaultKinds(report *yamlform.Report) []target.Target {
 	return append(podview.Targets(), r.workloadKinds()...)
 }
 
+// knownKinds are the rule's kinds, with the built-in kinds and the workloads in place of a wildcard.
+func (r *Rule) knownKinds() (kinds []target.Target) {
+	for _, t := range r.Kinds {
+		if !t.IsWildcard() {
+			kinds = append(kinds, t)
+			continue
+		}
+		kinds = append(kinds, t.BuiltinKinds()...)
+		kinds = append(kinds, slices.DeleteFunc(r.workloadKinds(), func(w target.Target) bool { return !t.Covers(w.Group, w.Kind) })...)
+	}
+	return kinds
+}
+
 // usefulOperations are those in which the rule could do something, and why there are no more.
 func (r *Rule) usefulOperations(t target.Target) (useful target.Operations, why string) {
 	useful, why = t.Possible(), "the API server sends only "+t.Possible().String()+" for it"

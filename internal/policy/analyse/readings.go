@@ -40,19 +40,6 @@ func (r *Rule) Readings() map[review.GroupVersionKind]*Rule {
 	return byKind
 }
 
-// knownKinds are the rule's kinds, with the built-in kinds and the workloads in place of a wildcard.
-func (r *Rule) knownKinds() (kinds []target.Target) {
-	for _, t := range r.Kinds {
-		if !t.IsWildcard() {
-			kinds = append(kinds, t)
-			continue
-		}
-		kinds = append(kinds, t.BuiltinKinds()...)
-		kinds = append(kinds, slices.DeleteFunc(r.workloadKinds(), func(w target.Target) bool { return !t.Covers(w.Group, w.Kind) })...)
-	}
-	return kinds
-}
-
 // asOn returns the rule with its paths followed as if it named only this kind.
 func (r *Rule) asOn(t target.Target) *Rule {
 	syntax, reading := *r.Rule, *r

@@ -17,6 +17,7 @@ import (
 // locate follows the path through the schema, where one is known.
 func (r *Rule) locate(f *Field) {
 	steps, kinds := f.Absolute.Steps, r.Match.Kinds.Items
+	templated := r.withTemplates(kinds)
 	switch root := f.Absolute.Root; {
 	case root == fieldpath.Container:
 		f.InPod = slices.Concat(fieldpath.Members("spec", "containers"), []fieldpath.Step{{Kind: fieldpath.Every}}, steps)
@@ -31,8 +32,8 @@ func (r *Rule) locate(f *Field) {
 		f.followIn([]target.Target{NamespaceKind()}, steps)
 	case root == fieldpath.Lookup || f.InOther:
 		r.locateInOther(f)
-	case r.leadsIntoPods(kinds, f.Absolute):
-		f.followInPods(r.withTemplates(kinds))
+	case leadsIntoPods(templated, f.Absolute):
+		f.followInPods(templated)
 	case f.Absolute.HasPrefix("data") && len(kinds) == 1 && kinds[0].Is("", "ConfigMap"):
 		f.follow(podschema.Texts(), steps[1:])
 	case len(kinds) == 0 && r.Name != "": // a rule about pods
@@ -43,8 +44,7 @@ func (r *Rule) locate(f *Field) {
 }
 
 // leadsIntoPods reports whether a path starts as the way to the pod does, in each of the kinds.
-func (r *Rule) leadsIntoPods(kinds []target.Target, p fieldpath.Path) bool {
-	kinds = r.withTemplates(kinds)
+func leadsIntoPods(kinds []target.Target, p fieldpath.Path) bool {
 	return len(kinds) > 0 && len(p.Steps) > 0 && !slices.ContainsFunc(kinds, func(t target.Target) bool {
 		names, ok := podview.PathOf(t)
 		return !ok || t.HasOwnKind() || !p.HasPrefix(names...)
@@ -81,8 +81,9 @@ func (r *Rule) locateInOther(f *Field) {
 		return
 	}
 	kinds, path := []target.Target{r.Lookups[i].Kind}, fieldpath.Path{Steps: f.Absolute.Steps[skip:]}
-	if f.followIn(kinds, path.Steps); r.leadsIntoPods(kinds, path) {
-		names, _ := podview.PathOf(r.withTemplates(kinds)[0])
+	f.followIn(kinds, path.Steps)
+	if templated := r.withTemplates(kinds); leadsIntoPods(templated, path) {
+		names, _ := podview.PathOf(templated[0])
 		f.inOtherPod = path.Steps[len(names):]
 	}
 }

@@ -11,31 +11,13 @@ import (
 
 // auditFacts are what an audit needs to know of the rule. Injected are the rule's own containers.
 func (c *compiler) auditFacts(injected []injectedName) dispatch.AuditFacts {
-	facts := dispatch.AuditFacts{Obstacle: c.facts.AuditObstacle(), Exceptions: c.described}
+	facts := dispatch.AuditFacts{Obstacle: c.rule.auditObstacle, Exceptions: c.described}
 	if len(injected) > 0 {
 		facts.Injects = func(container string) bool {
 			return slices.ContainsFunc(injected, func(name injectedName) bool { return name.Matches(container) })
 		}
 	}
 	return facts
-}
-
-// handler runs the rule, for a review or for an audit.
-func (c *compiler) handler() handler {
-	r, auditable := c.rule, c.facts.AuditObstacle() == ""
-	return func(ctx context.Context, call *dispatch.Call) error {
-		switch {
-		case call.Auditing == nil:
-		case !auditable && !call.Predicted: // a predicted Pod has its controller as the user
-			return nil
-		case call.OverLimit == "":
-			r.noteExemptions(ctx, call)
-		}
-		if r.Mutates {
-			return r.mutate(ctx, call)
-		}
-		return r.validate(ctx, call)
-	}
 }
 
 // noteExemptions finds the exceptions that make a difference to the object. Each is tried

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -9,31 +10,22 @@ import (
 	"github.com/usher/usher/internal/policy/analyse"
 )
 
-type handler = func(context.Context, *dispatch.Call) error
-
 // byKind gives each request to the rule as it reads on the request's kind. Whole is for any other kind.
-func (all *Compiler) byKind(facts *analyse.Rule, whole handler) handler {
+func (all *Compiler) byKind(facts *analyse.Rule, whole *rule) func(context.Context, *dispatch.Call) error {
 	readings := facts.Readings()
 	if readings == nil {
-		return whole
+		return whole.handle
 	}
-	handlers := map[*analyse.Rule]handler{facts: whole}
-	for _, reading := range readings {
-		if handlers[reading] == nil {
-			handlers[reading] = all.compile(reading).handler()
-		}
-	}
-	ofKind := make(map[review.GroupVersionKind]handler, len(readings))
+	compiled, ofKind := map[*analyse.Rule]*rule{facts: whole}, map[review.GroupVersionKind]*rule{}
 	for kind, reading := range readings {
-		ofKind[kind] = handlers[reading]
+		if compiled[reading] == nil {
+			compiled[reading] = all.compile(reading).rule
+		}
+		ofKind[kind] = compiled[reading]
 	}
 	return func(ctx context.Context, call *dispatch.Call) error {
-		kind := call.Kind
-		for _, kind.Version = range [...]string{kind.Version, target.AnyVersion} {
-			if handle := ofKind[kind]; handle != nil {
-				return handle(ctx, call)
-			}
-		}
-		return whole(ctx, call)
+		anyVersion := call.Kind
+		anyVersion.Version = target.AnyVersion
+		return cmp.Or(ofKind[call.Kind], ofKind[anyVersion], whole).handle(ctx, call)
 	}
 }

@@ -30,6 +30,8 @@ type rule struct {
 	// frozen are the paths of immutable conditions.
 	frozen []*path
 	doors  []entrance
+	// auditObstacle says why a stored object cannot answer to it, if none can.
+	auditObstacle string
 	// coversNewPods says that it judges the creation of Pods.
 	coversNewPods bool
 	// limitRanges says that the resources that it writes must be within those of the namespace.
@@ -63,7 +65,7 @@ func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
 	c := all.compile(facts)
 	r := c.rule
 	route := dispatch.Route{
-		Name: facts.Name, Phase: dispatch.Validate, Handle: all.byKind(facts, c.handler()),
+		Name: facts.Name, Phase: dispatch.Validate, Handle: all.byKind(facts, r),
 		Targets: slices.Concat(facts.Kinds, facts.Doors), MetadataDoors: facts.MetadataDoors, Needs: facts.Needs,
 		LetsGo: !r.NamesFinalizers, Audit: c.auditFacts(c.injected[len(all.injected):]),
 	}
@@ -79,7 +81,7 @@ func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
 
 func (all *Compiler) compile(facts *analyse.Rule) *compiler {
 	r := &rule{
-		Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts),
+		Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts), auditObstacle: facts.AuditObstacle(),
 		coversNewPods: facts.CoversNewPods(), limitRanges: facts.Policy.LimitRanges && facts.AboutPods, spares: &all.spares,
 	}
 	c := &compiler{facts: facts, rule: r, injected: all.injected}

@@ -12,6 +12,21 @@ import (
 	"github.com/usher/usher/patch"
 )
 
+// handle runs the rule, for a review or for an audit.
+func (r *rule) handle(ctx context.Context, call *dispatch.Call) error {
+	switch {
+	case call.Auditing == nil:
+	case r.auditObstacle != "" && !call.Predicted: // a predicted Pod has its controller as the user
+		return nil
+	case call.OverLimit == "":
+		r.noteExemptions(ctx, call)
+	}
+	if r.Mutates {
+		return r.mutate(ctx, call)
+	}
+	return r.validate(ctx, call)
+}
+
 func (r *rule) validate(ctx context.Context, call *dispatch.Call) error {
 	p := r.newPass(ctx, call, call.Subject())
 	defer p.retire()
