@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -26,4 +28,15 @@ func TestControlPlaneKeepsObjectsAndAuditsAcrossARestart(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(cluster.Audit(t), func(e AuditEvent) bool {
 		return e.Verb == "create" && e.Object.Name == "kept"
 	}))
+}
+
+func TestAtLeastFollowsTheVersionOfTheAPIServer(t *testing.T) {
+	cluster := Shared(t)
+	var minor int
+	_, err := fmt.Sscanf(Command(t, "kube-apiserver", "--version"), "Kubernetes v1.%d", &minor)
+	require.NoError(t, err)
+
+	assert.True(t, cluster.AtLeast(t, "1.9"))
+	assert.True(t, cluster.AtLeast(t, fmt.Sprint("1.", minor)))
+	assert.False(t, cluster.AtLeast(t, fmt.Sprint("1.", minor+1)))
 }
