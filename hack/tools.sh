@@ -2,6 +2,8 @@
 # Prints a PATH that has the named tools. Those that PATH lacks are installed from conda-forge into .tools/.
 #
 #   PATH=$(hack/tools.sh etcd kube-apiserver kube-controller-manager kubectl) || exit
+#
+# A first argument such as kubernetes=1.30.3 installs that version's programs, whatever PATH has.
 set -euo pipefail
 
 kubernetes=1.34.3
@@ -27,12 +29,20 @@ provide() {
   PATH=$prefix/bin:$PATH
 }
 
+provide_kubernetes() { provide "$1" "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes"; }
+
+if [[ ${1:-} == kubernetes=* ]]; then
+  kubernetes=${1#*=}
+  shift
+  provide_kubernetes kube-apiserver
+fi
+
 # kubectl comes last, so that a server installed here brings its own, ahead of any other on PATH.
 for tool in "$@"; do
   [[ $tool == kubectl ]] && want_kubectl=yes && continue
   command -v "$tool" >/dev/null && continue
   case $tool in
-  kube-apiserver | kube-controller-manager) provide "$tool" "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" ;;
+  kube-apiserver | kube-controller-manager | kube-scheduler | kubelet | kube-proxy) provide_kubernetes "$tool" ;;
   etcd | golangci-lint | crane | opa) provide "$tool" "$tool" ;;
   helm) provide helm kubernetes-helm ;;
   *) fail "$tool is not on PATH, and is not a tool that this script installs" ;;

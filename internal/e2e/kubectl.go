@@ -39,6 +39,9 @@ func (k Kubectl) As(user string, groups ...string) Kubectl {
 
 // Stdin gives kubectl its standard input.
 func (k Kubectl) Stdin(text string) Kubectl {
+	if strings.HasPrefix(text, "{") && !strings.HasPrefix(text, `{"`) {
+		text = "---\n" + text // kubectl 1.30 would take this YAML for JSON
+	}
 	k.stdin = text
 	return k
 }

@@ -17,7 +17,8 @@ import (
 )
 
 // shapeless is a kind that holds anything, anywhere.
-const shapeless = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: blobs.down.example.com},
+const shapeless = `---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: blobs.down.example.com},
  spec: {group: down.example.com, scope: Namespaced, names: {kind: Blob, plural: blobs},
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 

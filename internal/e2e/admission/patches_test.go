@@ -146,7 +146,11 @@ func raisedRequest(t *testing.T, kubectl e2e.Kubectl) {
 		return
 	}
 	assert.Contains(t, result.Stderr, "field is immutable")
-	assert.Contains(t, result.Stderr, `"Limits":{"memory":"1Gi"}`)
+	if kubectl.AtLeast(t, "1.34") {
+		assert.Contains(t, result.Stderr, `"Limits":{"memory":"1Gi"}`)
+	} else { // it quotes the template in Go's syntax
+		assert.Contains(t, result.Stderr, `Limits:core.ResourceList{"memory":resource.Quantity{i:resource.int64Amount{value:1073741824,`)
+	}
 	assert.NotContains(t, result.Stderr, "must be less than or equal to")
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,10 +41,30 @@ func reasonsOfControls(level string) map[string]string {
 	return reasons
 }
 
-// allowedSince134 lists every difference between the API server's standards and those of go.mod's
-// version. It returns the controls that the Pod no longer breaks.
-func allowedSince134(pod corev1.Pod) (controls []string) {
-	if pod.Spec.HostUsers != nil && !*pod.Spec.HostUsers {
+// A standard is the API server's own. With [standard.allowedSince134], its fields are
+// every way in which it differs from that of go.mod's version.
+type standard struct {
+	// hasUserNamespaces is false if the API server drops hostUsers and procMount before admission.
+	hasUserNamespaces bool
+	checksProbeHosts  bool
+	// unknown swaps each value that only later versions allow for one that all allow.
+	unknown *strings.Replacer
+}
+
+func standardOf(t *testing.T, cluster *e2e.Cluster) standard {
+	var unknown []string
+	if !cluster.AtLeast(t, "1.31") {
+		unknown = append(unknown, "container_engine_t", "container_t")
+	}
+	if !cluster.AtLeast(t, "1.32") {
+		unknown = append(unknown, "tcp_rmem", "tcp_syncookies", "tcp_wmem", "tcp_syncookies")
+	}
+	return standard{cluster.AtLeast(t, "1.33"), cluster.AtLeast(t, "1.34"), strings.NewReplacer(unknown...)}
+}
+
+// allowedSince134 returns the controls that the Pod breaks only up to that version.
+func (s standard) allowedSince134(pod corev1.Pod) (controls []string) {
+	if s.hasUserNamespaces && pod.Spec.HostUsers != nil && !*pod.Spec.HostUsers {
 		controls = append(controls, "runAsNonRoot", "runAsUser", "procMount")
 	}
 	if security := pod.Spec.SecurityContext; security != nil && slices.ContainsFunc(security.Sysctls, func(s corev1.Sysctl) bool {
@@ -55,10 +76,8 @@ func allowedSince134(pod corev1.Pod) (controls []string) {
 }
 
 // tryPod returns the API server's refusal, which is empty if it would store the Pod.
-func tryPod(t *testing.T, cluster *e2e.Cluster, in e2e.Kubectl, pod corev1.Pod) (refusal metav1.Status) {
-	body, err := json.Marshal(pod)
-	require.NoError(t, err)
-	if reply, err := cluster.Request(http.MethodPost, "/api/v1/namespaces/"+in.Namespace+"/pods?dryRun=All", string(body)); err != nil {
+func tryPod(t *testing.T, cluster *e2e.Cluster, in e2e.Kubectl, pod string) (refusal metav1.Status) {
+	if reply, err := cluster.Request(http.MethodPost, "/api/v1/namespaces/"+in.Namespace+"/pods?dryRun=All", pod); err != nil {
 		require.NoError(t, json.Unmarshal([]byte(reply), &refusal), err)
 	}
 	return refusal
@@ -70,6 +89,7 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 		policyFor("baseline", "[{name: standard, podSecurity: baseline}]")+"---\n"+header+
 			policyFor("restricted", "[{name: standard, podSecurity: restricted}]"))})
 	pods := append(podgen.NearlyRestricted(1, 1100), podgen.Pods(1, 100)...)
+	standard := standardOf(t, cluster)
 
 	for _, level := range []string{"baseline", "restricted"} {
 		t.Run(level, func(t *testing.T) {
@@ -80,11 +100,17 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 			for control, reason := range reasonsOfControls(level) {
 				reasons[control] = regexp.MustCompile(`(?::latest": |\), )` + regexp.QuoteMeta(reason) + `s? \(`)
 			}
+			if !standard.hasUserNamespaces {
+				delete(reasons, "procMount")
+				delete(reasons, "procMount_restricted")
+			}
 			named := regexp.MustCompile(`\(` + level + ` control (\w+)\)`)
 
 			compared, admitted, timesBroken := 0, 0, map[string]int{}
 			for _, pod := range pods {
-				theirs := tryPod(t, cluster, builtIn, pod)
+				body, err := json.Marshal(pod)
+				require.NoError(t, err)
+				theirs := tryPod(t, cluster, builtIn, standard.unknown.Replace(string(body)))
 				if theirs.Reason == metav1.StatusReasonInvalid {
 					continue
 				}
@@ -96,10 +122,14 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 					}
 				}
 				require.Equal(t, theirs.Message == "", len(want) == 0, "an unknown refusal: %s", theirs.Message)
-				for _, control := range allowedSince134(pod) {
+				if !standard.checksProbeHosts && strings.Contains(string(body), `"host":`) {
+					timesBroken["hostProbesAndHostLifecycle"]++
+					want["hostProbesAndHostLifecycle"] = true
+				}
+				for _, control := range standard.allowedSince134(pod) {
 					delete(want, control)
 				}
-				ours := tryPod(t, cluster, usher, pod)
+				ours := tryPod(t, cluster, usher, string(body))
 				for _, match := range named.FindAllStringSubmatch(ours.Message, -1) {
 					got[match[1]] = true
 				}

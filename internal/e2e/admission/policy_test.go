@@ -110,6 +110,15 @@ func resize(memory string) []string {
 		`{"spec":{"containers":[{"name":"app","resources":{"requests":{"memory":"64Mi"},"limits":{"memory":"` + memory + `"}}}]}}`}
 }
 
+// assertResizeIsBounded needs a Pod web with 512Mi, under a rule that allows 1Gi.
+func assertResizeIsBounded(t *testing.T, kubectl e2e.Kubectl) {
+	t.Run("resize", func(t *testing.T) {
+		kubectl.SkipBefore(t, "1.33", "pods/resize")
+		assert.Contains(t, kubectl.Refused(t, resize("2Gi")...), `limits.memory: is "2Gi", but must be at most 1Gi`)
+		kubectl.Must(t, resize("1Gi")...)
+	})
+}
+
 func sideDoors(t *testing.T, cluster *e2e.Cluster) {
 	kubectl := cluster.NewNamespace(t, "guard=on")
 	kubectl.Apply(t, deployment("web", 0, app("nginx:1", "")))
@@ -118,8 +127,7 @@ func sideDoors(t *testing.T, cluster *e2e.Cluster) {
 	kubectl.Must(t, "scale", "deployment/web", "--replicas=0")
 
 	kubectl.Apply(t, pod("web", "", app("nginx:1", "resources: {requests: {memory: 64Mi}, limits: {memory: 512Mi}}")))
-	assert.Contains(t, kubectl.Refused(t, resize("2Gi")...), `limits.memory: is "2Gi", but must be at most 1Gi`)
-	kubectl.Must(t, resize("1Gi")...)
+	assertResizeIsBounded(t, kubectl)
 }
 
 func severalKinds(t *testing.T, cluster *e2e.Cluster) {
@@ -128,8 +136,7 @@ func severalKinds(t *testing.T, cluster *e2e.Cluster) {
 		return app(image, "resources: {requests: {memory: 64Mi}, limits: {memory: "+memory+"}}")
 	}
 	kubectl.Apply(t, pod("web", "", limited("nginx:1", "512Mi")))
-	assert.Contains(t, kubectl.Refused(t, resize("2Gi")...), `limits.memory: is "2Gi", but must be at most 1Gi`)
-	kubectl.Must(t, resize("1Gi")...)
+	assertResizeIsBounded(t, kubectl)
 
 	assert.Contains(t, refusal(t, kubectl, deployment("web", 0, limited("nginx:1", "512Mi"))), `is "nginx:1", but must not be like "docker.io/*"`)
 	assert.Contains(t, refusal(t, kubectl, deployment("web", 0, app("example.com/web:1", "resources: {limits: {memory: 0}}"))), "is 0, which means no limit")
@@ -183,11 +190,13 @@ func adoption(t *testing.T, cluster *e2e.Cluster) {
 	warned("patch", "deployment/api", "-p", `{"spec":{"replicas":6}}`)
 	awaitPods(t, kubectl, "app=api", 6)
 	assert.Equal(t, 1, replicaSets(t, kubectl, "api"), "scaling starts no rollout")
-	warned(resize("2Gi")...)
+	if kubectl.AtLeast(t, "1.33") { // no earlier version has pods/resize
+		warned(resize("2Gi")...)
+		assert.Contains(t, kubectl.Refused(t, resize("2560Mi")...), "must be at most 1Gi")
+	}
 	warned("patch", "rolebinding/admins", "--type=json", "-p", `[{"op":"remove","path":"/subjects/1"}]`)
 
 	assert.Contains(t, kubectl.Refused(t, "scale", "deployment/api", "--replicas=7"), "must be at most 5")
-	assert.Contains(t, kubectl.Refused(t, resize("2560Mi")...), "must be at most 1Gi")
 	assert.Contains(t, kubectl.Refused(t, "set", "image", "pod/web", "app=redis"), "tags: ")
 	assert.Contains(t, kubectl.Refused(t, "set", "env", "deployment/api", "A=b"), "tags: spec.template.spec.containers[name=app].image")
 	assert.Contains(t, kubectl.Refused(t, "label", "configmap/frozen", "team=a"), "frozen: make a new one")

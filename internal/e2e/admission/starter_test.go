@@ -131,6 +131,10 @@ func resources(t *testing.T, kubectl e2e.Kubectl, _ *e2e.Replica) {
 
 	kubectl.Apply(t, pod("greedy", "", app("nginx", "resources: {requests: {memory: 1Gi}}")))
 	assert.Equal(t, "1Gi", kubectl.Field(t, "pod/greedy", "{.spec.containers[0].resources.limits.memory}"), "a default limit is raised to the request")
-	kubectl.Apply(t, pod("pooled", "", "resources: {limits: {cpu: 50m, memory: 64Mi}}, "+app("nginx", "")))
-	assert.Equal(t, "{}", kubectl.Field(t, "pod/pooled", field), "defaults above the pod's own limits would make it invalid")
+
+	t.Run("pod-level limits", func(t *testing.T) {
+		kubectl.SkipBefore(t, "1.34", "pod-level resources")
+		kubectl.Apply(t, pod("pooled", "", "resources: {limits: {cpu: 50m, memory: 64Mi}}, "+app("nginx", "")))
+		assert.Equal(t, "{}", kubectl.Field(t, "pod/pooled", field), "defaults above the pod's own limits would make it invalid")
+	})
 }
