@@ -149,6 +149,9 @@ func (d *Decoder) parser(apart bool) parser {
 	if d.input.overrun || !d.wants(text) {
 		text = nil
 	}
+	if len(text) > 0 && text[len(text)-1] != '\n' {
+		text = append(text, '\n') // kubectl ends every line, so a block at the end of a file keeps its line end
+	}
 	if d.Postponing && apart && len(text) > 0 && len(text) < usualSection {
 		return d.postponed(passage{bytes.Clone(text), d.input.first})
 	}

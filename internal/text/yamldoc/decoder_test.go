@@ -2,6 +2,7 @@ package yamldoc_test
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	kubectlyaml "sigs.k8s.io/yaml"
 
 	"github.com/usher/usher/internal/text/yamldoc"
@@ -115,6 +117,32 @@ func TestValuesMeanWhatTheyMeanToKubectl(t *testing.T) {
 		assert.JSONEq(t, string(want), got, value)
 		if !strings.ContainsAny(value, "{<") {
 			assert.Equal(t, string(want), got, "the spelling of %s", value)
+		}
+	}
+}
+
+func TestAStreamIsCutAsKubectlCutsIt(t *testing.T) {
+	for _, block := range []string{"|", "|+", "|-", ">", ">+", "|2"} {
+		for _, end := range []string{"", "\n", "\n\n", "\r\n", "\r", "\n  ", "\n   ", "\n# end", "\n...", "\n---", "\n--- # next\nb: |\n  c", "\r\n\r\n---\r\n"} {
+			for _, start := range []string{"a: ", "---\nfirst: 1\n---\na: ", "items:\n- "} {
+				text := start + block + "\n  a" + end
+				var want, got []string
+				for kubectl := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096); ; {
+					var document json.RawMessage
+					if err := kubectl.Decode(&document); err != nil {
+						require.ErrorIs(t, err, io.EOF, "%q", text)
+						break
+					}
+					if len(document) > 0 {
+						want = append(want, string(document))
+					}
+				}
+				for _, result := range read(t, text, yamldoc.Limits{}) {
+					_, document, _ := strings.Cut(result, " ")
+					got = append(got, document)
+				}
+				assert.Equal(t, want, got, "%q", text)
+			}
 		}
 	}
 }
