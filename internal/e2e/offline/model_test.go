@@ -158,6 +158,9 @@ func TestWebhooksReceiveWhatTheModelSays(t *testing.T) {
 		for _, object := range documents(t, file) {
 			apiVersion, kind, name := object.Get("apiVersion").Text(), object.Get("kind").Text(), object.Get("metadata", "name").Text()
 			t.Run(kind+" "+name, func(t *testing.T) {
+				if release := map[string]string{"apparmor": "1.31", "label-keys": "1.34"}[name]; release != "" {
+					cluster.SkipBefore(t, release, "the model's way with "+name)
+				}
 				root := "/apis"
 				if apiVersion == "v1" {
 					root = "/api"

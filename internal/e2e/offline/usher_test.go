@@ -51,3 +51,8 @@ func changedBy(event e2e.AuditEvent) []string {
 	}
 	return rules
 }
+
+// policyOf writes a policy with these rules, and returns its path.
+func policyOf(t testing.TB, rules ...string) string {
+	return write(t, "policy.yaml", "{apiVersion: usher.internal/v1, kind: Policy, rules: ["+strings.Join(rules, ", ")+"]}")
+}

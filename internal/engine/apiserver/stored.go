@@ -3,6 +3,8 @@ package apiserver
 import (
 	"context"
 
+	"github.com/usher/usher/internal/engine/apiserver/builtin"
+	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -24,7 +26,9 @@ func Stored(m *Manifest) (*review.Request, error) {
 	}
 	update := *req
 	update.OldObject = req.Object
-	return req.WithObject(stored(&update, false)), nil
+	c := newChain(req.WithObject(stored(&update, false)), &builtin.Cluster{}, dispatch.Options{})
+	c.run(builtin.Completion()...)
+	return req.WithObject(c.Final.Object), nil
 }
 
 // Judge calls only the validating webhooks, so an object gets no credit for a mutation that

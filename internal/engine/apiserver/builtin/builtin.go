@@ -77,12 +77,20 @@ func Plugins() []Step {
 
 // Preparation is done between the mutating and the validating webhooks.
 func Preparation() []Step {
-	return []Step{
+	return append([]Step{
 		{"drops status, which only the status subresource can write", InCheck, (*Object).dropStatus},
 		{"keeps the stored status, which only the status subresource can write", InCheck, (*Object).keepStatus},
 		{"generates a name, after the mutations", Routine, (*Object).generateName},
-		{"completes the requests of a Pod that has pod-level limits", Always, (*Object).requestsUnderPodLimits},
-		{"sums the containers' resources into the Pod's", InExplanation, (*Object).sumPodResources},
+	}, Completion()...)
+}
+
+// Completion is the part of [Preparation] that fills some of a new object's fields from others.
+func Completion() []Step {
+	return []Step{
+		{"completes the Pod's resources from its limits and its containers'", Always, (*Object).sumPodResources},
+		{"copies AppArmor annotations into the containers", InExplanation, (*Object).copyAppArmor},
+		{"merges matchLabelKeys into their selectors", InExplanation, (*Object).mergeLabelKeys},
+		{"makes dataSource and dataSourceRef agree", InExplanation, (*Object).copyDataSource},
 	}
 }
 

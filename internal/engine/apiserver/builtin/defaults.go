@@ -148,6 +148,15 @@ func (o *Object) autoscaler(spec *patch.Document) {
 	if o.Request.Kind.Version != "v1" && spec.Get("metrics").Len() == 0 {
 		o.add(spec, "metrics", o.Request.Literal(`{"type":"Resource","resource":{"name":"cpu","target":{"type":"Utilization","averageUtilization":80}}}`))
 	}
+	if behavior := spec.Get("behavior"); behavior.HasValue() {
+		const all = `{"type":"Percent","value":100,"periodSeconds":15}`
+		up, down := o.object(behavior, "scaleUp"), o.object(behavior, "scaleDown")
+		o.value(up, "stabilizationWindowSeconds", "0")
+		o.text(up, "selectPolicy", "Max")
+		o.value(up, "policies", `[{"type":"Pods","value":4,"periodSeconds":15},`+all+`]`)
+		o.text(down, "selectPolicy", "Max")
+		o.value(down, "policies", `[`+all+`]`)
+	}
 }
 
 func (o *Object) roleBinding(binding *patch.Document) {

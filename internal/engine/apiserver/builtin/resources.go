@@ -34,14 +34,6 @@ func (o *Object) podResources() *patch.Document {
 	return resources
 }
 
-// requestsUnderPodLimits is the part of sumPodResources that golden files have always had.
-func (o *Object) requestsUnderPodLimits() {
-	if resources := o.podResources(); resources.Get("limits").Len() > 0 {
-		o.podRequest(resources, "cpu")
-		o.podRequest(resources, "memory")
-	}
-}
-
 // sumPodResources is as in Kubernetes 1.37. Earlier versions fill only requests, and do so on decoding.
 func (o *Object) sumPodResources() {
 	resources := o.podResources()

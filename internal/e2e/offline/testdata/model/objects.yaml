@@ -245,3 +245,67 @@ kind: RoleBinding
 metadata: {name: readers}
 roleRef: {kind: ClusterRole, name: view}
 subjects: [{kind: Group, name: team}, {kind: ServiceAccount, name: default}]
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: apparmor
+  annotations:
+    container.apparmor.security.beta.kubernetes.io/setup: localhost/setup
+    container.apparmor.security.beta.kubernetes.io/loose: unconfined
+    container.apparmor.security.beta.kubernetes.io/like-the-pod: runtime/default
+    container.apparmor.security.beta.kubernetes.io/both: unconfined
+spec:
+  securityContext: {appArmorProfile: {type: RuntimeDefault}}
+  initContainers: [{name: setup, image: "app:1"}]
+  containers:
+    - {name: loose, image: "app:1", securityContext: {runAsUser: 1}}
+    - {name: like-the-pod, image: "app:1"}
+    - {name: both, image: "app:1", securityContext: {appArmorProfile: {type: Unconfined}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: label-keys, labels: {app: web, tenant: a}}
+spec:
+  containers: [{name: app, image: "app:1"}]
+  topologySpreadConstraints:
+    - {maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [app, absent]}
+  affinity:
+    podAffinity:
+      preferredDuringSchedulingIgnoredDuringExecution:
+        - {weight: 1, podAffinityTerm: {topologyKey: zone, labelSelector: {}, matchLabelKeys: [app]}}
+    podAntiAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        - {topologyKey: zone, labelSelector: {matchExpressions: [{key: tier, operator: Exists}]}, matchLabelKeys: [app], mismatchLabelKeys: [tenant]}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: restored}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+  dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: nightly}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: populated}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+  dataSourceRef: {apiGroup: example.com, kind: Image, name: base}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: unknown-source}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+  dataSource: {apiGroup: example.com, kind: Image, name: base}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: behaviour}
+spec:
+  maxReplicas: 3
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  behavior: {scaleDown: {stabilizationWindowSeconds: 60}}
