@@ -24,6 +24,8 @@ import (
 // Config is the cluster to play, and how the objects are submitted to it.
 type Config struct {
 	Table *dispatch.Table
+	// Policy is what the report calls the table.
+	Policy string
 	// OwnNamespace is the install's, which its webhooks leave out.
 	OwnNamespace string
 	// Client, Old and Delete do not apply to saved reviews, which say it all.
@@ -44,7 +46,7 @@ type Config struct {
 // input is a problem in the report; an error means that the report is not whole.
 func Run(ctx context.Context, config Config, sources []input.Source, out report.Writer) (*report.Summary, error) {
 	r := &run{
-		Config: config, out: out,
+		Config: config, out: out, summary: report.Summary{Policy: config.Policy},
 		arenas:  make(chan *patch.Arena, inorder.Window),
 		stored:  map[apiserver.Key]*apiserver.Manifest{},
 		assumed: map[string]bool{}, notes: map[string]bool{}, unselected: map[apiserver.Unselected]int{},

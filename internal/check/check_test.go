@@ -136,7 +136,7 @@ func measureStream(t *testing.T) {
 	config.Show = true
 	for name, format := range map[string]report.Writer{
 		"yaml and text": report.NewYAML(io.Discard, discard()), "json": report.NewJSON(io.Discard),
-		"sarif": report.NewSARIF(io.Discard, "usher"), "junit": report.NewJUnit(io.Discard),
+		"sarif": report.NewSARIF(io.Discard, "usher"), "junit": report.NewJUnit(io.Discard, ""),
 	} {
 		var seen int
 		var heap []int64

@@ -34,7 +34,7 @@ reported once, on the top owner, and warn and audit rules count.
 Exit code 0: nothing was found. 1: there are findings. 2: bad input, or a kind that could
 not be read.`, p.Name),
 		define: func(flags *flag.FlagSet) runner {
-			a := &auditing{program: p, policy: p.policyFlag(flags), strict: strictFlag(flags), ignored: ignoreFlag(flags), access: clusterFlags(flags)}
+			a := &auditing{program: p, policy: p.policyFlagWith(flags, "required"), strict: strictFlag(flags), ignored: ignoreFlag(flags), access: clusterFlags(flags)}
 			objectsFlag(flags, &a.objects)
 			flags.Func("namespace", "audit only the namespace `NAME` (default: all, and what is outside namespaces)", nonEmpty(&a.namespace))
 			flags.Func("n", "short for --namespace `NAME`", nonEmpty(&a.namespace))
@@ -64,6 +64,9 @@ func (a *auditing) run(ctx context.Context, streams Streams, paths []string) err
 	if err := a.validate(paths); err != nil {
 		return badInput(err)
 	}
+	if err := a.program.requirePolicy(*a.policy, "audit"); err != nil {
+		return err
+	}
 	loaded, err := a.program.load(*a.policy)
 	if err != nil {
 		return err
@@ -73,7 +76,7 @@ func (a *auditing) run(ctx context.Context, streams Streams, paths []string) err
 	}
 	stdin, progress := &interruptible{ctx: ctx, source: streams.In}, report.NewProgress(streams.Err)
 	config := audit.Config{
-		Table: loaded.table, OwnNamespace: a.program.Namespace, Namespace: a.namespace,
+		Table: loaded.table, Policy: a.program.policyName(*a.policy), OwnNamespace: a.program.Namespace, Namespace: a.namespace,
 		Files: input.Sources(paths, stdin, *a.ignored...), Objects: input.Sources(a.objects, stdin, *a.ignored...),
 		Progress: func(objects int, kind string) {
 			progress.Update(func() string {

@@ -40,6 +40,6 @@ func TestATimedAuditNeedsALeaseAndAnInterval(t *testing.T) {
 
 func TestAClusterIsReadOnlyThroughKubectl(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	_, message := runInstaller(t, 2, "audit")
+	_, message := runInstaller(t, 2, "audit", "--policy=../policy/starter.yaml")
 	assert.Equal(t, "usher: the cluster is read through kubectl, which is not on the PATH\n", message)
 }

@@ -28,11 +28,11 @@ Rules look up other objects in the input, in --objects and, with --cluster, in t
 
   %[1]s check --explain pod.yaml
   helm template ./chart | %[1]s check -
-  %[1]s check --cluster manifests/
+  %[1]s check --policy policy.yaml --cluster manifests/
 
 Exit code 0: everything is admitted. 1: something is denied. 2: bad input.`, p.Name),
 		define: func(flags *flag.FlagSet) runner {
-			c := &checker{program: p, policy: p.policyFlag(flags), config: p.submissionFlags(flags), ignored: ignoreFlag(flags), strict: strictFlag(flags)}
+			c := &checker{program: p, policy: p.policyFlagWith(flags, "required with --cluster; default: the built-in starter policy"), config: p.submissionFlags(flags), ignored: ignoreFlag(flags), strict: strictFlag(flags)}
 			c.others = otherObjectsFlags(flags)
 			flags.StringVar(&c.format, "o", "text", "the output `FORMAT`: text, json, sarif, junit, or yaml for the objects as admitted")
 			flags.BoolVar(&c.config.Explain, "explain", false, "show each object's journey as diffs, and why each rule did or did not apply")
@@ -62,6 +62,9 @@ func (c *checker) run(ctx context.Context, streams Streams, paths []string) erro
 	if err := c.validate(paths); err != nil {
 		return badInput(err)
 	}
+	if err := c.program.requirePolicy(*c.policy, "check --cluster"); c.others.cluster && err != nil {
+		return err
+	}
 	loaded, err := c.program.load(*c.policy)
 	if err != nil {
 		return err
@@ -71,7 +74,7 @@ func (c *checker) run(ctx context.Context, streams Streams, paths []string) erro
 	}
 	stdin := &interruptible{ctx: ctx, source: streams.In}
 	c.config.Table, c.config.Old = loaded.table, input.Sources(c.old, stdin, *c.ignored...)
-	c.config.Show = c.format == "yaml"
+	c.config.Policy, c.config.Show = c.program.policyName(*c.policy), c.format == "yaml"
 	c.config.Objects = input.Sources(c.others.paths, stdin, *c.ignored...)
 	if c.config.Cluster, err = c.others.connect(ctx, streams); err != nil {
 		return err
@@ -119,7 +122,7 @@ func (c *checker) writer(streams Streams) report.Writer {
 	case "sarif":
 		return report.NewSARIF(streams.Out, c.program.Name)
 	case "junit":
-		return report.NewJUnit(streams.Out)
+		return report.NewJUnit(streams.Out, c.config.Policy)
 	case "yaml":
 		return report.NewYAML(streams.Out, report.NewText(streams.Err, report.PaletteFor(streams.Err)))
 	}

@@ -1,8 +1,10 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"flag"
+	"fmt"
 	"slices"
 
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -29,7 +31,12 @@ type loaded struct {
 }
 
 func (p Program) policyFlag(flags *flag.FlagSet) *string {
-	usage := "a policy file or a folder of them at `PATH` (default: the built-in starter policy)"
+	return p.policyFlagWith(flags, "default: the built-in starter policy")
+}
+
+// policyFlagWith is told what holds without the flag, in a program that has no handlers.
+func (p Program) policyFlagWith(flags *flag.FlagSet, otherwise string) *string {
+	usage := "a policy file or a folder of them at `PATH` (" + otherwise + ")"
 	if p.Handlers != nil {
 		usage = "a policy file or a folder of them at `PATH`, to run after the program's own handlers"
 	}
@@ -41,6 +48,26 @@ func (p Program) policyFlag(flags *flag.FlagSet) *string {
 		return nil
 	})
 	return path
+}
+
+// policyName is what a report calls the rules that [Program.load] gives for a path.
+func (p Program) policyName(path string) string {
+	switch {
+	case p.Handlers == nil:
+		return cmp.Or(path, "the built-in starter policy")
+	case path == "":
+		return "the handlers of " + p.Name
+	}
+	return "the handlers of " + p.Name + ", and " + path
+}
+
+// requirePolicy keeps the starter policy from standing in for a cluster's own. It covers
+// so little that nearly any cluster would look clean.
+func (p Program) requirePolicy(path, command string) error {
+	if path != "" || p.Handlers != nil {
+		return nil
+	}
+	return badInput(fmt.Errorf("%s needs --policy PATH: give the file or folder that you installed, or the one that you mean to install", command))
 }
 
 // load reads and compiles the policy at path, which may be empty. Its errors are bad input.

@@ -48,7 +48,7 @@ Exit code 0: all agree. 1: a result differs, or a golden file is missing or has 
 				objects, release := input.Spool(input.Sources(others.paths, &interruptible{ctx: ctx, source: streams.In}, *ignored...))
 				defer release()
 				config.Objects = objects
-				t := &tester{objects: objects, program: p, streams: streams, policy: *policyPath, strict: *strict, loaded: map[string]*loaded{}}
+				t := &tester{objects: objects, program: p, streams: streams, policy: *policyPath, strict: *strict, cluster: others.cluster, loaded: map[string]*loaded{}}
 				return t.run(ctx, golden.Suite{Config: *config, Load: t.load, IsNoInput: t.isNoInput, Ignored: *ignored, Update: *update}, folders)
 			}
 		},
@@ -74,8 +74,10 @@ type tester struct {
 	streams Streams
 	policy  string
 	strict  bool
+	cluster bool
 	objects []input.Source
 	loaded  map[string]*loaded // by path; nil for one that is broken
+	named   string             // the policy that the report has named last
 	counts  [golden.Broken + 1]int
 }
 
@@ -109,6 +111,9 @@ func (t *tester) run(ctx context.Context, suite golden.Suite, folders []string) 
 
 func (t *tester) load(nearest string) (*dispatch.Table, error) {
 	path := cmp.Or(t.policy, nearest)
+	if err := t.program.requirePolicy(path, "test --cluster"); t.cluster && err != nil {
+		return nil, err
+	}
 	l, tried := t.loaded[path]
 	if tried && l == nil {
 		return nil, fmt.Errorf("%s has the mistakes listed above", path)
@@ -127,6 +132,10 @@ func (t *tester) load(nearest string) (*dispatch.Table, error) {
 			return nil, err
 		}
 		t.loaded[path] = l
+	}
+	if name := t.program.policyName(path); name != t.named {
+		t.named = name
+		fmt.Fprintln(t.streams.Out, report.PolicyLine(name))
 	}
 	return l.table, nil
 }

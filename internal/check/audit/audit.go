@@ -22,6 +22,8 @@ import (
 // Config says what to audit, and against what.
 type Config struct {
 	Table *dispatch.Table
+	// Policy is what the report calls the table.
+	Policy string
 	// OwnNamespace is the install's, which its webhooks leave out.
 	OwnNamespace string
 	// Namespace, if set, is the only one that is audited.
@@ -161,7 +163,7 @@ func (a *auditor) finish() *report.AuditReport {
 		r.Results = a.Baseline.without(r.Results)
 		r.Summary.Known = new(0)
 	}
-	r.Summary.Objects, r.Summary.Problems = a.objects, len(a.problems)
+	r.Summary.Policy, r.Summary.Objects, r.Summary.Problems = a.Policy, a.objects, len(a.problems)
 	for result := range r.Results {
 		r.Summary.Count(result)
 	}

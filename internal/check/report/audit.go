@@ -87,6 +87,8 @@ type UnauditedRule struct {
 
 // AuditSummary is the tally of an audit.
 type AuditSummary struct {
+	// Policy names what the objects were judged by.
+	Policy string `json:"policy"`
 	// Objects were judged, and Affected counts the results.
 	Objects  int `json:"objects"`
 	Affected int `json:"affected"`
@@ -169,7 +171,7 @@ func (a *AuditReport) WriteSARIF(w io.Writer, tool string) error { return a.repl
 
 // WriteJUnit writes a suite for each file or namespace, and a failed case for each result.
 func (a *AuditReport) WriteJUnit(w io.Writer) error {
-	j := newJUnit(w)
+	j := newJUnit(w, a.Summary.Policy)
 	j.auditing = true
 	if a.Summary.Findings+a.Summary.Problems == 0 {
 		// Most readers take a report with no case for a broken run.
@@ -182,7 +184,7 @@ func (a *AuditReport) WriteJUnit(w io.Writer) error {
 
 // replay hands the audit to a format of check's.
 func (a *AuditReport) replay(out Writer) error {
-	summary := Summary{Problems: len(a.Problems), Notes: slices.Clone(a.Summary.Notes)}
+	summary := Summary{Policy: a.Summary.Policy, Problems: len(a.Problems), Notes: slices.Clone(a.Summary.Notes)}
 	for r := range a.Results {
 		if summary.Count(r); r.File == ClusterName {
 			r.File = join("/", "cluster", r.Object.Namespace)

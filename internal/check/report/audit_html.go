@@ -41,7 +41,8 @@ func (a *AuditReport) WriteHTML(w io.Writer, tool string, now time.Time) error {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>%s audit: %s</title>`, tool, Count(a.Summary.Findings, "finding"))
 	fmt.Fprintf(p.out, "<style>\n%s</style></head><body>\n", auditStyle)
-	p.add(`<h1>Policy audit</h1><p class="soft">%s. Written by %s on %s.</p>`, a.Summary.Headline(), tool, now.UTC().Format("2 January 2006, 15:04 UTC"))
+	p.add(`<h1>Policy audit</h1><p class="soft">Policy: %s. %s. Written by %s on %s.</p>`,
+		a.Summary.Policy, a.Summary.Headline(), tool, now.UTC().Format("2 January 2006, 15:04 UTC"))
 	p.tiles(a, g)
 	p.banners(a)
 	if a.Summary.Findings > 0 {

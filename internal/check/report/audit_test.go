@@ -32,7 +32,7 @@ func auditWith(text string) *AuditReport {
 		Exceptions: []StaleException{{At: text, Status: Unused, Rules: []string{text}, Reason: text}},
 		Unaudited:  []UnauditedRule{{text, text}},
 		Problems:   []*input.Problem{{File: text, Message: text}},
-		Summary:    AuditSummary{Objects: 3, Notes: []string{text}},
+		Summary:    AuditSummary{Policy: text, Objects: 3, Notes: []string{text}},
 	}
 	for _, r := range results {
 		a.Summary.Count(r)

@@ -37,6 +37,7 @@ func (a *AuditReport) WriteText(w io.Writer, p Palette) error {
 	})
 	writeSection(out, p.Paint(Bold, exceptionsTitle), a.Exceptions, func(e StaleException) string { return e.At + ": " + e.Text() })
 	writeSection(out, p.Paint(Bold, unauditedTitle), a.Unaudited, func(u UnauditedRule) string { return u.Rule + ": " + u.Reason })
+	fmt.Fprintln(out, PolicyLine(a.Summary.Policy))
 	for _, note := range a.Summary.Notes {
 		fmt.Fprintln(out, p.Paint(Yellow, "note:"), Printable(note))
 	}

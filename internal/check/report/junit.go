@@ -15,9 +15,13 @@ const suiteSize = 1000
 
 // NewJUnit writes a test suite for each file and a test case for each object.
 // A denial is a failure, and a problem an error.
-func NewJUnit(w io.Writer) Writer { return newJUnit(w) }
+func NewJUnit(w io.Writer, policy string) Writer { return newJUnit(w, policy) }
 
-func newJUnit(w io.Writer) *junit { return &junit{w: w, opening: xml.Header + "<testsuites>\n"} }
+func newJUnit(w io.Writer, policy string) *junit {
+	var name strings.Builder
+	_ = xml.EscapeText(&name, []byte(PolicyLine(policy))) // into memory
+	return &junit{w: w, opening: xml.Header + `<testsuites name="` + name.String() + "\">\n"}
+}
 
 type junit struct {
 	w       io.Writer

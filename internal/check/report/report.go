@@ -128,9 +128,11 @@ type Stage struct {
 
 // Summary is the tally of a run.
 type Summary struct {
-	Objects  int `json:"objects"`
-	Admitted int `json:"admitted"`
-	Denied   int `json:"denied"`
+	// Policy names what the objects were judged by.
+	Policy   string `json:"policy"`
+	Objects  int    `json:"objects"`
+	Admitted int    `json:"admitted"`
+	Denied   int    `json:"denied"`
 	// Changed counts admitted objects that a rule changed.
 	Changed  int `json:"changed"`
 	Problems int `json:"problems"`
@@ -197,6 +199,9 @@ func (s *Summary) sentences() []string {
 	}
 	return append([]string{AssumedNote(s.AssumedNamespaces)}, s.Notes...)
 }
+
+// PolicyLine names the policy in a report for people.
+func PolicyLine(policy string) string { return "policy: " + Printable(policy) }
 
 // AssumedNote says that nothing was known of these namespaces.
 func AssumedNote(namespaces []string) string {

@@ -28,7 +28,7 @@ func denied(text string) *Result {
 func write(t *testing.T, format func(io.Writer) Writer, problem *input.Problem, results ...*Result) string {
 	t.Helper()
 	var out strings.Builder
-	var summary Summary
+	summary := Summary{Policy: awkward}
 	writer := format(&out)
 	for _, result := range results {
 		summary.Count(result)
@@ -45,9 +45,10 @@ func write(t *testing.T, format func(io.Writer) Writer, problem *input.Problem, 
 
 func plainText(w io.Writer) Writer { return NewText(w, Palette{}) }
 func sarifLog(w io.Writer) Writer  { return NewSARIF(w, "tool") }
+func junitXML(w io.Writer) Writer  { return NewJUnit(w, awkward) }
 
 func TestNoControlCharacterReachesTheTerminal(t *testing.T) {
-	for _, format := range []func(io.Writer) Writer{plainText, NewJSON, sarifLog, NewJUnit} {
+	for _, format := range []func(io.Writer) Writer{plainText, NewJSON, sarifLog, junitXML} {
 		out := write(t, format, &input.Problem{File: awkward, Message: awkward}, denied(awkward))
 		assert.Contains(t, out, "é")
 		assert.False(t, strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }), "%q", out)
@@ -87,15 +88,17 @@ func TestJUnitCountsEveryCaseOfALongFile(t *testing.T) {
 		results = append(results, denied(awkward))
 	}
 	var got struct {
+		Name   string       `xml:"name,attr"`
 		Suites []junitSuite `xml:"testsuite"`
 	}
-	require.NoError(t, xml.Unmarshal([]byte(write(t, NewJUnit, &input.Problem{File: "f", Message: "broken"}, results...)), &got))
+	require.NoError(t, xml.Unmarshal([]byte(write(t, junitXML, &input.Problem{File: "f", Message: "broken"}, results...)), &got))
 	var counts [][4]int
 	for _, suite := range got.Suites {
 		counts = append(counts, [4]int{len(suite.Cases), suite.Tests, suite.Failures, suite.Errors})
 	}
 	assert.Equal(t, [][4]int{{suiteSize, suiteSize, suiteSize, 0}, {1, 1, 1, 0}, {1, 1, 0, 1}}, counts)
-	assert.Equal(t, xml.Header+"<testsuites>\n</testsuites>\n", write(t, NewJUnit, nil))
+	assert.Equal(t, "policy: "+Printable(awkward), got.Name)
+	assert.Equal(t, xml.Header+"<testsuites name=\"policy: p\">\n</testsuites>\n", write(t, func(w io.Writer) Writer { return NewJUnit(w, "p") }, nil))
 }
 
 func TestProgressShowsOnlyOnLongRuns(t *testing.T) {

@@ -108,6 +108,7 @@ func (s *sarif) Finish(summary *Summary) error {
 	return s.results.finish([]jsonMember{
 		{"tool", map[string]sarifDriver{"driver": driver}},
 		{"invocations", []sarifInvocation{{summary.Problems == 0, s.notifications}}},
+		{"properties", map[string]string{"policy": summary.Policy}},
 	}, "\n    }\n  ]\n}\n")
 }
 

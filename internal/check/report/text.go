@@ -72,6 +72,7 @@ func (t *text) Problem(p *input.Problem) error {
 
 func (t *text) Finish(s *Summary) error {
 	var out strings.Builder
+	fmt.Fprintln(&out, PolicyLine(s.Policy))
 	for _, note := range s.sentences() {
 		fmt.Fprintf(&out, "%s %s\n", t.Paint(Yellow, "note:"), Printable(note))
 	}
