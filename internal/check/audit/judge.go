@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/patch"
 )
 
 // judged is a problem, or all that there is to say of one object, or nothing.
@@ -64,7 +65,7 @@ func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err er
 	if object.written != nil {
 		j.file, j.line = object.written.File, object.written.Node.Line
 	}
-	if isHistory(req) {
+	if j.isHistory(req.Object) {
 		return j, nil
 	}
 	if j.outcome, err = a.known.Server.Judge(ctx, req); err != nil {
@@ -96,9 +97,25 @@ func (a *auditor) manifest(object *stored) (*apiserver.Manifest, error) {
 	return a.known.Server.Address(a.client(), written.APIVersion, written.Kind, document)
 }
 
-// isHistory reports whether the object is a ReplicaSet that is kept only for a rollback.
-func isHistory(req *review.Request) bool {
-	return req.Kind.Group == "apps" && req.Kind.Kind == "ReplicaSet" && req.Object.Get("spec", "replicas").Text() == "0"
+// isHistory reports whether the object runs nothing, and is kept only for a rollback or as a record.
+func (j *judged) isHistory(object *patch.Document) bool {
+	switch j.id.group + "/" + j.id.kind {
+	case "apps/ReplicaSet":
+		return object.Get("spec", "replicas").Text() == "0"
+	case "/Pod":
+		phase := object.Get("status", "phase").Text()
+		return phase == "Succeeded" || phase == "Failed"
+	case "batch/Job": // one with no owner stands for its manifest, which may be applied again
+		return j.owner != nil && hasFinished(object)
+	}
+	return false
+}
+
+func hasFinished(job *patch.Document) bool {
+	return hasItem(job.Get("status", "conditions"), func(condition *patch.Document) bool {
+		end := condition.Get("type").Text()
+		return (end == "Complete" || end == "Failed") && condition.Get("status").Text() == "True"
+	})
 }
 
 // controllerOf leaves out an owner such as a mirror Pod's Node, which would take the fault out of its namespace.

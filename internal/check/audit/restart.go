@@ -87,10 +87,10 @@ func (a *auditor) recipeOf(ctx context.Context, req *review.Request) (*recipe, e
 	return r, nil
 }
 
-// restartOf returns nil for a Pod that is what a restart would make it, or that will not run again.
+// restartOf returns nil for a Pod that is what a restart would make it, and for a mirror Pod.
 func (a *auditor) restartOf(ctx context.Context, req *review.Request, owner *named) (_ *restart, err error) {
 	pod := req.Object
-	if phase := pod.Get("status", "phase").Text(); phase == "Succeeded" || phase == "Failed" || pod.Get("metadata", "annotations", wellknown.MirrorAnnotation) != nil {
+	if pod.Get("metadata", "annotations", wellknown.MirrorAnnotation) != nil {
 		return nil, nil
 	}
 	var next *recipe

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,36 @@ func TestSARIFLocationsAreURIs(t *testing.T) {
 
 func TestSARIFMessagesAreOnlyText(t *testing.T) {
 	assert.Equal(t, "a{{3}} [b] (c)", sarifMessage("a{3} [b](c)").Text)
+}
+
+func TestALongSARIFLogIsCutAndKeepsRoomForErrors(t *testing.T) {
+	results := func(action Action, n int) []*Result {
+		return slices.Repeat([]*Result{{File: "f", Findings: []Finding{{Action: action, Rule: "r"}}}}, n)
+	}
+	for _, c := range []struct {
+		warnings, errors int
+		want             map[string]int
+		notes            []sarifResult
+	}{
+		{24_999, 1, map[string]int{"warning": 24_999, "error": 1}, []sarifResult{}},
+		{26_000, 3, map[string]int{"warning": 24_997, "error": 3}, []sarifResult{{Level: "warning", Message: sarifText{
+			"this log is cut to 25000 of the 26003 findings, since GitHub takes no more: -o json has them all",
+		}}}},
+	} {
+		var log struct {
+			Runs []struct {
+				Results     []sarifResult     `json:"results"`
+				Invocations []sarifInvocation `json:"invocations"`
+			} `json:"runs"`
+		}
+		require.NoError(t, json.Unmarshal([]byte(write(t, sarifLog, nil, append(results(Warn, c.warnings), results(Deny, c.errors)...)...)), &log))
+		levels := map[string]int{}
+		for _, result := range log.Runs[0].Results {
+			levels[result.Level]++
+		}
+		assert.Equal(t, c.want, levels)
+		assert.Equal(t, c.notes, log.Runs[0].Invocations[0].Notifications)
+	}
 }
 
 func TestJUnitCountsEveryCaseOfALongFile(t *testing.T) {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net/url"
 	"path/filepath"
@@ -17,6 +18,13 @@ const sarifOpening = `{
     {
       "results": [`
 
+const (
+	// mostResults is GitHub's limit, past which it rejects the whole file.
+	mostResults = 25_000
+	// The last places are for errors first. GitHub shows this many results, the most severe.
+	keptForErrors = 5_000
+)
+
 // NewSARIF writes a SARIF 2.1.0 log with a result for each finding. Problems
 // are notifications of a run that did not succeed.
 func NewSARIF(w io.Writer, tool string) Writer {
@@ -28,6 +36,9 @@ type sarif struct {
 	results       jsonList
 	notifications []sarifResult
 	advice        map[string]string // by rule: the first that it gave
+	// found counts all results. Those that are waiting get the places that errors leave.
+	found, written int
+	waiting        []sarifResult
 }
 
 // sarifResult is a result or, without a rule, a notification.
@@ -79,7 +90,7 @@ type sarifInvocation struct {
 func (s *sarif) Result(r *Result) error {
 	for _, f := range r.Findings {
 		s.advice[f.Rule] = cmp.Or(s.advice[f.Rule], f.Advice)
-		err := s.results.add(sarifResult{
+		err := s.add(sarifResult{
 			RuleID:    f.Rule,
 			Level:     map[Action]string{Deny: "error", Warn: "warning", Audit: "note"}[f.Action],
 			Message:   sarifMessage(r.Object.String() + ": " + f.inFull(r.Object)),
@@ -92,12 +103,40 @@ func (s *sarif) Result(r *Result) error {
 	return nil
 }
 
+func (s *sarif) add(result sarifResult) error {
+	s.found++
+	if result.Level == "error" || s.written < mostResults-keptForErrors {
+		return s.write(result)
+	}
+	if len(s.waiting) < keptForErrors {
+		s.waiting = append(s.waiting, result)
+	}
+	return nil
+}
+
+func (s *sarif) write(result sarifResult) error {
+	if s.written == mostResults {
+		return nil
+	}
+	s.written++
+	return s.results.add(result)
+}
+
 func (s *sarif) Problem(p *input.Problem) error {
 	s.notifications = append(s.notifications, sarifResult{Level: "error", Message: sarifMessage(p.Message), Locations: locate(p.File, p.Line)})
 	return nil
 }
 
 func (s *sarif) Finish(summary *Summary) error {
+	for _, result := range s.waiting {
+		if err := s.write(result); err != nil {
+			return err
+		}
+	}
+	if s.found > s.written {
+		s.notifications = append(s.notifications, sarifResult{Level: "warning", Message: sarifMessage(fmt.Sprintf(
+			"this log is cut to %d of the %d findings, since GitHub takes no more: -o json has them all", s.written, s.found))})
+	}
 	driver := sarifDriver{Name: s.tool}
 	for _, count := range summary.Rules {
 		driver.Rules = append(driver.Rules, s.describe(count))
