@@ -54,3 +54,63 @@ func TestAnOperandThatNothingCouldPassIsAnError(t *testing.T) {
 		assert.ErrorContains(t, err, c[1], c[0])
 	}
 }
+
+func TestABrokenReferenceOrAValueOfTheWrongTypeIsAnError(t *testing.T) {
+	on := func(kinds, rest string) string { return "match: {kinds: [" + kinds + "]}, " + rest }
+	for _, c := range [][2]string{
+		{on("Secret", `require: [{path: metadata.name, noneOf: ["${{ metadata.namespace }"]}]`), "}} must follow the path"},
+		{on("Secret", `require: [{path: metadata.name, regex: "${{ not a path }}"}]`), "$${{ for a literal ${{"},
+		{on("Secret", `require: [{path: 'data["${{ metadata.name"]', present: false}]`), "}} must follow the path"},
+		{on("Secret", `except: [{where: [{path: type, like: ["${{ $reqest.name }}"]}]}], deny: x`), `did you mean "$request"?`},
+		{on("Deployment", "set: [{path: spec.replicas, value: three}]"), "must be a whole number"},
+		{on("Deployment", `set: [{path: spec.replicas, value: "${{ metadata.labels.n }}"}]`), "or a reference that ends in | number"},
+		{on(`"*"`, "default: [{path: spec.replicas, value: three}]"), "must be a whole number"},
+		{on("Deployment, a.io/v1/Widget", "set: [{path: spec.paused, value: never}]"), "use true or false"},
+		{on("Deployment, Pod", "set: [{path: spec.template.spec.hostPID, value: never}]"), "use true or false"},
+		{on("Service", "append: [{path: spec.ports, value: {port: http}}]"), "port must be a whole number"},
+	} {
+		_, err := compile(oneRule(c[0]))
+		assert.ErrorContains(t, err, "p.yaml:4: rule r: ", c[0])
+		assert.ErrorContains(t, err, c[1], c[0])
+	}
+}
+
+func TestARuleThatDoesMoreOrLessThanItSaysIsWarnedOf(t *testing.T) {
+	const (
+		noCapabilities = `require: [{path: "$container.securityContext.capabilities.add[*]", noneOf: [NET_ADMIN, SYS_ADMIN]}], `
+		some           = `{path: "$container.securityContext.capabilities.add[*]", oneOf: [NET_ADMIN]}`
+		noOther        = `{not: {path: "$container.securityContext.capabilities.add[*]", noneOf: [NET_ADMIN]}}`
+		onDelete       = "match: {kinds: [ConfigMap], operations: [DELETE]}, "
+		stuck          = `from ever being deleted, since that deletes each object in it: give the rule except: [{users: ["system:serviceaccount:kube-system:namespace-controller"]}]`
+	)
+	for _, c := range [][2]string{
+		{noCapabilities + `except: [{where: [` + some + `]}]`, `write not: {path: "$container.securityContext.capabilities.add[*]", noneOf: [...]}`},
+		{`podSecurity: baseline, except: [{controls: [capabilities_baseline], where: [` + some + `]}]`, "and then spares the others too"},
+		{noCapabilities + `except: [{where: [` + noOther + `]}]`, ""},
+		{noCapabilities + `except: [{where: [` + some + `, ` + noOther + `]}]`, ""},
+		{noCapabilities + `except: [{where: [{path: "$pod.spec.tolerations[*].key", equals: gpu}]}]`, ""},
+
+		{onDelete + `lookup: {c: {kind: ConfigMap, name: a}}, require: [{path: $lookup.c, present: true}]`, stuck},
+		{`match: {kinds: ["DELETE *"]}, deny: x`, stuck},
+		{onDelete + `deny: x, except: [{users: [ops]}]`, stuck},
+		{onDelete + `deny: x, except: [{users: ["system:*"], labels: {a: b}}]`, stuck},
+		{onDelete + `deny: x, except: [{userGroups: ["system:serviceaccounts:kube-system"]}]`, ""},
+		{onDelete + `deny: x, except: [{where: [{path: $namespace.metadata.deletionTimestamp, present: true}]}]`, ""},
+		{onDelete + `deny: x, action: warn`, ""},
+		{`match: {kinds: [ConfigMap], operations: [DELETE], userGroups: [developers]}, deny: x`, ""},
+		{`match: {kinds: [Namespace], operations: [DELETE]}, deny: x`, ""},
+
+		{`except: [{names: [agent*]}], requireImages: {digest: true}`, ""},
+		{`except: [{names: [agent*, "*-agent"]}], requireImages: {digest: true}`, `so "*-agent" in names will not select a workload's Pods`},
+		{`match: {kinds: [TokenReview]}, deny: x`, "calls no webhook for a TokenReview"},
+		{`match: {kinds: [LocalSubjectAccessReview]}, deny: x`, "calls no webhook for a LocalSubjectAccessReview"},
+	} {
+		set, err := compile(oneRule(c[0]))
+		require.NoError(t, err, c[0])
+		if c[1] == "" {
+			assert.Empty(t, set.Warnings, c[0])
+		} else if assert.Len(t, set.Warnings, 1, c[0]) {
+			assert.Contains(t, set.Warnings[0], c[1])
+		}
+	}
+}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/patch"
 )
 
@@ -96,8 +98,18 @@ func (c *Call) enter(e entry) {
 // Report records a finding of the running route.
 func (c *Call) Report(f Finding) {
 	f.Webhook, f.Rule = c.entry.webhook.Name, c.entry.route.Name
+	if f.Action == Deny && c.Operation == target.Delete && c.User() == wellknown.NamespaceController {
+		remedy := SpareNamespaceController
+		if c.entry.route.GoHandler {
+			remedy = "have the handler admit the user " + wellknown.NamespaceController
+		}
+		f.Message += "; the namespace cannot be deleted until this object can: mend the object, or " + remedy
+	}
 	c.result.Findings = append(c.result.Findings, f)
 }
+
+// SpareNamespaceController is the remedy for a rule that keeps a namespace from being deleted.
+const SpareNamespaceController = `give the rule except: [{users: ["` + wellknown.NamespaceController + `"]}]`
 
 // Reported counts the findings so far, of every route.
 func (c *Call) Reported() int { return len(c.result.Findings) }

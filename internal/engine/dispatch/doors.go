@@ -22,7 +22,7 @@ const (
 
 // watched is what matters in the writes to one resource.
 type watched struct {
-	labels, annotations []string
+	labels, annotations, fields []string
 	// stored says that requests come with the stored object, which a binding does not.
 	stored bool
 }
@@ -32,12 +32,13 @@ func metadataChanged(doors []claim) Condition {
 	all := map[resource]watched{}
 	for _, door := range doors {
 		r := resourceOf(door.Target)
-		all[r] = watched{append(all[r].labels, door.Labels...), append(all[r].annotations, door.Annotations...), door.Operations.Has(target.Update)}
+		all[r] = watched{append(all[r].labels, door.Labels...), append(all[r].annotations, door.Annotations...),
+			append(all[r].fields, door.Fields...), door.Operations.Has(target.Update)}
 	}
 	checks, expression := compileDoors(all)
 	if len(expression) > maxExpressionBytes {
 		for r, w := range all {
-			all[r] = watched{[]string{"*"}, []string{"*"}, w.stored}
+			all[r] = watched{[]string{"*"}, []string{"*"}, w.fields, w.stored}
 		}
 		checks, expression = compileDoors(all)
 	}
@@ -49,8 +50,14 @@ func metadataChanged(doors []claim) Condition {
 
 // Watcher returns a test of whether a request through the door changes one of its keys.
 func (d MetadataDoor) Watcher() func(*review.Request) bool {
-	labels, annotations := newKeyCheck("labels", d.Labels), newKeyCheck("annotations", d.Annotations)
-	return func(req *review.Request) bool { return labels.holds(req) || annotations.holds(req) }
+	checks := watched{labels: d.Labels, annotations: d.Annotations, fields: d.Fields}.checks()
+	return func(req *review.Request) bool {
+		return slices.ContainsFunc(checks, func(k keyCheck) bool { return k.holds(req) })
+	}
+}
+
+func (w watched) checks() []keyCheck {
+	return []keyCheck{newKeyCheck(w.labels, "metadata", "labels"), newKeyCheck(w.annotations, "metadata", "annotations"), newKeyCheck(w.fields, "metadata")}
 }
 
 // compileDoors writes one term for all the resources that have the same keys.
@@ -58,8 +65,12 @@ func compileDoors(all map[resource]watched) (checks map[resource][]keyCheck, exp
 	checks = map[resource][]keyCheck{}
 	sharing := map[string][]string{}
 	for r, w := range all {
-		checks[r] = []keyCheck{newKeyCheck("labels", w.labels), newKeyCheck("annotations", w.annotations)}
-		term := strings.Join(slices.Concat(checks[r][0].terms(w.stored), checks[r][1].terms(w.stored)), " || ")
+		checks[r] = w.checks()
+		var alternatives []string
+		for _, k := range checks[r] {
+			alternatives = append(alternatives, k.terms(w.stored)...)
+		}
+		term := strings.Join(alternatives, " || ")
 		plural, subresource, _ := strings.Cut(r.name, "/")
 		sharing[term] = append(sharing[term], r.group+"/"+plural+"/"+subresource)
 	}
@@ -72,15 +83,15 @@ func compileDoors(all map[resource]watched) (checks map[resource][]keyCheck, exp
 	return checks, strings.Join(terms, " || ")
 }
 
-// A keyCheck looks for a change to some keys of the labels or of the annotations.
+// A keyCheck looks for a change to some keys of a map, such as the labels.
 type keyCheck struct {
-	field   string
+	path    []string
 	exact   []string
 	starred *regexp.Regexp // nil if no key has a star
 }
 
-func newKeyCheck(field string, keys []string) keyCheck {
-	k := keyCheck{field: field}
+func newKeyCheck(keys []string, path ...string) keyCheck {
+	k := keyCheck{path: path}
 	var patterns []string
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if strings.Contains(key, "*") {
@@ -104,9 +115,10 @@ func (k keyCheck) mostScanned() int {
 
 // terms returns CEL expressions, one of which is true when the check holds.
 func (k keyCheck) terms(stored bool) (terms []string) {
-	now, was := "object.?metadata.?"+k.field+".orValue({})", "{}"
+	way := ".?" + strings.Join(k.path, ".?") + ".orValue({})"
+	now, was := "object"+way, "{}"
 	if stored {
-		was = "oldObject.?metadata.?" + k.field + ".orValue({})"
+		was = "oldObject" + way
 	}
 	differs := fmt.Sprintf("%s[?k] != %s[?k]", now, was)
 	if len(k.exact) > 0 {
@@ -120,7 +132,7 @@ func (k keyCheck) terms(stored bool) (terms []string) {
 }
 
 func (k keyCheck) holds(req *review.Request) bool {
-	now, was := req.Object.Get("metadata", k.field), req.OldObject.Get("metadata", k.field)
+	now, was := req.Object.Get(k.path...), req.OldObject.Get(k.path...)
 	differs := func(key string) bool { return !now.Get(key).Equal(was.Get(key)) }
 	if slices.ContainsFunc(k.exact, differs) {
 		return true

@@ -131,7 +131,7 @@ func (w *Webhook) claims(phase Phase) (outright, doors []claim) {
 		switch {
 		case named[resourceOf(c.Target)]:
 			outright = append(outright, c)
-		case len(c.Labels)+len(c.Annotations) > 0:
+		case c.Watches():
 			doors = append(doors, c)
 		}
 	}

@@ -48,6 +48,7 @@ type entry struct {
 	operations target.Operations
 	template   string
 	wildcard   bool
+	reshaped   bool
 	// seen is for a call's own copy: how many of the call's edits the route has seen.
 	seen int32
 }
@@ -71,7 +72,7 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 			route := &w.Routes[i]
 			t.hasGo, t.keepsDocuments = t.hasGo || route.GoHandler, t.keepsDocuments || route.KeepsDocuments
 			for _, to := range route.AllTargets() {
-				e := entry{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard()}
+				e := entry{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard(), reshaped: to.Reshaped()}
 				t.hasTemplates = t.hasTemplates || to.Template != ""
 				t.add(bucketKey{route.Phase, to.Group, to.Kind, to.Subresource}, to, e)
 				if to.Subresource != "" && !e.wildcard {

@@ -68,6 +68,13 @@ func missedByVersion(claims []claim) map[string][]claim {
 			missed[c.Version] = append(missed[c.Version], c)
 		}
 	}
+	// Writing an object in an earlier version must not hide its fields from a route.
+	for _, c := range claims {
+		if c.Reshaped() {
+			c.Target = c.Stable()
+			missed[c.Version] = append(missed[c.Version], c)
+		}
+	}
 	return missed
 }
 
@@ -107,7 +114,7 @@ func (t *Table) Converted(phase Phase, webhook string, req *review.Request) *Tab
 	rest := *t
 	rest.leftOut = map[*Route]bool{}
 	for _, e := range listed {
-		if sameAsMain || takesWritten(e) {
+		if !e.reshaped && (sameAsMain || takesWritten(e)) {
 			rest.leftOut[e.route] = true
 		}
 	}

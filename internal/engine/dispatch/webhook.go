@@ -85,13 +85,18 @@ func (r *Route) AllTargets() []target.Target {
 	return all
 }
 
-// A MetadataDoor is a subresource, such as status, through which labels and annotations
-// can be written. It needs a call only when a request changes one of these keys, in
-// which a star stands for any text.
+// A MetadataDoor is a subresource, such as status, through which metadata can be written.
+// It needs a call only when a request changes one of these.
 type MetadataDoor struct {
 	target.Target
+	// Labels and Annotations are keys, in which a star stands for any text.
 	Labels, Annotations []string
+	// Fields are other members of metadata, such as finalizers.
+	Fields []string
 }
+
+// Watches reports whether the door names anything.
+func (d MetadataDoor) Watches() bool { return len(d.Labels)+len(d.Annotations)+len(d.Fields) > 0 }
 
 // A Webhook is routes that share their entries in the webhook configurations.
 type Webhook struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/patch"
 )
 
@@ -38,7 +39,7 @@ func Creation(workload *review.Request) (*review.Request, error) {
 		Target:    target.Target{Version: "v1", Kind: "Pod", Resource: "pods"},
 		Operation: target.Create, Namespace: workload.Namespace, DryRun: true,
 		User:   "system:serviceaccount:kube-system:" + controllerOf(owner.Kind),
-		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
+		Groups: wellknown.ControllerGroups(),
 	}, pod, nil), nil
 }
 

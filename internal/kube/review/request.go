@@ -116,6 +116,10 @@ func requestIn(arena *patch.Arena, envelope *patch.Document) (_ *Request, err er
 	}
 	if r.Operation == target.Delete {
 		r.Object = nil // any patch on DELETE fails the request
+		if name := r.OldObject.Get("metadata", "name").Text(); r.Name == "" && name != "" {
+			r.Name = name // the API server leaves it out when a whole collection is deleted
+			_ = fields.Set(name, "name")
+		}
 	}
 	return r, nil
 }

@@ -18,6 +18,31 @@ func (b builtin) preferredVersion() string {
 	return version
 }
 
+// defaultVersion is what a target with no version means.
+func (b builtin) defaultVersion() string {
+	if b.is(uneven | recent) {
+		return AnyVersion
+	}
+	return b.preferredVersion()
+}
+
+// Stable returns the target in its kind's stable version, if it is for all versions of a kind that has one.
+func (t Target) Stable() Target {
+	if t.Version != AnyVersion {
+		return t
+	}
+	if b, _ := find(&t.Group, t.Kind); b.is(recent) {
+		t.Version = b.preferredVersion()
+	}
+	return t
+}
+
+// Reshaped reports whether the target is for all versions of a kind whose earlier ones have their fields elsewhere.
+func (t Target) Reshaped() bool {
+	b, _ := find(&t.Group, t.Kind)
+	return t.Version == AnyVersion && b.is(reshaped)
+}
+
 // find returns the zero builtin for a kind that is not in the table.
 func find(group *string, kind string) (b builtin, found bool) {
 	for b := range builtins {

@@ -21,6 +21,10 @@ const (
 	// they are new, removed or only computed. A target reads them as loosely as a
 	// custom kind: no version means all, and a mistake is a doubt, not an error.
 	uneven
+	// recent kinds have a stable version, which the oldest supported release lacks. No version means all.
+	recent
+	// reshaped ones have their fields elsewhere in the earlier versions.
+	reshaped
 )
 
 const (
@@ -71,8 +75,8 @@ func builtins(yield func(builtin) bool) {
 		{"networking.k8s.io", "Ingress", fromBeta, "status", 0},
 		{"networking.k8s.io", "NetworkPolicy", "v1", "", 0},
 		{"networking.k8s.io", "IngressClass", fromBeta, "", global},
-		{"networking.k8s.io", "IPAddress", fromAlpha, "", global},
-		{"networking.k8s.io", "ServiceCIDR", fromAlpha, "status", global},
+		{"networking.k8s.io", "IPAddress", fromAlpha, "", global | recent},
+		{"networking.k8s.io", "ServiceCIDR", fromAlpha, "status", global | recent},
 		{"discovery.k8s.io", "EndpointSlice", fromAlpha, "", 0},
 		{rbacGroup, "Role", fromAlpha, "", 0},
 		{rbacGroup, "RoleBinding", fromAlpha, "", 0},
@@ -83,7 +87,7 @@ func builtins(yield func(builtin) bool) {
 		{"storage.k8s.io", "CSIDriver", fromBeta, "", global},
 		{"storage.k8s.io", "CSINode", fromBeta, "status", global},
 		{"storage.k8s.io", "VolumeAttachment", fromAlpha, "status", global},
-		{"storage.k8s.io", "VolumeAttributesClass", fromAlpha, "", global},
+		{"storage.k8s.io", "VolumeAttributesClass", fromAlpha, "", global | recent},
 		{"scheduling.k8s.io", "PriorityClass", fromAlpha, "", global},
 		{"scheduling.k8s.io", "Workload", "v1beta1 v1alpha3 v1alpha2 v1alpha1", "", uneven},
 		{"scheduling.k8s.io", "PodGroup", "v1beta1 v1alpha3 v1alpha2", "status", uneven},
@@ -95,10 +99,10 @@ func builtins(yield func(builtin) bool) {
 		{"certificates.k8s.io", "ClusterTrustBundle", fromAlpha, "", global | uneven},
 		{"certificates.k8s.io", "PodCertificateRequest", fromAlpha, "status", uneven},
 		{"events.k8s.io", "Event", fromBeta, "", 0},
-		{"resource.k8s.io", "ResourceClaim", devices, "status", 0},
-		{"resource.k8s.io", "ResourceClaimTemplate", devices, "", 0},
-		{"resource.k8s.io", "DeviceClass", "v1 v1beta2 v1beta1 v1alpha3", "", global},
-		{"resource.k8s.io", "ResourceSlice", "v1 v1beta2 v1beta1 v1alpha3 v1alpha2", "", global},
+		{"resource.k8s.io", "ResourceClaim", devices, "status", recent | reshaped},
+		{"resource.k8s.io", "ResourceClaimTemplate", devices, "", recent | reshaped},
+		{"resource.k8s.io", "DeviceClass", "v1 v1beta2 v1beta1 v1alpha3", "", global | recent},
+		{"resource.k8s.io", "ResourceSlice", "v1 v1beta2 v1beta1 v1alpha3 v1alpha2", "", global | recent | reshaped},
 		{"resource.k8s.io", "DeviceTaintRule", "v1 v1beta2 v1alpha3", "status", global | uneven},
 		{"resource.k8s.io", "ResourcePoolStatusRequest", "v1alpha3", "status", global | uneven},
 		{"resource.k8s.io", "ResourceClass", "v1alpha2 v1alpha1", "", global | uneven},

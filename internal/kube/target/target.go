@@ -109,11 +109,9 @@ func resolve(t Target) (Target, error) {
 		return t.custom(group)
 	}
 	t.Group, t.Resource = b.group, pluralOf(t.Kind)
-	if b.is(uneven) {
-		t.Version = cmp.Or(t.Version, AnyVersion)
+	if t.Version = cmp.Or(t.Version, b.defaultVersion()); b.is(uneven) {
 		return t, nil
 	}
-	t.Version = cmp.Or(t.Version, b.preferredVersion())
 	// Any kind may gain a status, so one that lacks it is left to Doubt.
 	if t.Subresource != "" && t.Subresource != "status" && !lists(b.subresources, t.Subresource) {
 		return t, errors.New(b.lacks(t.Subresource))

@@ -89,8 +89,8 @@ func (t Target) BuiltinKinds() []Target {
 			continue
 		}
 		kind := Target{Group: b.group, Version: t.Version, Kind: b.kind, Resource: pluralOf(b.kind), Operations: t.Operations}
-		if t.Version == AnyVersion && !b.is(uneven) {
-			kind.Version = b.preferredVersion()
+		if t.Version == AnyVersion {
+			kind.Version = b.defaultVersion()
 		}
 		kinds = append(kinds, kind)
 	}

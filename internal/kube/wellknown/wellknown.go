@@ -20,3 +20,11 @@ const (
 
 // MaxDataBytes is what a ConfigMap or a Secret can hold.
 const MaxDataBytes = 1 << 20
+
+// NamespaceController is the user that empties a namespace that is being deleted.
+const NamespaceController = "system:serviceaccount:kube-system:namespace-controller"
+
+// ControllerGroups are the groups of the users under which the built-in controllers act.
+func ControllerGroups() []string {
+	return []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"}
+}

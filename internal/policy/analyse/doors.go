@@ -1,9 +1,7 @@
 package analyse
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -51,6 +49,10 @@ func (r *Rule) coversDebugging(t target.Target) bool {
 	}
 	return r.Match.PicksContainers() || r.freezesPodSpec() || slices.ContainsFunc(r.decisive(), func(u Use) bool {
 		list, field := u.inContainer()
+		if list == "" && !r.Mutates {
+			// A new container gets what the whole Pod has, but adds nothing to its resources.
+			return u.Purpose&(Judges|Freezes) == Judges && u.mistake == "" && u.inPodUnder("spec") && !u.inPodUnder("spec", "resources")
+		}
 		reaches := u.Absolute.Root == fieldpath.Container || list == "ephemeralContainers"
 		return reaches && u.Containers.Has(podview.Ephemeral) && podview.Ephemeral.CanHave(field)
 	})
@@ -63,8 +65,18 @@ func (r *Rule) coversResizing(t target.Target) bool {
 	}
 	return r.freezesPodSpec() || slices.ContainsFunc(r.Uses, func(u Use) bool {
 		list, field := u.inContainer()
-		return u.inPodUnder("spec", "resources") || list != "" && (field == "resources" || field == "" && u.Purpose&Freezes != 0)
+		return u.inPodUnder("spec", "resources") || u.decidesByVolumeSize() ||
+			list != "" && (field == "resources" || field == "" && u.Purpose&Freezes != 0)
 	})
+}
+
+// decidesByVolumeSize is about the size of an emptyDir in memory, which a resize can change from Kubernetes 1.37.
+func (u Use) decidesByVolumeSize() bool {
+	if !u.inPodUnder("spec", "volumes") {
+		return false
+	}
+	inVolume := u.InPod[min(3, len(u.InPod)):]
+	return covers(inVolume, "emptyDir", "sizeLimit") && (len(inVolume) > 1 || u.Purpose&Freezes != 0)
 }
 
 func (r *Rule) freezesPodSpec() bool {
@@ -218,107 +230,4 @@ func (r *Rule) lintPartlyBlind(door target.Target, report *yamlform.Report) {
 			report.Warn(c.At, "%s gets past this condition, since its requests have no %s: compare with a constant, $namespace or a look-up", shortName(door), lacks)
 		}
 	}
-}
-
-// metadataDoors returns the subresources that can write the labels and annotations that
-// a check reads. A custom kind's status cannot.
-func (r *Rule) metadataDoors() []dispatch.MetadataDoor {
-	var doors []dispatch.MetadataDoor
-	for _, t := range r.knownKinds() {
-		if r.Mutates || t.Subresource != "" || !t.Operations.Has(target.Update) {
-			continue
-		}
-		labels, annotations := r.keysRead(t, "labels"), r.keysRead(t, "annotations")
-		for _, way := range metadataWriters(t) {
-			door := dispatch.MetadataDoor{Target: way, Labels: labels, Annotations: annotations}
-			if r.names(way) {
-				continue
-			}
-			if subresource.Of(door.Target).StandIn {
-				door.Labels, door.Annotations = r.keysJudged(door.Target, "labels"), r.keysJudged(door.Target, "annotations")
-			}
-			if len(door.Labels)+len(door.Annotations) > 0 {
-				doors = append(doors, door)
-			}
-		}
-	}
-	return doors
-}
-
-func metadataWriters(t target.Target) (ways []target.Target) {
-	for _, name := range [...]string{"status", "finalize", "approval", "binding"} {
-		if t.HasSubresource(name) {
-			ways = append(ways, t.Sub(name))
-		}
-	}
-	if isPod(t) {
-		binding := target.Of("v1", "Binding") // the older way to bind
-		binding.Operations = target.Create
-		ways = append(ways, binding)
-	}
-	return ways
-}
-
-// keysRead lists the keys of the object's own labels or annotations that the rule reads.
-func (r *Rule) keysRead(t target.Target, field string) []string {
-	var keys []string
-	selectors := []tree.Selector{r.Match}
-	for _, e := range r.Exceptions {
-		selectors = append(selectors, e.Selector)
-	}
-	for _, s := range selectors {
-		pairs := s.Labels
-		if field == "annotations" {
-			pairs = s.Annotations
-		}
-		for _, pair := range pairs {
-			if !r.AboutPods || isPod(t) { // a pod rule reads a workload's template
-				keys = append(keys, pair.Key)
-			}
-		}
-	}
-	if selector := r.Policy.ObjectSelector; selector != nil && field == "labels" {
-		keys = slices.AppendSeq(keys, maps.Keys(selector.MatchLabels))
-		for _, term := range selector.MatchExpressions {
-			keys = append(keys, term.Key)
-		}
-	}
-	return sortedSet(append(keys, keysIn(r.Uses, t, field)...))
-}
-
-// keysJudged lists the keys on which the rule has a say when it sees only those that a
-// request carries. A scheduler's own topology labels must pass, or no Pod would start.
-func (r *Rule) keysJudged(door target.Target, field string) []string {
-	require, ok := r.Verb.(*tree.Require)
-	if !ok || r.cannotJudgeThrough(door) != "" {
-		return nil
-	}
-	var keys []string
-	for _, c := range tree.Conjuncts(require.Conditions) {
-		if r.JudgedThrough(c, subresource.Of(door)) {
-			keys = append(keys, keysIn(r.usesIn(c), podview.Targets()[0], field)...)
-		}
-	}
-	return slices.DeleteFunc(sortedSet(keys), func(key string) bool { return key == "*" || strings.HasPrefix(key, "topology.kubernetes.io/") })
-}
-
-func keysIn(uses []Use, t target.Target, field string) []string {
-	var keys []string
-	for _, u := range uses {
-		root, steps := u.Absolute.Root, u.Absolute.Steps
-		own := root == fieldpath.Object || root == fieldpath.Pod && t.Is("", "Pod") || root == fieldpath.Namespace && t.Is("", "Namespace")
-		switch {
-		case u.InOther || !own || !covers(steps, "metadata", field):
-		case len(steps) < 3 || steps[2].IsComputed():
-			keys = append(keys, "*")
-		default:
-			keys = append(keys, steps[2].Name)
-		}
-	}
-	return keys
-}
-
-func sortedSet(keys []string) []string {
-	slices.Sort(keys)
-	return slices.Compact(keys)
 }

@@ -26,9 +26,6 @@ type Field struct {
 	*tree.Path
 	Level  Level
 	Schema podschema.Type
-	// Lenient says that the field is outside pods and metadata, in some kind at least. Policies that write
-	// a wrong value there have always loaded, and a right one is written as the policy spells it.
-	Lenient bool
 	// Absolute is the same path with $item spelled out.
 	Absolute fieldpath.Path
 	// InPod is the same path from the pod, or nil if it does not go there.
@@ -63,7 +60,6 @@ func (r *Rule) field(p *tree.Path, lookups int) Field {
 		}
 	}
 	r.locate(&f)
-	f.Lenient = f.Lenient || r.lenient[p]
 	if f.mistake != "" && p.Root == fieldpath.Item && p != r.Each && r.field(r.Each, lookups).mistake != "" {
 		f.mistake = "" // it is reported once, for the each
 	}

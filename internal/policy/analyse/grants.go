@@ -142,6 +142,7 @@ func (r *Rule) CanPick(e *tree.Exception) bool {
 
 func (r *Rule) lintGrant(g *Grant, uses []Use, report *yamlform.Report) {
 	r.lintControls(&g.Exception, report)
+	r.lintSomeItem(&g.Exception, report)
 	for _, u := range uses {
 		if u.mistake != "" {
 			report.Warn(u.At, "%s", u.mistake)

@@ -23,7 +23,9 @@ func (r *Rule) lint(report *yamlform.Report) {
 	}
 	for _, e := range r.Exceptions {
 		r.lintBlindException(&e, r.At, report)
+		r.lintSomeItem(&e, report)
 	}
+	r.lintNamespaceDeletion(report)
 	r.lintPods(report)
 	r.lintVerb(report)
 	r.lintOldOnCreate(report)
@@ -120,6 +122,8 @@ func (r *Rule) lintKind(t target.Target, report *yamlform.Report) {
 		report.Warn(at, "it can never fire on %s: %s", t, t.Doubt())
 	case t.Group == "admissionregistration.k8s.io":
 		report.Warn(at, "it can never fire, since the API server calls no webhook for a %s: protect it with RBAC", t.Kind)
+	case t.Group == "authentication.k8s.io" || t.Group == "authorization.k8s.io":
+		report.Warn(at, "it can never fire from Kubernetes 1.37, which calls no webhook for a %s: limit who may create one with RBAC", t.Kind)
 	case !t.ClusterScoped() || t.Kind == "Namespace":
 	case r.Match.Namespaces.Given():
 		report.Warn(at, "it can never fire on %s, which has no namespace: take out match.namespaces", t.Kind)

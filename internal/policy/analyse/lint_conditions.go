@@ -93,6 +93,43 @@ func lintNegatedList(leaf *tree.Condition, negated bool, report *yamlform.Report
 	}
 }
 
+// lintSomeItem warns of an exception that holds for one item of a list, and so spares the items
+// beside it that the rule is about.
+func (r *Rule) lintSomeItem(e *tree.Exception, report *yamlform.Report) {
+	var some []*tree.Condition
+	bounded := map[string]bool{}
+	for _, c := range e.Where {
+		for leaf, negated := range c.Leaves() {
+			counts := slices.ContainsFunc(leaf.Tests, func(t tree.Test) bool { return t.Kind == tree.CountMax })
+			if negated || counts {
+				bounded[r.Field(leaf.Path).list()] = true
+			} else if leaf.Path.Many() {
+				some = append(some, leaf)
+			}
+		}
+	}
+	for _, leaf := range some {
+		list := r.Field(leaf.Path).list()
+		if bounded[list] || !slices.ContainsFunc(r.usesAs(Judges|Writes), func(u Use) bool { return u.OfObject() && u.list() == list }) {
+			continue
+		}
+		report.Warn(leaf.At, "this holds as soon as one item of %s passes, and then spares the others too: to ask it of every item, write not: {path: %q, noneOf: [...]}",
+			leaf.Path, leaf.Path.String())
+	}
+}
+
+// list is the path as far as its first [*] or pattern.
+func (f Field) list() string {
+	path := f.Absolute
+	if f.InPod != nil && path.Root != fieldpath.Container {
+		path = fieldpath.Path{Root: fieldpath.Pod, Steps: f.InPod}
+	}
+	if i := slices.IndexFunc(path.Steps, func(s fieldpath.Step) bool { return s.Kind == fieldpath.Every || s.Kind == fieldpath.Matching }); i >= 0 {
+		path.Steps = path.Steps[:i]
+	}
+	return path.String()
+}
+
 // lintPresenceOfMany warns of a test that reads as "some item is there" but asks it of every item.
 func lintPresenceOfMany(leaf *tree.Condition, negated bool, report *yamlform.Report) {
 	n := len(leaf.Path.Steps)

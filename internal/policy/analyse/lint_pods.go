@@ -41,10 +41,13 @@ func (r *Rule) lintPods(report *yamlform.Report) {
 
 // lintPodSelection warns of selecting Pods by what only their workload has.
 func lintPodSelection(s *tree.Selector, report *yamlform.Report) {
-	for i, list := range [...]tree.List[string]{s.Names, s.Users, s.UserGroups} {
+	if i := slices.IndexFunc(s.Names.Items, func(pattern string) bool { return !strings.HasSuffix(pattern, "*") }); i >= 0 {
+		report.Warn(s.Names.At, "controllers make Pods with generated names, so %q in names will not select a workload's Pods: end it in *, or use labels", s.Names.Items[i])
+	}
+	for i, list := range [...]tree.List[string]{s.Users, s.UserGroups} {
 		if list.Given() {
-			report.Warn(list.At, "controllers make Pods, under their own user and with generated names, so %s will not select a workload's Pods: use labels or namespaces",
-				[...]string{"names", "users", "userGroups"}[i])
+			report.Warn(list.At, "controllers make Pods under their own user, so %s will not select a workload's Pods: use labels or namespaces",
+				[...]string{"users", "userGroups"}[i])
 		}
 	}
 }

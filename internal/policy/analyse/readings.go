@@ -7,14 +7,14 @@ import (
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
 
 // Readings returns the rule as it reads on each of its kinds, or nil if it reads the same on all.
 // One path can be an image or a quantity in one kind and plain text in the next, and naming
 // a second kind must not weaken a rule on the first. Kinds that read alike share a *Rule.
-func (r *Rule) Readings() map[review.GroupVersionKind]*Rule {
+// A written value must fit each of them.
+func (r *Rule) Readings(report *yamlform.Report) map[review.GroupVersionKind]*Rule {
 	if !slices.ContainsFunc(r.Uses, Use.dependsOnKind) {
 		return nil
 	}
@@ -24,12 +24,7 @@ func (r *Rule) Readings() map[review.GroupVersionKind]*Rule {
 		if i := slices.IndexFunc(distinct, reading.readsLike); i >= 0 {
 			reading = distinct[i]
 		} else {
-			reading.lenient = map[*tree.Path]bool{}
-			for _, u := range r.usesAs(Writes) {
-				reading.lenient[u.Path] = u.Lenient
-			}
-			// What is wrong with a value has been reported for the whole rule.
-			reading.Traits, reading.Values = reading.traits(), reading.values(&yamlform.Report{})
+			reading.Traits, reading.Values = reading.traits(), reading.values(report)
 			distinct = append(distinct, reading)
 		}
 		byKind[review.KindSentFor(t)] = reading

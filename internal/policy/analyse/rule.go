@@ -34,8 +34,8 @@ type Rule struct {
 	// Needs are the other objects that it reads.
 	Needs []lookup.Need
 
-	// lenient has, in a reading for one kind, the written paths that are Lenient in the whole rule.
-	lenient map[*tree.Path]bool
+	// named are the kinds in its match, also in a reading for one of them.
+	named []target.Target
 }
 
 // Traits are what running a rule depends on.
@@ -85,7 +85,7 @@ func Policy(policy *tree.Policy, report *yamlform.Report) []*Rule {
 }
 
 func analyse(policy *tree.Policy, syntax *tree.Rule, shared []tree.Exception, report *yamlform.Report) *Rule {
-	r := &Rule{Rule: syntax, Policy: policy, Exceptions: slices.Concat(syntax.Except, shared)}
+	r := &Rule{Rule: syntax, Policy: policy, Exceptions: slices.Concat(syntax.Except, shared), named: syntax.Match.Kinds.Items}
 	r.Uses = r.uses(shared)
 	r.Traits = r.traits()
 	failures := report.Failures()
@@ -95,6 +95,9 @@ func analyse(policy *tree.Policy, syntax *tree.Rule, shared []tree.Exception, re
 	}
 	if r.Kinds = r.kinds(report); report.Failures() > failures {
 		return nil
+	}
+	if r.Mutates {
+		r.Readings(report)
 	}
 	r.Doors, r.MetadataDoors, r.Needs = r.doors(report), r.metadataDoors(), r.needs()
 	r.lint(report)

@@ -33,7 +33,7 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		`inject: {app: {env: [{name: A}]}}`:                                                   "",
 		`require: [{path: $container.readinessProbe, present: true}]`:                         "",
 		`require: [{anyOf: [{not: {path: $container.tty, equals: true}}]}]`:                   "ephemeralcontainers",
-		`require: [{path: $pod.spec.priority, max: "${{ $pod.spec.resources.limits.cpu }}"}]`: "resize",
+		`require: [{path: $pod.spec.priority, max: "${{ $pod.spec.resources.limits.cpu }}"}]`: "ephemeralcontainers resize",
 		`match: {containerTypes: [regular]}, requireImages: {digest: true}`:                   "",
 		`match: {kinds: [Deployment]}, require: [{path: spec.replicas, max: 1}]`:              "scale",
 		`match: {kinds: [ConfigMap], labels: {a: b}}, deny: x`:                                "",
@@ -44,6 +44,13 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		`match: {kinds: [Namespace]}, require: [{path: metadata.labels, immutable: true}]`:    "namespaces/status[*][] namespaces/finalize[*][]",
 		`require: [{path: $pod.metadata.labels.a, present: true}]`:                            "pods/status[a][] pods/binding[a][] bindings/[a][]",
 		`require: [{path: $pod.metadata.labels, immutable: true}]`:                            "pods/status[*][]",
+
+		`require: [{path: "$pod.spec.volumes[*].hostPath", present: false}]`:                                   "ephemeralcontainers",
+		`match: {kinds: [Pod], where: [{path: spec.hostPID, equals: true}]}, deny: x`:                          "ephemeralcontainers",
+		`require: [{path: "$pod.spec.volumes[*].emptyDir.sizeLimit", max: 1Gi}]`:                               "ephemeralcontainers resize",
+		`each: $pod.spec.volumes, require: [{path: $item.emptyDir.sizeLimit, max: 1Gi}]`:                       "ephemeralcontainers resize",
+		`match: {kinds: [Service]}, require: [{path: metadata.finalizers, contains: a}]`:                       "services/status[][]finalizers",
+		`match: {kinds: [Job]}, except: [{where: [{path: metadata.ownerReferences, present: true}]}], deny: x`: "jobs/status[][]ownerReferences",
 
 		`match: {kinds: [Service, Pod]}, require: [{path: "spec.containers[*].resources.limits.cpu", max: 1}]`:       "resize",
 		`match: {kinds: [Pod, Job]}, require: [{path: "spec.ephemeralContainers[*].image", like: [a]}]`:              "ephemeralcontainers",
@@ -57,7 +64,7 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 			doors = append(doors, door.Subresource)
 		}
 		for _, door := range rules[0].MetadataDoors {
-			doors = append(doors, fmt.Sprintf("%s/%s%v%v", door.Resource, door.Subresource, door.Labels, door.Annotations))
+			doors = append(doors, fmt.Sprintf("%s/%s%v%v%s", door.Resource, door.Subresource, door.Labels, door.Annotations, strings.Join(door.Fields, ",")))
 		}
 		assert.Equal(t, want, strings.Join(doors, " "), rule)
 	}

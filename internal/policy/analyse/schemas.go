@@ -62,7 +62,6 @@ func (f *Field) followInPods(kinds []target.Target) {
 		if inKind.mistake != "" {
 			f.lackedBy = append(f.lackedBy, t.Kind)
 		}
-		f.Lenient = f.Lenient || f.InPod != nil && len(f.InPod) != len(inKind.InPod)
 		if taken > furthest {
 			f.InPod, f.Schema, f.mistake, furthest = inKind.InPod, inKind.Schema, inKind.mistake, taken
 		}
@@ -104,7 +103,7 @@ func schemaOf(t target.Target) podschema.Type {
 	if !t.Builtin() && t.Subresource != "scale" {
 		return podschema.Type{}
 	}
-	sent := review.KindSentFor(t)
+	sent := review.KindSentFor(t.Stable())
 	return podschema.Of(sent.Group, sent.Version, sent.Kind)
 }
 
@@ -115,7 +114,6 @@ func (f *Field) followIn(kinds []target.Target, steps []fieldpath.Step) {
 		f.follow(podschema.Metadata(), steps[1:])
 		return
 	}
-	f.Lenient = true
 	var types []podschema.Type
 	furthest := -1
 	for _, t := range kinds {

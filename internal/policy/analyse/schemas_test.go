@@ -49,7 +49,6 @@ func TestPathsAndValuesAreHeldToTheFieldsOfBuiltInKinds(t *testing.T) {
 		{present("Deployment, Pod", "spec.template.spec.hostname"), "a Pod has no spec.template.spec.hostname: start the path at $pod or $container"},
 		{present("Pod, Deployment", "spec.template.spec.hostname"), "a Pod has no spec.template.spec.hostname: start the path at $pod or $container"},
 		{present("Deployment, Pod", "spec.template.spec.hostnam"), `did you mean "hostname"?`},
-		{on("Deployment, Pod", "set: [{path: spec.template.spec.hostPID, value: never}]"), "use true or false"},
 		{on("Pod, Deployment", `require: [{path: "spec.template.spec.containers[*].image", like: [a]}]`), "leaves out init and ephemeral containers"},
 		{present("ConfigMap, StatefulSet", "spec.updateStrategy.typo"), `there is no field "typo"`},
 		{on("Ingress, Service", "require: [{anyOf: [{path: spec.tls, present: true}, {path: spec.type, equals: ClusterIP}]}]"), ""},
@@ -65,7 +64,7 @@ func TestPathsAndValuesAreHeldToTheFieldsOfBuiltInKinds(t *testing.T) {
 		{looking("kind: a.io/v1/Widget, where: [{path: spec.size, equals: a}]", "$lookup.o[0].metadata.naem"), `did you mean "name"?`},
 
 		{on("Deployment", "set: [{path: spec.strategy, value: {typ: Recreate}}]"), `unknown key "typ" in value: did you mean "type"?`},
-		{on("Deployment", `set: [{path: spec.replicas, value: "${{ metadata.labels.n }}"}]`), "must be a whole number, or a reference that ends in | number"},
+		{present("ResourceClaim", "spec.devises"), `did you mean "devices"?`},
 		{on("Service", "append: [{path: spec.selector, value: {a: b}}]"), "spec.selector is an object, so nothing can be appended to it"},
 		{on("Service", "append: [{path: spec.ports, value: {name: a, port: 80, targetPort: http}}]"), ""},
 	} {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podschema"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
+	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -41,7 +43,7 @@ func (r *Rule) values(report *yamlform.Report) map[*tree.Value]*Written {
 	case *tree.Assign:
 		for _, edit := range v.Edits {
 			to := r.Field(edit.Path)
-			values[edit.Value] = to.conform(edit.Value, to.Schema, report)
+			values[edit.Value] = r.conformTo(to, edit.Value, to.Schema, report)
 		}
 	case *tree.Append:
 		for _, edit := range v.Edits {
@@ -49,7 +51,7 @@ func (r *Rule) values(report *yamlform.Report) map[*tree.Value]*Written {
 			if shape := to.Schema.Shape(); shape != podschema.List && shape != podschema.Unknown {
 				report.Warn(edit.Path.At, "%s is %s, so nothing can be appended to it: use set or default", edit.Path, shape)
 			}
-			values[edit.Value] = to.conform(edit.Value, to.Schema.Item(), report)
+			values[edit.Value] = r.conformTo(to, edit.Value, to.Schema.Item(), report)
 		}
 	case *tree.Inject:
 		spec, _ := podschema.Pod().Member("spec")
@@ -64,22 +66,20 @@ func (r *Rule) values(report *yamlform.Report) map[*tree.Value]*Written {
 // Operand prepares a value that is compared, and so has no type to conform to.
 func Operand(v *tree.Value) *Written { return conform(v, podschema.Type{}, &yamlform.Report{}) }
 
-// conform prepares a value that is written to the field, or to an item of it.
-func (f Field) conform(v *tree.Value, schema podschema.Type, report *yamlform.Report) *Written {
-	if !f.Lenient {
-		return conform(v, schema, report)
+// conformTo prepares a value that is written to a field, or to an item of it.
+func (r *Rule) conformTo(f Field, v *tree.Value, schema podschema.Type, report *yamlform.Report) *Written {
+	c := conformer{fail: report.Fail, warn: report.Warn, outsidePods: f.Absolute.Root == fieldpath.Object && !r.inEachPod(f.Absolute)}
+	return c.written(v, schema)
+}
+
+// inEachPod reports whether a path leads to one place in the pod of every kind that the rule names.
+func (r *Rule) inEachPod(p fieldpath.Path) bool {
+	kinds := r.withTemplates(r.named)
+	depth := func(t target.Target) int {
+		names, _ := podview.PathOf(t)
+		return len(names)
 	}
-	fits := true
-	c := conformer{warn: report.Warn, keepsQuantities: true, fail: func(at tree.Position, format string, args ...any) {
-		fits = false
-		report.Warn(at, format, args...)
-	}}
-	// Without a schema, it has the errors that any value can have.
-	asSpelled := conform(v, podschema.Type{}, report)
-	if written := c.written(v, schema); fits {
-		return written
-	}
-	return asSpelled
+	return p.HasPrefix("metadata") || leadsIntoPods(kinds, p) && !slices.ContainsFunc(kinds, func(t target.Target) bool { return depth(t) != depth(kinds[0]) })
 }
 
 func conform(v *tree.Value, schema podschema.Type, report *yamlform.Report) *Written {
@@ -94,9 +94,9 @@ func (c *conformer) written(v *tree.Value, schema podschema.Type) *Written {
 
 type conformer struct {
 	fail, warn func(at tree.Position, format string, args ...any)
-	// keepsQuantities leaves a quantity that is spelled as a number a number.
-	keepsQuantities bool
-	slots           []Slot
+	// outsidePods leaves a quantity as it is spelled, and lets a key be one of a newer cluster.
+	outsidePods bool
+	slots       []Slot
 }
 
 func (c *conformer) conform(d *patch.Document, steps []fieldpath.Step, v *tree.Value, schema podschema.Type) {
@@ -113,7 +113,11 @@ func (c *conformer) conform(d *patch.Document, steps []fieldpath.Step, v *tree.V
 		for _, entry := range v.Children {
 			member, known := schema.Member(entry.Key)
 			if !known {
-				c.fail(entry.At, "unknown key %q in %s: %s", entry.Key, v.Key, spelling.Hint(entry.Key, schema.Members()))
+				complain := c.fail
+				if c.outsidePods {
+					complain = c.warn
+				}
+				complain(entry.At, "unknown key %q in %s: %s", entry.Key, v.Key, spelling.Hint(entry.Key, schema.Members()))
 			} else if strings.Contains(entry.Key, "${{") {
 				c.fail(entry.At, "${{ }} works in values, not in keys: to compute a name, put it in the path's brackets")
 			}
@@ -154,7 +158,7 @@ func (c *conformer) scalar(d *patch.Document, steps []fieldpath.Step, v *tree.Va
 		if !ok {
 			c.fail(v.At, "%s must be a number or a quantity, such as 2, 500m or 1.5Gi", v.Key)
 		}
-		if !c.keepsQuantities {
+		if !c.outsidePods {
 			_ = d.Set(amount.Text)
 		}
 	case shape == podschema.String || d.Kind() == patch.String:

@@ -27,6 +27,8 @@ type check struct {
 	// passes is given a value that is neither absent nor null.
 	passes       func(*patch.Document) bool
 	absentPasses bool
+	// passesAcrossLines, if set, is passes with a regex whose dot takes a line end.
+	passesAcrossLines func(*patch.Document) bool
 	// wanted is such as "must be at most 8Gi".
 	wanted func() string
 	// found, if set, can describe a value that fails better than by showing it.
@@ -64,7 +66,7 @@ func (t *test) prepare(p *pass, at *binding) (check, *fault) {
 		}
 		operands = append(operands, more...)
 	}
-	c, unusable := t.check(operands)
+	c, unusable := t.check(p, at, operands)
 	if unusable != "" {
 		source := operands[0].source // a constant was checked at load
 		if source == nil {
@@ -84,18 +86,18 @@ func (t *test) prepare(p *pass, at *binding) (check, *fault) {
 }
 
 // check returns what an operand must be, if the test cannot use the one that it got.
-func (t *test) check(operands []operand) (c check, unusable string) {
+func (t *test) check(p *pass, at *binding, operands []operand) (c check, unusable string) {
 	switch t.kind {
 	case tree.Present:
 		return t.presence(), ""
 	case tree.Absent:
-		return check{passes: func(*patch.Document) bool { return false }, absentPasses: true, wanted: says("must not be set")}, ""
+		return absence("must not be set"), ""
 	case tree.Equals, tree.OneOf, tree.NoneOf, tree.Contains:
 		return t.equality(operands), ""
 	case tree.Regex:
 		return matchesRegex(operands[0])
 	case tree.Like, tree.NotLike:
-		return t.likeness(operands), ""
+		return t.likeness(p, at, operands), ""
 	case tree.Min, tree.Max, tree.Above, tree.Below:
 		return t.bound(operands[0])
 	case tree.CountMin, tree.CountMax:
@@ -106,6 +108,10 @@ func (t *test) check(operands []operand) (c check, unusable string) {
 		return selectedBy(operands[0])
 	}
 	panic(fmt.Sprintf("evaluate: the test %s has no case here", t.kind))
+}
+
+func absence(wanted string) check {
+	return check{passes: func(*patch.Document) bool { return false }, absentPasses: true, wanted: says(wanted)}
 }
 
 func says(text string) func() string { return func() string { return text } }

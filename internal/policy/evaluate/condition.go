@@ -30,8 +30,9 @@ type stance uint8
 const (
 	// requiring wants every item of a [*] to pass.
 	requiring stance = iota
-	// selecting wants some item to pass, and so does finding, which is a look-up's.
+	// The others want some item to pass. They are a match's, an exception's and a look-up's.
 	selecting
+	exempting
 	finding
 )
 
@@ -100,13 +101,13 @@ const maxCauses = 32
 // is to be shown, after the words that join it to those before.
 func (c *condition) faults(p *pass, at *binding, joiner string) (all []fault) {
 	if c.leaf != nil {
-		c.leaf.faults(p, at, func(f fault) bool {
+		c.leaf.faults(p, at, func(faults ...fault) bool {
 			if len(all) == 0 {
-				f.joiner = joiner
-			} else if len(all) == maxCauses {
-				f.demand = "" // too many to know again
+				faults[0].joiner = joiner
 			}
-			all = append(all, f)
+			if all = append(all, faults...); len(all) > maxCauses {
+				all[maxCauses].demand = "" // too many to know again
+			}
 			return len(all) <= maxCauses
 		})
 		return all

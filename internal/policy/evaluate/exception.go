@@ -77,7 +77,7 @@ func (c *compiler) exception(syntax *tree.Exception) *exception {
 	if c.facts.ReadsMetadata(&syntax.Selector) {
 		require(func(p *pass) bool { return !p.way.StandIn }) // an Eviction's labels are its sender's, not the Pod's
 	}
-	for _, criterion := range c.selector(&syntax.Selector).criteria {
+	for _, criterion := range c.selector(&syntax.Selector, exempting).criteria {
 		e.add(criterion)
 	}
 	return e

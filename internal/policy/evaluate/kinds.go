@@ -8,11 +8,12 @@ import (
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/analyse"
+	"github.com/usher/usher/internal/text/yamlform"
 )
 
 // byKind gives each request to the rule as it reads on the request's kind. Whole is for any other kind.
 func (all *Compiler) byKind(facts *analyse.Rule, whole *rule) func(context.Context, *dispatch.Call) error {
-	readings := facts.Readings()
+	readings := facts.Readings(&yamlform.Report{}) // its mistakes were reported at load
 	if readings == nil {
 		return whole.handle
 	}

@@ -36,8 +36,8 @@ func TestValuesInBuiltInKindsHaveTheirFieldsTypes(t *testing.T) {
 			findings: lines(`deny r: metadata.name: is "lots", but must give a quantity, such as 500m or 1.5Gi, since the rule writes it to requests.storage`),
 		},
 		"a constant is written as it is spelled, and so is one for a newer cluster": {
-			rules: on("ResourceQuota", `set: [{path: spec.hard.pods, value: 10}, {path: spec.scopes, value: []}, {path: spec.scopeSelector, value: {newer: 1}}]`), to: "ResourceQuota",
-			object: `{}`, want: `{spec: {hard: {pods: 10}, scopes: [], scopeSelector: {newer: 1}}}`,
+			rules: on("ResourceQuota", `set: [{path: spec.hard.pods, value: 10}, {path: spec.scopeSelector, value: {newer: 1}}]`), to: "ResourceQuota",
+			object: `{}`, want: `{spec: {hard: {pods: 10}, scopeSelector: {newer: 1}}}`,
 		},
 	})
 }

@@ -64,21 +64,46 @@ func (l *leaf) prepare(p *pass, at *binding) preparedChecks {
 	checks := make([]check, len(l.tests))
 	for i, t := range l.tests {
 		var failure *fault
-		if checks[i], failure = t.prepare(p, at); failure != nil {
+		switch checks[i], failure = t.prepare(p, at); {
+		case failure == nil:
+		case failure.absent && failure.root() == fieldpath.Old && l.stance == requiring && !l.negated && !l.optional:
+			checks[i] = absence("must not be set, since " + failure.origin.String() + " is not")
+		default:
 			return preparedChecks{fault: failure}
 		}
 	}
 	return preparedChecks{checks: checks}
 }
 
-// failed returns the first check that a value does not pass, or nil.
-func failed(checks []check, value *patch.Document) *check {
+// fails reports whether a value, which is nil if it is absent, does not pass a check.
+func (l *leaf) fails(p *pass, c *check, value *patch.Document) bool {
+	switch {
+	case value == nil:
+		return !c.absentPasses
+	case c.passesAcrossLines != nil && strings.Contains(value.Text(), "\n") && l.readsAcrossLines(p):
+		return !c.passesAcrossLines(value)
+	}
+	return !c.passes(value)
+}
+
+func (l *leaf) passes(p *pass, checks []check, value *patch.Document) bool {
 	for i := range checks {
-		if c := &checks[i]; value == nil && !c.absentPasses || value != nil && !c.passes(value) {
-			return c
+		if l.fails(p, &checks[i], value) {
+			return false
 		}
 	}
-	return nil
+	return true
+}
+
+// readsAcrossLines reports whether a regex's dot takes a line end. It does where passing counts
+// against the request, so that a line end is no way round a rule. For a look-up that depends
+// on what the rule makes of the result, so a check tries both.
+func (l *leaf) readsAcrossLines(p *pass) bool {
+	if l.stance == finding {
+		p.lookupMetLines = true
+		return p.lookupAcrossLines != l.negated
+	}
+	return (l.stance == selecting) != l.negated
 }
 
 func (l *leaf) truth(p *pass, at *binding) truth {
@@ -109,7 +134,7 @@ func (l *leaf) decide(p *pass, at *binding) truth {
 		case every && place.Obstacle() != patch.Absent:
 			result = unresolved
 		case value != nil || !l.mergesInto(p):
-			result, carried = truthOf(failed(prepared.checks, value) == nil), true
+			result, carried = truthOf(l.passes(p, prepared.checks, value)), true
 		}
 		return result == truthOf(every)
 	})
@@ -149,13 +174,20 @@ func (l *leaf) withoutValue(missing *fault) truth {
 	return unresolved
 }
 
-// faults yields why the leaf does not hold, until yield returns false.
-func (l *leaf) faults(p *pass, at *binding, yield func(fault) bool) {
+// faults yields why the leaf does not hold, a place at a time, until yield returns false.
+func (l *leaf) faults(p *pass, at *binding, yield func(...fault) bool) {
 	start, failure := p.startOf(l.path, at)
 	whole := site{start, l.path}
 	if field := l.hiddenField(p); field != nil {
 		yield(fault{site: site{Place: fieldpath.Place{Rest: field.Absolute.Steps}}, demand: "shown", message: "is not part of a " + p.call.Kind.Kind})
 		return
+	}
+	if l.readsOld {
+		anyFaults := yield
+		yield = func(faults ...fault) bool {
+			faults[0].demand = "" // it is about this very update, so it cannot be old
+			return anyFaults(faults...)
+		}
 	}
 	prepared := l.checks(p, at)
 	if failure == nil && prepared.fault != nil {
@@ -171,9 +203,9 @@ func (l *leaf) faults(p *pass, at *binding, yield func(fault) bool) {
 	}
 	found, every := false, l.stance == requiring
 	fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool {
-		f := l.faultAt(p, at, site{place, l.path}, prepared.checks)
-		found = found || f != nil
-		return !p.stopped() && (f == nil || yield(*f) && every)
+		faults := l.faultsAt(p, at, site{place, l.path}, prepared.checks)
+		found = found || faults != nil
+		return !p.stopped() && (faults == nil || yield(faults...) && every)
 	})
 	switch {
 	case found:
@@ -184,29 +216,26 @@ func (l *leaf) faults(p *pass, at *binding, yield func(fault) bool) {
 	}
 }
 
-func (l *leaf) faultAt(p *pass, at *binding, s site, checks []check) *fault {
+// faultsAt has a fault for each test that fails. Only the first is shown, but an update must make none of them worse.
+func (l *leaf) faultsAt(p *pass, at *binding, s site, checks []check) (faults []fault) {
 	value := s.Value()
-	if obstacle := misshapen(s); obstacle != nil && l.stance == requiring {
-		return obstacle
-	}
-	var f fault
-	switch c := failed(checks, value); {
+	switch obstacle := misshapen(s); {
+	case obstacle != nil && l.stance == requiring:
+		return []fault{*obstacle}
 	case value == nil && l.mergesInto(p):
-		return nil
-	case !l.negated && c != nil:
-		f = c.fault(s)
-	case l.negated && c == nil && (l.stance != requiring || !l.path.Many()):
-		f = fault{site: s, demand: checks[0].demand, wanted: opposite(checks), alongWith: checks[0].comparedWith}
-	default:
-		return nil
+	case !l.negated:
+		for i := range checks {
+			if l.fails(p, &checks[i], value) {
+				faults = append(faults, checks[i].fault(s))
+			}
+		}
+	case l.passes(p, checks, value) && (l.stance != requiring || !l.path.Many()):
+		faults = []fault{{site: s, demand: checks[0].demand, wanted: opposite(checks), alongWith: checks[0].comparedWith}}
 	}
-	if l.readsOld {
-		f.demand = "" // it is about this very update, so it cannot be old
+	if faults != nil && l.path.lookup != nil {
+		l.path.lookup.explain(p, at, &faults[0])
 	}
-	if l.path.lookup != nil {
-		l.path.lookup.explain(p, at, &f)
-	}
-	return &f
+	return faults
 }
 
 // opposite says what a value must be in order not to pass all checks.

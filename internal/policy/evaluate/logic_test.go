@@ -84,7 +84,6 @@ func TestTestsCompareWithOtherFields(t *testing.T) {
 		`{path: selector, selects: "${{ labels }}"}`:                                                                 `selector: is an object, but must be a selector that matches {"app":"web"} (from labels)`,
 		`{path: labels, selectedBy: "${{ labels }}"}`:                                                                "",
 		`{path: a, equals: "$${{ a }}"}`:                                                                             `a: is "x", but must be "${{ a }}"`,
-		`{path: a, equals: "${{ not a path }}"}`:                                                                     `a: is "x", but must be "${{ not a path }}"`,
 	} {
 		c := scenario{rules: onWidget(`require: [` + condition + `]`), to: widget, object: object}
 		if finding != "" {
@@ -99,9 +98,9 @@ func TestWhatAUserWroteStaysText(t *testing.T) {
 	for condition, finding := range map[string]string{
 		`{path: v, regex: "${{ wild }}"}`:              `v: is "anything", but must match .* (from wild)`,
 		`{path: wild, regex: "(?:${{ wild }})+"}`:      "",
-		`{path: v, like: ["${{ star }}"]}`:             `v: is "anything", but must be like "*" (from star)`,
+		`{path: v, like: ["${{ star }}"]}`:             `v: is "anything", but must be like "*", in which a star is only a star (from star)`,
 		`{path: wild, like: ["*${{ star }}"]}`:         "",
-		`{path: v, like: "${{ star | list }}"}`:        `v: is "anything", but must be like "*" (from star)`,
+		`{path: v, like: "${{ star | list }}"}`:        `v: is "anything", but must be like "*", in which a star is only a star (from star)`,
 		`{path: v, equals: "${{ nested }}"}`:           `v: is "anything", but must be "${{ v }}" (from nested)`,
 		`{path: 'm["${{ star }}"]', present: false}`:   "",
 		`{path: 'm["${{ star }}*"]', present: false}`:  "",

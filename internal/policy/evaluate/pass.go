@@ -23,6 +23,8 @@ type pass struct {
 	// written and writes count the bytes and the values that the pass has produced.
 	written, writes int
 	memos           *memos
+	// lookupMetLines says that a look-up has tried a regex on several lines, and lookupAcrossLines how it reads a dot there.
+	lookupMetLines, lookupAcrossLines bool
 }
 
 func (r *rule) newPass(ctx context.Context, call *dispatch.Call, object *patch.Document) *pass {

@@ -1,9 +1,13 @@
 package evaluate
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+	"sync"
 
+	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/image"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/wildcard"
@@ -17,27 +21,48 @@ func matchesRegex(o operand) (c check, unusable string) {
 	if o.value.IsCollection() || o.source != nil && len(o.text.String()) > maxRegexText {
 		return c, "must be text of at most 4,096 bytes"
 	}
-	pattern, err := regexp.Compile(`^(?:` + o.text.join(func(p piece) string {
+	expression := o.text.join(func(p piece) string {
 		if p.from == nil {
 			return p.text
 		}
 		return "(?:" + regexp.QuoteMeta(p.text) + ")"
-	}) + `)$`)
+	})
+	if expression == ".+" || expression == ".*" {
+		expression = "(?s)" + expression // any text
+	}
+	whole := `^(?:` + expression + `)$`
+	pattern, err := regexp.Compile(whole)
 	if err != nil {
 		return c, "must be shorter"
 	}
-	return check{
-		passes: func(value *patch.Document) bool { return value.IsScalar() && pattern.MatchString(value.Text()) },
-		wanted: func() string { return "must match " + o.shown() },
-	}, ""
+	acrossLines := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)" + whole) })
+	c = check{
+		passes:            func(value *patch.Document) bool { return value.IsScalar() && pattern.MatchString(value.Text()) },
+		passesAcrossLines: func(value *patch.Document) bool { return acrossLines().MatchString(value.Text()) },
+		wanted:            func() string { return "must match " + o.shown() },
+	}
+	c.found = func(value *patch.Document) string {
+		if value.IsScalar() && c.passesAcrossLines(value) {
+			return "has a line end, which a . matches only after (?s)"
+		}
+		return ""
+	}
+	return c, ""
 }
 
-// likeness is the tests like and notLike.
-func (t *test) likeness(operands []operand) check {
+// likeness is the tests like and notLike. Only constant operands come with no pass.
+func (t *test) likeness(p *pass, at *binding, operands []operand) check {
 	var patterns []wildcard.Pattern
+	var plainStar *resolved
+	trusted := t.takesPatterns(p)
 	for _, o := range operands {
-		if o.value.IsScalar() {
+		switch {
+		case !o.value.IsScalar():
+		case trusted && o.source.value.Kind() == patch.Array:
+			patterns = append(patterns, wildcard.Parse(o.value.Text()))
+		default:
 			patterns = append(patterns, o.text.pattern())
+			plainStar = cmp.Or(plainStar, o.text.sourceOfStar(p))
 		}
 	}
 	matches := func(text string) bool {
@@ -55,11 +80,29 @@ func (t *test) likeness(operands []operand) check {
 		ref, err := image.Parse(value.Text())
 		return err == nil && matches(ref.String())
 	}
-	if t.kind == tree.Like {
+	switch {
+	case t.kind == tree.Like && plainStar != nil:
+		return check{passes: like, wanted: func() string { return "must be like " + listed(operands) + ", in which a star is only a star" }}
+	case t.kind == tree.Like:
 		return check{passes: like, wanted: func() string { return "must be like " + listed(operands) }}
+	case plainStar != nil && plainStar.value.Kind() == patch.Array: // it refuses less than it seems to, and nothing else would tell
+		p.report(&binding{action: max(at.action, dispatch.Warn)}, fault{site: plainStar.site, message: "is used in notLike, where its star is only a star"})
 	}
 	return check{
 		passes: func(value *patch.Document) bool { return !like(value) }, absentPasses: true,
 		wanted: func() string { return "must not be like " + listed(operands) },
 	}
+}
+
+// takesPatterns reports whether the test's one operand is a reference to what the requester cannot
+// write: an object that the policy names in full, or the Namespace of another object.
+func (t *test) takesPatterns(p *pass) bool {
+	if len(t.operands) != 1 || t.operands[0].text.whole() == nil {
+		return false
+	}
+	from := t.operands[0].text.whole().path
+	if l := from.lookup; l != nil {
+		return l.public && (l.namespace != "" || l.kind.ClusterScoped())
+	}
+	return from.Absolute.Root == fieldpath.Namespace && p.call.Namespaced()
 }

@@ -27,7 +27,7 @@ func (c *compiler) standard(syntax *tree.PodSecurity) standard {
 		if entry.PodLine != "" {
 			note = "; or give the whole pod " + entry.PodLine + note
 		}
-		all = append(all, control{entry.IDs, c.join(entry.Unless, true, selecting, false), c.conjuncts(entry.Require, requiring), entry.VolumeSources, note})
+		all = append(all, control{entry.IDs, c.join(entry.Unless, true, exempting, false), c.conjuncts(entry.Require, requiring), entry.VolumeSources, note})
 	}
 	return all
 }

@@ -79,10 +79,7 @@ func (r *resolved) convert(conversion tree.Conversion) {
 		r.refuse("must be text or a list, since the rule uses it as a list")
 	default:
 		var items []*patch.Document
-		for item := range strings.FieldsFuncSeq(value.Text(), func(r rune) bool { return r == ',' || r == '\n' }) {
-			if item = strings.TrimSpace(item); item == "" {
-				continue
-			}
+		for item := range itemsIn(value.Text()) {
 			if items = append(items, textValue(item)); len(items) > maxListItems {
 				r.refuse("must have at most 50,000 items, since the rule uses it as a list")
 				return

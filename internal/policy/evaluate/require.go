@@ -59,8 +59,8 @@ func (p *pass) reportFailure(at *binding, c *condition) {
 		p.report(at, c.faults(p, at, " ")...)
 		return
 	}
-	c.leaf.faults(p, at, func(f fault) bool {
-		p.report(at, f)
+	c.leaf.faults(p, at, func(faults ...fault) bool {
+		p.report(at, faults...)
 		return p.faults <= maxViolations
 	})
 }

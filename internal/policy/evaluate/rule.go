@@ -91,7 +91,7 @@ func (all *Compiler) compile(facts *analyse.Rule) *compiler {
 	if facts.Each != nil {
 		r.each = c.path(facts.Each)
 	}
-	r.match, r.exceptions, r.verb = c.selector(&facts.Match), c.exceptions(), c.verb(facts.Verb)
+	r.match, r.exceptions, r.verb = c.selector(&facts.Match, selecting), c.exceptions(), c.verb(facts.Verb)
 	return c
 }
 

@@ -32,7 +32,7 @@ func (r *rule) validate(ctx context.Context, call *dispatch.Call) error {
 	defer p.retire()
 	switch {
 	case !p.way.concerns(call.Request):
-		call.Skip("the request changes no label or annotation that the rule reads")
+		call.Skip("the request changes no metadata that the rule reads")
 		return nil
 	case call.OverLimit != "":
 		p.refuseUnread()
@@ -40,6 +40,10 @@ func (r *rule) validate(ctx context.Context, call *dispatch.Call) error {
 	}
 	p.predict = podview.IsWorkload(call.Request) && call.Operation != target.Delete
 	p.run()
+	if p.lookupMetLines && len(p.violations) == 0 {
+		p.selection, p.memos, p.lookupAcrossLines = selection{}, nil, true
+		p.run()
+	}
 	p.reportChangesToFrozen()
 	p.tolerate()
 	if len(p.violations) == 0 {

@@ -44,9 +44,9 @@ func (s *selector) add(c criterion) {
 }
 
 // selector leaves kinds and operations to its caller: in a match, routing sees to them.
-func (c *compiler) selector(syntax *tree.Selector) (s selector) {
+func (c *compiler) selector(syntax *tree.Selector, stance stance) (s selector) {
 	s.addPatterns("namespaces", syntax.Namespaces, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.call.Namespace} })
-	s.addPatterns("names", syntax.Names, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.objectName()} })
+	s.addNames(syntax.Names)
 	s.addPatterns("users", syntax.Users, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.call.User()} })
 	s.addPatterns("userGroups", syntax.UserGroups, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return p.call.Groups() })
 	for _, label := range syntax.Labels {
@@ -62,7 +62,7 @@ func (c *compiler) selector(syntax *tree.Selector) (s selector) {
 	s.addTypes(syntax.ContainerTypes.Items)
 	s.addPatterns("containers", syntax.Containers, analyse.PerContainer, textMatcher, containerName)
 	s.addPatterns("images", syntax.Images, analyse.PerContainer, imageMatcher, imageForms)
-	for _, where := range c.conjuncts(syntax.Where, selecting) {
+	for _, where := range c.conjuncts(syntax.Where, stance) {
 		s.add(criterion{
 			level:  where.level,
 			holds:  func(p *pass, at *binding) bool { return where.truth(p, at) == yes },
@@ -72,9 +72,45 @@ func (c *compiler) selector(syntax *tree.Selector) (s selector) {
 	return s
 }
 
-// objectName falls back on the object, since a collection delete has no name in its request.
+// objectName falls back on the object, which a mutation may have named.
 func (p *pass) objectName() string {
 	return cmp.Or(p.way.ObjectName(p.call.Name), p.call.Subject().Get("metadata", "name").Text())
+}
+
+// nameStart is how a name will start that the API server has yet to generate: the object's
+// or, for a pod rule on a workload, those of its Pods. Once there is a name, anyone can write any generateName.
+func (p *pass) nameStart() string {
+	const longest = 58
+	start := p.objectName()
+	switch {
+	case start == "":
+		start = p.call.Subject().Get("metadata", "generateName").Text()
+	case p.rule.AboutPods && podview.IsWorkload(p.call.Request):
+		start += "-"
+	default:
+		return ""
+	}
+	return start[:min(len(start), longest)]
+}
+
+// addNames lets a pattern that ends in a star match by the start of a name.
+func (s *selector) addNames(names tree.List[string]) {
+	var open []matcher
+	for _, pattern := range names.Items {
+		if strings.HasSuffix(pattern, "*") {
+			open = append(open, textMatcher(pattern))
+		}
+	}
+	s.addPatterns("names", names, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.objectName()} })
+	if open == nil {
+		return
+	}
+	c := &s.criteria[len(s.criteria)-1]
+	byName := c.holds
+	c.holds = func(p *pass, at *binding) bool {
+		start := p.nameStart()
+		return byName(p, at) || slices.ContainsFunc(open, func(matches matcher) bool { return matches(start) })
+	}
 }
 
 func containerName(_ *pass, at *binding) []string {

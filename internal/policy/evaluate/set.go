@@ -4,7 +4,6 @@ import (
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/policy/tree"
-	"github.com/usher/usher/patch"
 )
 
 // assignments are the verbs set and default, which differ in what they overwrite.
@@ -36,16 +35,9 @@ func (all assignments) apply(p *pass) {
 			if !reachable {
 				return
 			}
-			if document := a.value.render(p, at); document != nil && !a.same(document, old) {
+			if document := a.value.render(p, at); document != nil && !a.path.Schema.Same(document, old) {
 				p.check(place.At.Set(document, names...))
 			}
 		})
 	}
-}
-
-func (a *assignment) same(value, old *patch.Document) bool {
-	if a.path.Lenient {
-		return podschema.Type{}.Same(value, old)
-	}
-	return a.path.Schema.Same(value, old)
 }

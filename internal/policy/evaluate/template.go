@@ -109,6 +109,16 @@ func (e expansion) pattern() wildcard.Pattern {
 	return pattern
 }
 
+// sourceOfStar returns the first reference whose text has a star, and may be shown.
+func (e expansion) sourceOfStar(p *pass) *resolved {
+	for _, piece := range e {
+		if piece.from != nil && strings.Contains(piece.text, "*") && !p.hides(piece.from.origin, piece.from.At) {
+			return piece.from
+		}
+	}
+	return nil
+}
+
 // source is the first value that came from a request, which is the one to blame for bad text.
 func (e expansion) source() *resolved {
 	var first *resolved

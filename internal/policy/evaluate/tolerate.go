@@ -69,9 +69,8 @@ func (r *rule) namesWhatIsLetGo(call *dispatch.Call) bool {
 // rule can still be labelled and scaled down.
 func (p *pass) excuseOld() {
 	fresh := p.newCode()
-	if p.bindsNewSubject() {
-		subjects := p.object.Get("subjects") // a new one's own faults are new anyway
-		fresh = func(s site) bool { return !isWithin(s.At, subjects) }
+	if p.call.Kind.Group == wellknown.RBACGroup {
+		fresh = newGrant(p.object, p.call.OldObject)
 	}
 	var current []*violation
 	for i := range p.violations {
@@ -137,26 +136,6 @@ func (p *pass) newCode() func(site) bool {
 	}
 }
 
-// bindsNewSubject reports whether the update grants a role to someone who did not have it.
-func (p *pass) bindsNewSubject() bool {
-	if kind := p.call.Kind; kind.Group != wellknown.RBACGroup || kind.Kind != "RoleBinding" && kind.Kind != "ClusterRoleBinding" {
-		return false
-	}
-	who := func(subject *patch.Document) [3]string {
-		return [3]string{subject.Get("kind").Text(), subject.Get("namespace").Text(), subject.Get("name").Text()}
-	}
-	bound := map[[3]string]bool{}
-	for _, subject := range p.call.OldObject.Get("subjects").Items() {
-		bound[who(subject)] = true
-	}
-	for _, subject := range p.object.Get("subjects").Items() {
-		if !bound[who(subject)] {
-			return true
-		}
-	}
-	return false
-}
-
 func isWithin(d, ancestor *patch.Document) bool {
 	for d != nil && d != ancestor {
 		d = d.Parent()
@@ -173,6 +152,7 @@ func (p *pass) faultsOf(object *patch.Document) oldFaults {
 	}
 	old := p.rule.newPass(p.ctx, p.call, object.Clone())
 	old.predict = p.predict && !podview.TemplateChanging(p.call.Request) // the same template becomes the same Pod
+	old.lookupAcrossLines = p.lookupAcrossLines
 	old.run()
 	p.check(old.err)
 	found := oldFaults{}

@@ -137,3 +137,83 @@ func TestAnOldViolationIsKnownByItsStructure(t *testing.T) {
 		},
 	})
 }
+
+func TestEveryFailingTestOfAConditionIsCompared(t *testing.T) {
+	both := onWidget(`require: [{path: size, min: "${{ least }}", max: 20}]`)
+	runAll(t, map[string]scenario{
+		"the second is new": {
+			rules: both, to: widget, old: `{size: 3, least: 4}`, object: `{size: 999, least: 1000}`,
+			findings: lines("deny r: size: is 999, but must be at least 1000 (from least)"),
+		},
+		"the second is worse": {
+			rules: both, to: widget, old: `{size: 30, least: 31}`, object: `{size: 40, least: 41}`,
+			findings: lines("deny r: size: is 40, but must be at least 41 (from least)"),
+		},
+		"neither is worse": {
+			rules: both, to: widget, old: `{size: 40, least: 41}`, object: `{size: 30, least: 31}`,
+			findings: lines("warn r: size: is 30, but must be at least 31 (from least)" + noWorse),
+		},
+		"within an alternative": {
+			rules: onWidget(`require: [{anyOf: [{path: size, min: "${{ least }}", max: 20}, {path: big, equals: true}]}]`),
+			to:    widget, old: `{size: 3, least: 4}`, object: `{size: 999, least: 1000}`,
+			findings: lines("deny r: size: is 999, but must be at least 1000 (from least); or else big is not set, but must be true"),
+		},
+	})
+}
+
+func TestARoleThatGrantsMoreIsANewViolation(t *testing.T) {
+	const finding = `r: rules[0].verbs[0]: is "*", but must not be "*"`
+	refused, allowed := lines("deny "+finding), lines("warn "+finding+noWorse)
+	update := func(old, object string, findings []string) scenario {
+		return scenario{
+			rules: `{name: r, match: {kinds: [ClusterRole]}, require: [{path: "rules[*].verbs[*]", noneOf: ["*"]}]}`, to: "ClusterRole",
+			old: `{rules: [{verbs: ["*"], ` + old + `}]}`, object: `{rules: [{verbs: ["*"], ` + object + `}]}`, findings: findings,
+		}
+	}
+	aggregated := update("resources: [pods]", "resources: [pods]", refused)
+	aggregated.object = `{metadata: {labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}}, ` + aggregated.object[1:]
+	runAll(t, map[string]scenario{
+		"another resource":         update("resources: [configmaps]", "resources: [secrets]", refused),
+		"one more resource":        update("resources: [configmaps]", "resources: [configmaps, secrets]", refused),
+		"one more group":           update("apiGroups: [a]", "apiGroups: [a, b]", refused),
+		"every name":               update("resourceNames: [a]", "", refused),
+		"another name than a star": update(`resourceNames: ["*"]`, "resourceNames: [a]", refused),
+		"another role takes it in": aggregated,
+		"fewer resources":          update("resources: [configmaps, secrets]", "resources: [secrets]", allowed),
+		"one resource of all":      update(`resources: ["*"]`, "resources: [secrets]", allowed),
+		"one name of all":          update("resources: [secrets]", "resources: [secrets], resourceNames: [a]", allowed),
+		"a harmless rule is added": update("resources: [pods]", "resources: [pods]}, {verbs: [get], resources: [secrets]", allowed),
+	})
+}
+
+func TestAComparisonWithTheOldObjectIsNeverAnOldViolation(t *testing.T) {
+	update := func(test, old, object string, findings ...string) scenario {
+		return scenario{rules: onWidget(`require: [{path: size, ` + test + `}]`), to: widget, old: old, object: object, findings: findings}
+	}
+	const same = `equals: "${{ $old.size }}"`
+	runAll(t, map[string]scenario{
+		"neither has it":            update(same, `{}`, `{a: b}`),
+		"neither has a bound":       update(`min: "${{ $old.size }}"`, `{}`, `{a: b}`),
+		"it is set":                 update(same, `{}`, `{size: 1}`, "deny r: size: is 1, but must not be set, since $old.size is not"),
+		"it is set, and optional":   update(same+", optional: true", `{}`, `{size: 1}`),
+		"it is removed":             update(same, `{size: 1}`, `{}`, "deny r: size: is not set, but must be 1 (from $old.size)"),
+		"another test still counts": update(same+", present: true", `{}`, `{a: b}`, "deny r: size: is not set, but must be set"),
+		"the old value is unusable": update(`min: "${{ $old.size }}"`, `{size: x}`, `{size: x, a: b}`,
+			`deny r: $old.size: is "x", but must be a number or a quantity, such as 500m or 1.5Gi, since the rule uses it in min`),
+	})
+}
+
+func TestADebugContainerInheritsNothingFromItsPod(t *testing.T) {
+	const stored = `hostPID: true, volumes: [{name: root, hostPath: {path: /}}], containers: [{name: a}]`
+	for rule, finding := range map[string]string{
+		`require: [{path: "$pod.spec.volumes[*].hostPath", present: false}]`:          "spec.volumes[name=root].hostPath: is an object, but must not be set",
+		`each: $pod.spec.volumes, require: [{path: $item.hostPath, present: false}]`:  "spec.volumes[name=root].hostPath: is an object, but must not be set",
+		`match: {kinds: [Pod]}, require: [{path: spec.hostPID, noneOf: [true]}]`:      "spec.hostPID: is true, but must not be true",
+		`match: {where: [{path: $pod.spec.hostPID, equals: true}]}, deny: no hostPID`: "no hostPID",
+	} {
+		t.Run(rule, scenario{
+			rules: "{name: r, " + rule + "}", to: "Pod/ephemeralcontainers", findings: lines("deny r: " + finding),
+			old: `{spec: {` + stored + `}}`, object: `{spec: {` + stored + `, ephemeralContainers: [{name: debug}]}}`,
+		}.run)
+	}
+}

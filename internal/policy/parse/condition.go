@@ -155,16 +155,16 @@ func anyOperand(v yamlform.Value) *tree.Value {
 	if v.Tag() == yamldoc.Null {
 		v.Fail("%s has no value; to ask for an absent field, write present: false", v.Key())
 	}
-	return value(v, v.Document(), lenientTemplate)
+	return value(v, v.Document(), oneText)
 }
 
 func textOperand(v yamlform.Value) *tree.Value {
 	v.Text()
-	return value(v, v.Document(), lenientTemplate)
+	return value(v, v.Document(), oneText)
 }
 
 func amountOperand(v yamlform.Value) *tree.Value {
-	operand := value(v, v.Document(), lenientTemplate)
+	operand := value(v, v.Document(), oneText)
 	if operand.Text.Constant() {
 		amount(v)
 	}
@@ -172,7 +172,7 @@ func amountOperand(v yamlform.Value) *tree.Value {
 }
 
 func countOperand(v yamlform.Value) *tree.Value {
-	operand := value(v, v.Document(), lenientTemplate)
+	operand := value(v, v.Document(), oneText)
 	if _, err := strconv.ParseUint(scalarText(v), 10, 31); err != nil && operand.Text.Constant() {
 		v.Fail("the %s of count is a number of items: write a whole number, 0 or more", v.Key())
 	}
@@ -190,7 +190,7 @@ func amount(v yamlform.Value) quantity.Amount {
 }
 
 func mappingOperand(v yamlform.Value) *tree.Value {
-	operand := value(v, v.Document(), lenientTemplate)
+	operand := value(v, v.Document(), oneText)
 	if operand.Document.Kind() != patch.Object && operand.Text.Whole() == nil {
 		v.Fail(`%s takes a mapping, such as {app: web}, or one reference, such as "${{ metadata.labels }}"`, v.Key())
 	}

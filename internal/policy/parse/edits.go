@@ -107,7 +107,7 @@ func writtenValue(v yamlform.Value) *tree.Value {
 	if v.Required().Tag() == yamldoc.Null {
 		v.Fail("%s is empty; to take a field out, use remove", v.Key())
 	}
-	return value(v, v.Document(), strictTemplate)
+	return value(v, v.Document(), oneText)
 }
 
 // value reads v, which document is as JSON.

@@ -12,7 +12,7 @@ func (d document) lookups(entries yamlform.Value) []*tree.Lookup {
 	var all []*tree.Lookup
 	for as, v := range entries.Entries() {
 		v.Keys("kind", "namespace", "name", "where")
-		l := &tree.Lookup{At: v.Position(), As: as, Namespace: v.Get("namespace").Text(), Name: strictTemplate(v.Get("name")), Where: where(v.Get("where"))}
+		l := &tree.Lookup{At: v.Position(), As: as, Namespace: v.Get("namespace").Text(), Name: oneText(v.Get("name")), Where: where(v.Get("where"))}
 		if kind := v.Get("kind").Required(); kind.Exists() {
 			l.Kind = d.target(kind)
 		}

@@ -40,7 +40,7 @@ func withNames(parsed fieldpath.Path, at yamlform.Value, depth int) *tree.Path {
 		if p.Steps[i].Kind == fieldpath.Select {
 			text = &p.Steps[i].Value
 		}
-		if name := orLiteral(*text, at, leeway{depth: depth}); name.Constant() {
+		if name := references(*text, at, leeway{depth: depth}); name.Constant() {
 			*text = name.With("")
 		} else {
 			p.Computed = append(p.Computed, tree.ComputedName{Step: i, Name: name})

@@ -77,13 +77,11 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 	}
 }
 
-func TestWhatLoadedInTheFirstReleaseOnlyGetsAWarning(t *testing.T) {
+func TestWhatMayStillBeMeantOnlyGetsAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		"rules:":                                       "rules has nothing after it",
-		"rules: []\nexcept: [{namespaces: [a]}]":       "except is only for the rules of its own document",
-		requiring(`{path: a, equals: "${{ b c }}"}`):   "${{ stays literal text here, since it starts no reference",
-		requiring(`{path: 'a["${{"]', present: true}`): "${{ stays literal text here, since it starts no reference",
-		requiring(`{path: a, regex: "[${{ b }}]"}`):    "a group could not stand in its place",
+		"rules:":                                    "rules has nothing after it",
+		"rules: []\nexcept: [{namespaces: [a]}]":    "except is only for the rules of its own document",
+		requiring(`{path: a, regex: "[${{ b }}]"}`): "a group could not stand in its place",
 	} {
 		_, report := parsed(t, text)
 		assert.Empty(t, report.Errors, text)

@@ -83,5 +83,5 @@ func denyVerb(v yamlform.Value) tree.Verb {
 	if text := v.Text(); v.IsScalar() && (strings.TrimSpace(text) == "" || text == "true" || text == "false") {
 		v.Fail("deny takes the message for the requester, such as deny: use a ClusterIP Service")
 	}
-	return &tree.Deny{Message: strictTemplate(v)}
+	return &tree.Deny{Message: oneText(v)}
 }

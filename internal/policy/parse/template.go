@@ -30,22 +30,14 @@ type leeway struct {
 func oneValue() leeway   { return leeway{} }
 func manyValues() leeway { return leeway{many: true} }
 
-// strictTemplate is for text that a rule writes, where a bad reference is an error.
-func strictTemplate(v yamlform.Value) tree.Template {
-	t, err := template(v.Text(), v, oneValue())
-	if err != nil {
-		v.Fail("%v: %s", err, templateForms)
-	}
-	return t
-}
+// oneText reads a string, in which each reference is one value.
+func oneText(v yamlform.Value) tree.Template { return references(v.Text(), v, oneValue()) }
 
-// lenientTemplate is for tests, in which ${{ was plain text in the first release.
-func lenientTemplate(v yamlform.Value) tree.Template { return orLiteral(v.Text(), v, oneValue()) }
-
-func orLiteral(text string, at yamlform.Value, allowed leeway) tree.Template {
+// references reads the references in text that was written at a value.
+func references(text string, at yamlform.Value, allowed leeway) tree.Template {
 	t, err := template(text, at, allowed)
 	if err != nil {
-		at.Warn("${{ stays literal text here, since it starts no reference: %v: %s", err, templateForms)
+		at.Fail("%v: %s", err, templateForms)
 		return tree.Template{{Text: text}}
 	}
 	return t

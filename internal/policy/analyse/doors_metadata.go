@@ -1,0 +1,129 @@
+package analyse
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/subresource"
+	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/policy/tree"
+)
+
+// metadataDoors returns the subresources that can write the metadata that a check reads.
+// A custom kind's status cannot.
+func (r *Rule) metadataDoors() []dispatch.MetadataDoor {
+	var doors []dispatch.MetadataDoor
+	for _, t := range r.knownKinds() {
+		if r.Mutates || t.Subresource != "" || !t.Operations.Has(target.Update) {
+			continue
+		}
+		labels, annotations := r.keysRead(t, "labels"), r.keysRead(t, "annotations")
+		for _, way := range metadataWriters(t) {
+			door := dispatch.MetadataDoor{Target: way, Labels: labels, Annotations: annotations, Fields: r.metadataRead(t)}
+			if r.names(way) {
+				continue
+			}
+			if subresource.Of(door.Target).StandIn {
+				door.Labels, door.Annotations, door.Fields = r.keysJudged(door.Target, "labels"), r.keysJudged(door.Target, "annotations"), nil
+			}
+			if door.Watches() {
+				doors = append(doors, door)
+			}
+		}
+	}
+	return doors
+}
+
+func metadataWriters(t target.Target) (ways []target.Target) {
+	for _, name := range [...]string{"status", "finalize", "approval", "binding"} {
+		if t.HasSubresource(name) {
+			ways = append(ways, t.Sub(name))
+		}
+	}
+	if isPod(t) {
+		binding := target.Of("v1", "Binding") // the older way to bind
+		binding.Operations = target.Create
+		ways = append(ways, binding)
+	}
+	return ways
+}
+
+// keysRead lists the keys of the object's own labels or annotations that the rule reads.
+func (r *Rule) keysRead(t target.Target, field string) []string {
+	var keys []string
+	selectors := []tree.Selector{r.Match}
+	for _, e := range r.Exceptions {
+		selectors = append(selectors, e.Selector)
+	}
+	for _, s := range selectors {
+		pairs := s.Labels
+		if field == "annotations" {
+			pairs = s.Annotations
+		}
+		for _, pair := range pairs {
+			if !r.AboutPods || isPod(t) { // a pod rule reads a workload's template
+				keys = append(keys, pair.Key)
+			}
+		}
+	}
+	if selector := r.Policy.ObjectSelector; selector != nil && field == "labels" {
+		keys = slices.AppendSeq(keys, maps.Keys(selector.MatchLabels))
+		for _, term := range selector.MatchExpressions {
+			keys = append(keys, term.Key)
+		}
+	}
+	return sortedSet(append(keys, keysIn(r.Uses, t, field)...))
+}
+
+// keysJudged lists the keys on which the rule has a say when it sees only those that a
+// request carries. A scheduler's own topology labels must pass, or no Pod would start.
+func (r *Rule) keysJudged(door target.Target, field string) []string {
+	require, ok := r.Verb.(*tree.Require)
+	if !ok || r.cannotJudgeThrough(door) != "" {
+		return nil
+	}
+	var keys []string
+	for _, c := range tree.Conjuncts(require.Conditions) {
+		if r.JudgedThrough(c, subresource.Of(door)) {
+			keys = append(keys, keysIn(r.usesIn(c), podview.Targets()[0], field)...)
+		}
+	}
+	return slices.DeleteFunc(sortedSet(keys), func(key string) bool { return key == "*" || strings.HasPrefix(key, "topology.kubernetes.io/") })
+}
+
+// metadataRead lists the other fields of the object's own metadata that the rule reads, and that a subresource can write.
+func (r *Rule) metadataRead(t target.Target) []string {
+	return slices.DeleteFunc([]string{"finalizers", "generateName", "ownerReferences"}, func(field string) bool {
+		return !slices.ContainsFunc(r.Uses, func(u Use) bool { return u.inOwnMetadata(t, field) })
+	})
+}
+
+// inOwnMetadata reports whether, in a request for the kind, the use is of this field of the object's metadata.
+func (u Use) inOwnMetadata(t target.Target, field string) bool {
+	root := u.Absolute.Root
+	own := root == fieldpath.Object || root == fieldpath.Pod && t.Is("", "Pod") || root == fieldpath.Namespace && t.Is("", "Namespace")
+	return own && !u.InOther && covers(u.Absolute.Steps, "metadata", field)
+}
+
+func keysIn(uses []Use, t target.Target, field string) []string {
+	var keys []string
+	for _, u := range uses {
+		switch steps := u.Absolute.Steps; {
+		case !u.inOwnMetadata(t, field):
+		case len(steps) < 3 || steps[2].IsComputed():
+			keys = append(keys, "*")
+		default:
+			keys = append(keys, steps[2].Name)
+		}
+	}
+	return keys
+}
+
+func sortedSet(keys []string) []string {
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
