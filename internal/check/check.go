@@ -86,7 +86,7 @@ func Run(ctx context.Context, config Config, sources []input.Source, out report.
 			}
 		}
 	}
-	r.summarize()
+	r.summarize(all)
 	return &r.summary, out.Finish(&r.summary)
 }
 
@@ -124,13 +124,13 @@ type checked struct {
 	problem *input.Problem
 	result  *report.Result
 	outcome *apiserver.Outcome
-	note    string
+	notes   []string
 }
 
 // vet reports what is wrong with an object that is only read.
 func (r *run) vet(object *input.Object, problem *input.Problem) checked {
 	if problem == nil {
-		if _, err := r.manifest(nil, object); err != nil {
+		if _, _, err := r.known.Address(r.Client, object, nil); err != nil {
 			problem = object.Problem(err)
 		}
 	}
@@ -141,7 +141,7 @@ func (r *run) store(object *input.Object, problem *input.Problem) checked {
 	if problem != nil {
 		return checked{problem: problem}
 	}
-	manifest, err := r.manifest(nil, object)
+	manifest, _, err := r.known.Address(r.Client, object, nil)
 	if err != nil {
 		return checked{problem: object.Problem(err)}
 	}
@@ -167,9 +167,9 @@ func (r *run) check(ctx context.Context, object *input.Object, problem *input.Pr
 		}()
 	}
 	var err error
-	c.outcome, err = r.admit(ctx, arena, object)
+	c.outcome, c.notes, err = r.admit(ctx, arena, object)
 	if err == nil {
-		c.result, c.note = resultOf(object, c.outcome), uncoveredTemplate(r.Table, object)
+		c.result, c.notes = resultOf(object, c.outcome), append(c.notes, uncoveredTemplate(r.Table, object)...)
 	}
 	if err == nil && r.Show {
 		show(c.result, c.outcome)
@@ -195,8 +195,6 @@ func (r *run) record(ctx context.Context, c checked) error {
 		return r.out.Problem(c.problem)
 	case c.result == nil:
 		return nil
-	case c.note != "":
-		r.notes[c.note] = true
 	}
 	r.updated = r.updated || c.outcome.Request.Operation == target.Update
 	if c.outcome.Assumed {
@@ -209,24 +207,24 @@ func (r *run) record(ctx context.Context, c checked) error {
 			r.notes["a policy covers "+namespace+" only if its includeNamespaces names it"] = true
 		}
 	}
-	for _, caveat := range c.outcome.Caveats {
-		r.notes[caveat] = true
+	for _, note := range append(c.notes, c.outcome.Caveats...) {
+		r.notes[note] = true
 	}
 	r.summary.Count(c.result)
 	return r.out.Result(c.result)
 }
 
-func (r *run) admit(ctx context.Context, arena *patch.Arena, object *input.Object) (*apiserver.Outcome, error) {
+func (r *run) admit(ctx context.Context, arena *patch.Arena, object *input.Object) (o *apiserver.Outcome, notes []string, err error) {
 	if object.IsReview() {
 		req, err := savedRequest(object)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			o, err = r.known.Server.AdmitSaved(ctx, req)
 		}
-		return r.known.Server.AdmitSaved(ctx, req)
+		return o, nil, err
 	}
-	manifest, err := r.manifest(arena, object)
+	manifest, notes, err := r.known.Address(r.Client, object, arena)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var stored *apiserver.Manifest
 	if manifest.Key.Name != "" {
@@ -234,21 +232,13 @@ func (r *run) admit(ctx context.Context, arena *patch.Arena, object *input.Objec
 	}
 	manifest.Arena = arena
 	req, err := apiserver.Request(r.Client, manifest, stored, r.Delete)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		o, err = r.known.Server.Admit(ctx, req)
 	}
-	return r.known.Server.Admit(ctx, req)
+	return o, notes, err
 }
 
-func (r *run) manifest(arena *patch.Arena, object *input.Object) (*apiserver.Manifest, error) {
-	document, err := object.DocumentIn(arena)
-	if err != nil {
-		return nil, err
-	}
-	return r.known.Server.Address(r.Client, object.APIVersion, object.Kind, document)
-}
-
-func (r *run) summarize() {
+func (r *run) summarize(sources []input.Source) {
 	if len(r.stored) > 0 && !r.updated {
 		r.notes["no object has the kind, namespace and name of an old one, so none was checked as an UPDATE"] = true
 	}
@@ -259,7 +249,7 @@ func (r *run) summarize() {
 		}
 		r.notes[fmt.Sprintf("the policy %q skipped %s %s", u.Webhook, report.Count(objects, "object"), which)] = true
 	}
-	for _, note := range r.known.Notes() {
+	for _, note := range append(r.known.Notes(), report.PassedOver(sources)...) {
 		r.notes[note] = true
 	}
 	r.summary.AssumedNamespaces = slices.Sorted(maps.Keys(r.assumed))

@@ -16,28 +16,28 @@ import (
 
 // uncoveredTemplate returns a note for a custom kind that holds a pod template which
 // no pod rule sees. Such an object is admitted, and its Pods may then be refused.
-func uncoveredTemplate(table *dispatch.Table, object *input.Object) string {
+func uncoveredTemplate(table *dispatch.Table, object *input.Object) (notes []string) {
 	t := target.Of(object.APIVersion, object.Kind)
 	if t.Builtin() || object.IsReview() {
-		return ""
+		return nil
 	}
 	found := templateIn(object.Get("spec"), "spec")
 	if found == "" || !hasPodRules(table) {
-		return ""
+		return nil
 	}
 	declared := table.Template(&review.Request{Kind: review.GroupVersionKind{Group: t.Group, Version: t.Version, Kind: t.Kind}, Operation: target.Create})
 	if declared == "" {
-		return fmt.Sprintf("%s holds a pod template that the pod rules do not cover, so only its Pods will be judged: add workloads: {%s/%[1]s: %[3]s} to the policy",
-			t.Kind, t.APIVersion(), found)
+		return []string{fmt.Sprintf("%s holds a pod template that the pod rules do not cover, so only its Pods will be judged: add workloads: {%s/%[1]s: %[3]s} to the policy",
+			t.Kind, t.APIVersion(), found)}
 	}
 	node := object.Node
 	for name := range strings.SplitSeq(declared+".spec", ".") {
 		_, node = yamldoc.Member(node, name)
 	}
 	if node != nil {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("%s has its pod template at %s, but workloads says %s, so only its Pods will be judged: correct the path", t.Kind, found, declared)
+	return []string{fmt.Sprintf("%s has its pod template at %s, but workloads says %s, so only its Pods will be judged: correct the path", t.Kind, found, declared)}
 }
 
 func hasPodRules(table *dispatch.Table) bool {

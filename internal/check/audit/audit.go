@@ -141,8 +141,8 @@ func (a *auditor) record(j judged) {
 	if o.Assumed && a.Cluster == nil {
 		a.assumed[a.ledger.text(j.id.namespace)] = true
 	}
-	for _, caveat := range o.Caveats {
-		a.notes[caveat] = true
+	for _, note := range append(j.notes, o.Caveats...) {
+		a.notes[note] = true
 	}
 }
 
@@ -173,7 +173,7 @@ func (a *auditor) finish() *report.AuditReport {
 	// An exception may well be for what was not read.
 	r.Exceptions = staleExceptions(a.Table, &a.exemptions, a.Namespace == "" && len(a.problems) == 0 && !a.InServer)
 
-	for _, note := range a.known.Notes() {
+	for _, note := range slices.Concat(a.known.Notes(), report.PassedOver(slices.Concat(a.Objects, a.Files))) {
 		a.notes[note] = true
 	}
 	if a.skipped > 0 {

@@ -10,11 +10,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/yamldoc"
 )
 
 // A Baseline is the findings of an earlier report, as digests.
@@ -44,7 +43,7 @@ func ReadBaseline(r io.Reader) (*Baseline, error) {
 		return err
 	})
 	// PowerShell saves a command's output as UTF-16.
-	err := json.UnmarshalRead(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), &file, json.WithUnmarshalers(add))
+	err := json.UnmarshalRead(yamldoc.AsUTF8(r), &file, json.WithUnmarshalers(add))
 	if err == nil && file.Results == nil {
 		err = errors.New("it has no results")
 	}

@@ -34,6 +34,7 @@ type judged struct {
 	faults  []fault
 	recipe  *recipe
 	restart *restart
+	notes   []string
 }
 
 // judge runs for several objects at once, so it changes nothing in a.
@@ -50,7 +51,7 @@ func (a *auditor) judge(ctx context.Context, object *stored) judged {
 }
 
 func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err error) {
-	manifest, err := a.manifest(object)
+	manifest, notes, err := a.manifest(object)
 	if err != nil || a.Namespace != "" && manifest.Key.Namespace != a.Namespace {
 		return j, err
 	}
@@ -58,6 +59,7 @@ func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err er
 	if err != nil {
 		return j, err
 	}
+	j.notes = notes
 	key := manifest.Key
 	name := cmp.Or(key.Name, req.Object.Get("metadata", "generateName").Text())
 	j.named, j.file = named{objectID{key.Group, key.Kind, key.Namespace, name}, req.Kind.Version}, report.ClusterName
@@ -82,19 +84,15 @@ func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err er
 	return j, err
 }
 
-func (a *auditor) manifest(object *stored) (*apiserver.Manifest, error) {
+func (a *auditor) manifest(object *stored) (_ *apiserver.Manifest, notes []string, _ error) {
 	written := object.written
 	switch {
 	case written == nil:
-		return object.listed, nil
+		return object.listed, nil, nil
 	case written.IsReview():
-		return nil, errors.New("a saved AdmissionReview is a request, and not a stored object: give it to the command check")
+		return nil, nil, errors.New("a saved AdmissionReview is a request, and not a stored object: give it to the command check")
 	}
-	document, err := written.Document()
-	if err != nil {
-		return nil, err
-	}
-	return a.known.Server.Address(a.client(), written.APIVersion, written.Kind, document)
+	return a.known.Address(a.client(), written, nil)
 }
 
 // isHistory reports whether the object runs nothing, and is kept only for a rollback or as a record.

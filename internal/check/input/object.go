@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,8 +26,6 @@ type Problem struct {
 	Message string `json:"message"`
 	// Note says that the input is only suspect, and must not fail the run.
 	Note bool `json:"-"`
-
-	readByKubectl bool // although Usher cannot read it
 }
 
 func (p *Problem) Error() string {
@@ -39,6 +38,11 @@ func (p *Problem) Error() string {
 // IsReview reports whether the document is a saved AdmissionReview.
 func (o *Object) IsReview() bool {
 	return o.Kind == "AdmissionReview" && strings.HasPrefix(o.APIVersion, "admission.k8s.io/")
+}
+
+// staysOutside reports whether the object is kept beside manifests, but never sent to a cluster.
+func (o *Object) staysOutside() bool {
+	return strings.HasPrefix(o.APIVersion, "usher.internal/") || strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/")
 }
 
 // Get returns the node under the given keys, or nil.
@@ -73,7 +77,10 @@ func (o *Object) DocumentIn(arena *patch.Arena) (*patch.Document, error) {
 	return arena.Parse(text)
 }
 
-// Problem places an error at the object.
+// Problem places an error at the object, unless it has a place.
 func (o *Object) Problem(err error) *Problem {
+	if placed, ok := errors.AsType[*Problem](err); ok {
+		return placed
+	}
 	return &Problem{File: o.File, Line: o.Node.Line, Message: err.Error()}
 }

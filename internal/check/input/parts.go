@@ -1,6 +1,9 @@
 package input
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A Part is a few objects and problems, which may be still to parse. It can be read once, on any goroutine.
 type Part = iter.Seq2[*Object, *Problem]
@@ -25,6 +28,7 @@ func Parts(sources []Source, kinds ...string) iter.Seq[Part] {
 		parsed := func(object *Object, problem *Problem) bool {
 			return flush() && yield(func(yield func(*Object, *Problem) bool) { yield(object, problem) })
 		}
+		sources := slices.DeleteFunc(slices.Clone(sources), func(s Source) bool { return s.Content != Manifest })
 		for _, source := range sources {
 			if !(reader{source, kinds, parsed, postponed}).read(len(sources) == 1) {
 				return

@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -121,10 +122,7 @@ func (r reader) object(o *Object) bool {
 	if items := o.Get("items"); items != nil && items.Kind == yaml.SequenceNode {
 		return !slices.ContainsFunc(items.Content, func(item *yaml.Node) bool { return !r.item(o, item) })
 	}
-	if strings.HasPrefix(o.APIVersion, "usher.internal/") || strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/") {
-		return true // kept beside manifests, but never sent to a cluster
-	}
-	return len(r.kinds) > 0 && !slices.Contains(r.kinds, o.Kind) || r.yield(o, nil)
+	return o.staysOutside() || len(r.kinds) > 0 && !slices.Contains(r.kinds, o.Kind) || r.yield(o, nil)
 }
 
 // readType replaces the type that the object's List implies with its own, or says what is missing.
@@ -136,11 +134,19 @@ func (o *Object) readType() (fault string) {
 	case o.Node.Kind != yaml.MappingNode:
 		return "not a Kubernetes object: expected a mapping with apiVersion and kind"
 	case o.Kind == "":
-		return "not a Kubernetes object: it has no kind"
+		return o.lacks("kind")
 	case o.APIVersion == "":
-		return "not a Kubernetes object: it has no apiVersion"
+		return o.lacks("apiVersion")
 	}
 	return ""
+}
+
+func (o *Object) lacks(name string) string {
+	fault := "not a Kubernetes object: it has no " + name
+	if key, _ := memberLike(o.Node, name); key != nil && key.Value != name {
+		fault += fmt.Sprintf(", but %q", key.Value)
+	}
+	return fault
 }
 
 // helmChatter names the lines that Helm prints around manifests, which happen to be YAML.
@@ -169,7 +175,7 @@ func (r reader) problem(line int, message string) bool {
 
 func (r reader) failure(err error) bool {
 	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-		return r.yield(nil, &Problem{File: r.source.Name, Line: fault.Line, Message: fault.Message, readByKubectl: !fault.Malformed})
+		return r.yield(nil, &Problem{File: r.source.Name, Line: fault.Line, Message: fault.Message})
 	}
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/usher/usher/internal/text/yamldoc"
 )
 
 // StdinName stands for standard input in reports.
@@ -24,6 +22,8 @@ type Source struct {
 	// Open starts reading. Unless the Source is a regular file or has been
 	// through [Spool], it works only once.
 	Open func() (io.ReadCloser, error)
+	// Content says why a file of a folder is passed over, if it is.
+	Content Content
 
 	once, stdin, found bool
 }
@@ -73,46 +73,6 @@ func Sources(paths []string, stdin io.Reader, ignored ...Glob) []Source {
 		return []Source{failed(paths[0], errors.New("--ignore leaves nothing to read"))}
 	}
 	return sources
-}
-
-// inFolder lists what kubectl apply --recursive would read. kubectl also reads
-// hidden files and kustomization.yaml, which mostly belong to other tools, so
-// those count only if they hold objects.
-func inFolder(folder string, ignored []Glob) (sources []Source) {
-	Walk(folder, ignored, func(entry Entry) {
-		switch {
-		case entry.Err != nil && !entry.Hidden:
-			sources = append(sources, failed(entry.Path, entry.Err))
-		case entry.Err != nil || !hasExtension(entry.Path):
-		case !entry.Hidden && IsManifest(entry.Path) || holdsObjects(entry.Path):
-			sources = append(sources, Found(entry.Path))
-		}
-	})
-	if len(sources) > 0 {
-		return sources
-	}
-	message := "the folder has no .yaml, .yml or .json file"
-	if len(ignored) > 0 {
-		message += " that --ignore leaves"
-	}
-	return []Source{failed(folder, errors.New(message))}
-}
-
-// holdsObjects reports whether kubectl might submit anything from a file.
-func holdsObjects(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	text, err := os.ReadFile(path)
-	if err != nil || !yamldoc.MayMention(text, "apiVersion") {
-		return false
-	}
-	for object, problem := range Objects([]Source{File(path)}) {
-		if object != nil || problem.readByKubectl {
-			return true
-		}
-	}
-	return false
 }
 
 func failed(name string, err error) Source {

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/usher/usher/internal/check/fields"
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
@@ -24,8 +26,10 @@ type Objects struct {
 	// Options are those that Server was given.
 	Options dispatch.Options
 
-	needs []lookup.Need
-	store *notingStore
+	table  *dispatch.Table
+	fields fields.Checker
+	needs  []lookup.Need
+	store  *notingStore
 	// unconverted has a note for each object that could not be stored.
 	unconverted []string
 }
@@ -33,7 +37,7 @@ type Objects struct {
 // New returns an empty cluster in which the table is installed. If options has a Cluster,
 // that answers the look-ups, and nothing is gathered for them.
 func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (o *Objects, err error) {
-	o = &Objects{Options: options}
+	o = &Objects{Options: options, table: table}
 	if options.Cluster == nil {
 		o.needs = table.Needs()
 	}
@@ -43,6 +47,22 @@ func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (
 	}
 	o.Server, err = apiserver.New(table, ownNamespace, o.Options)
 	return o, err
+}
+
+// Address is [apiserver.Server.Address] for an object that a person wrote, whose fields may be
+// misspelled. The notes name those that this program does not know. The arena may be nil.
+func (o *Objects) Address(client apiserver.Client, object *input.Object, arena *patch.Arena) (m *apiserver.Manifest, notes []string, err error) {
+	t := target.Of(object.APIVersion, object.Kind)
+	notes, err = o.fields.Check(object, o.table.Template(&review.Request{Kind: review.KindSentFor(t), Operation: target.Create}))
+	if err != nil {
+		return nil, nil, err
+	}
+	document, err := object.DocumentIn(arena)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err = o.Server.Address(client, object.APIVersion, object.Kind, document)
+	return m, notes, err
 }
 
 // ReadFiles takes in the sources, which must be readable twice. It passes over their problems.

@@ -208,6 +208,21 @@ func AssumedNote(namespaces []string) string {
 	return "namespaces that count as selected, because the input has no Namespace object for them: " + Some(namespaces)
 }
 
+// PassedOver has a note for each reason why files of a folder were not read.
+func PassedOver(sources []input.Source) (notes []string) {
+	files := map[input.Content][]string{}
+	for _, source := range sources {
+		files[source.Content] = append(files[source.Content], source.Name)
+	}
+	if others := files[input.NoManifest]; others != nil {
+		notes = append(notes, "passed over "+Count(len(others), "file")+" with no manifest: "+Some(others))
+	}
+	if templates := files[input.ChartTemplate]; templates != nil {
+		notes = append(notes, "passed over "+Count(len(templates), "chart template")+", which can be checked only as helm template renders them: "+Some(templates))
+	}
+	return notes
+}
+
 // inFull is Detail, with what an audit adds.
 func (f Finding) inFull(top Identity) string {
 	if reach := f.Reach(top); reach != "" {

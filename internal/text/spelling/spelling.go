@@ -20,6 +20,12 @@ func Nearest(typed string, words []string) (nearest string, near bool) {
 	return nearest, best <= 1+len(typed)/5
 }
 
+// Slip is Nearest, for where a wrong guess would refuse a real word: two edits at most count as near.
+func Slip(typed string, words []string) (meant string, slip bool) {
+	meant, near := Nearest(typed, words)
+	return meant, near && distance(strings.ToLower(typed), strings.ToLower(meant)) <= 2
+}
+
 // Hint suggests the nearest word, or lists the choices if none is near and they are few.
 func Hint(typed string, words []string) string {
 	nearest, near := Nearest(typed, words)

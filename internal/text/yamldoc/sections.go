@@ -37,8 +37,11 @@ type sections struct {
 	failure error // from source
 }
 
+// AsUTF8 reads text in the encoding that its byte order mark names, as kubectl does.
+func AsUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
 func newSections(r io.Reader) *sections {
-	return &sections{source: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), line: 1}
+	return &sections{source: bufio.NewReader(AsUTF8(r)), line: 1}
 }
 
 // allow sets how many more bytes may be read.
