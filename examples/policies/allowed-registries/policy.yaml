@@ -1,8 +1,9 @@
-# Images come only from registries that the company trusts.
+# Images come only from the company's registry, or are Docker's official ones.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
   - name: allowed-registries
     requireImages:
-      registries: [registry.example.com, docker.io/library]
-    advice: mirror the image to registry.example.com
+      # A mirror serves whatever anyone has published, so list only the part of it that you trust.
+      registries: [registry.example.com, docker.io/library, mirror.example.com/hub/library]
+    advice: copy the image to registry.example.com

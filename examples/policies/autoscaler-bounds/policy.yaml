@@ -1,4 +1,4 @@
-# An autoscaler keeps a spare replica, has room to scale, and cannot run away.
+# A HorizontalPodAutoscaler stays between 2 and 20 replicas, and its maximum is above its minimum.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

@@ -1,17 +1,15 @@
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: web
-spec:
-  minAvailable: 3
-  selector:
-    matchLabels: {app: web}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
+# Helm has applied the budget first. With no replicas written, this has one.
+apiVersion: apps/v1
+kind: Deployment
 metadata:
   name: api
 spec:
-  minAvailable: 1
   selector:
     matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+        - name: app
+          image: registry.example.com/shop/web:1.4.2

@@ -1,4 +1,5 @@
-# Containers that ask for nothing get modest resources, so none runs without a memory limit.
+# Containers get modest requests and a memory limit where they have none. Debug containers cannot have any.
+# If your namespaces have LimitRanges, add "limitRanges: true" to keep these amounts within them.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

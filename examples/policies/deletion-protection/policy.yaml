@@ -1,4 +1,5 @@
-# A claim that is labelled as protected cannot be deleted by accident.
+# A claim that is labelled as protected cannot be deleted, except with its whole namespace.
+# The claim outlives its owner too, such as a StatefulSet. Whoever may edit the claim can take the label off.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

@@ -1,4 +1,5 @@
-# A disruption budget lets a node be drained, and says which Pods it is for.
+# A disruption budget names the Pods that it is for, and does not forbid every eviction outright.
+# A minAvailable can still be too high for its workload: see budget-below-replicas.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
@@ -6,9 +7,11 @@ rules:
     match:
       kinds: [PodDisruptionBudget]
     require:
-      - {path: spec.maxUnavailable, noneOf: [0, 0%]}
-      - {path: spec.minAvailable, noneOf: [100%]}
-    advice: allow at least one Pod to be away
+      # Kubernetes takes 00% for 0%, and a budget with neither field allows no eviction.
+      - anyOf:
+          - {path: spec.maxUnavailable, regex: "[1-9][0-9]*%?"}
+          - {path: spec.minAvailable, regex: "[0-9]+|[0-9]{1,2}%"}
+    advice: set maxUnavailable above 0, or minAvailable below 100%
 
   - name: budget-selects
     match:
@@ -16,5 +19,6 @@ rules:
     require:
       - anyOf:
           - {path: spec.selector.matchLabels, count: {min: 1}}
-          - {path: spec.selector.matchExpressions, count: {min: 1}}
-    advice: an empty selector covers every Pod in the namespace
+          - {path: "spec.selector.matchExpressions[operator=In]", present: true}
+          - {path: "spec.selector.matchExpressions[operator=Exists]", present: true}
+    advice: a selector that asks for no label covers other Pods of the namespace too

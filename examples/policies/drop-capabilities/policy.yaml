@@ -9,3 +9,5 @@ rules:
   - name: added-capabilities
     require:
       - {path: "$container.securityContext.capabilities.add[*]", oneOf: [NET_BIND_SERVICE]}
+      # A privileged container has them all, whatever it drops.
+      - {path: $container.securityContext.privileged, noneOf: [true]}

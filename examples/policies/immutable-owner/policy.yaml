@@ -1,4 +1,4 @@
-# Once an object has an owner label, the label stays as it is.
+# Once a ConfigMap, Deployment or Service has an owner label, the label stays until the object is deleted.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

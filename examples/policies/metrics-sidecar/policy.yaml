@@ -1,4 +1,5 @@
 # A Pod that asks for it gets a metrics exporter. Annotations give its port and resources.
+# The exporter must end on SIGTERM, or each Pod and Job waits out its grace period.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
@@ -7,11 +8,12 @@ rules:
       annotations: {metrics.example.com/inject: "true"}
     inject:
       sidecars:
-        - name: metrics
+        # Many charts have a container and a port of their own that are called metrics.
+        - name: platform-metrics
           image: registry.example.com/infra/exporter:0.9.0
           args: ['--port=${{ $pod.metadata.annotations["metrics.example.com/port"] | "9102" | number }}']
           ports:
-            - name: metrics
+            - name: platform-stats
               containerPort: ${{ $pod.metadata.annotations["metrics.example.com/port"] | "9102" | number }}
           resources:
             requests:
@@ -19,3 +21,10 @@ rules:
               memory: &memory ${{ $pod.metadata.annotations["metrics.example.com/memory"] | "32Mi" }}
             limits:
               memory: *memory
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}

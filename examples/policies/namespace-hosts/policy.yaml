@@ -1,4 +1,5 @@
-# An Ingress serves only hosts that end in its namespace, so no team can take another's traffic.
+# An Ingress serves only NAMESPACE.example.com and the hosts below it, so it cannot take another team's traffic.
+# Other kinds that route, such as HTTPRoute, need rules of their own.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
@@ -11,4 +12,6 @@ rules:
         like: &own ["${{ metadata.namespace }}.example.com", "*.${{ metadata.namespace }}.example.com"]
       - path: spec.tls[*].hosts[*]
         like: *own
+      # These serve hosts that no rule names.
       - {path: spec.defaultBackend, present: false}
+      - {path: 'metadata.annotations["*/server-alias*"]', present: false}

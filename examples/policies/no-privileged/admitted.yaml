@@ -1,7 +1,13 @@
 apiVersion: v1
+kind: Namespace
+metadata:
+  name: network
+---
+apiVersion: v1
 kind: Pod
 metadata:
   name: network
+  namespace: network
 spec:
   containers:
     - name: app

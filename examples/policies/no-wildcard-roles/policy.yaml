@@ -1,4 +1,5 @@
 # A role names its verbs, groups and resources, so it does not grow when the cluster gains new ones.
+# Older roles that have wildcards can still be bound, and an aggregated role can take them in by a label.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
@@ -13,4 +14,13 @@ rules:
       - {path: "rules[*].apiGroups[*]", noneOf: ["*"]}
       # A resource can also be */scale, which is that subresource of every resource.
       - {path: "rules[*].resources[*]", regex: "[^*]+"}
+      - {path: "rules[*].nonResourceURLs[*]", noneOf: ["*", "/*"]}
     advice: list each one that the role needs
+
+  - name: no-aggregated-admin
+    match:
+      kinds: [ClusterRole]
+    each: aggregationRule.clusterRoleSelectors
+    require:
+      - not: {path: $item, selects: {kubernetes.io/bootstrapping: rbac-defaults}}
+    advice: this would copy the rules of cluster-admin, so select by a label of your own

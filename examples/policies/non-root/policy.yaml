@@ -1,4 +1,6 @@
-# Pods get safe security settings unless they have their own, and none runs as root.
+# No container starts as root, and a Pod that names no seccomp profile gets the runtime's own.
+# The kubelet does not start an image whose user is root, a debug image included, unless runAsUser names another.
+# A setuid program can still become root: see pod-security.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

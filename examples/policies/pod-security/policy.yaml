@@ -1,4 +1,5 @@
 # Pods meet the restricted Pod Security Standard, but for one team's node exporter.
+# Whoever may create Pods in that team's namespace can use the exporter's label, and so reach the node.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

@@ -1,4 +1,4 @@
-# No container asks for too little or too much, at creation or by a resize.
+# No container asks for too little or too much, at creation or by a resize. It need not have a CPU limit.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

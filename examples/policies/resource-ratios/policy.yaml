@@ -1,7 +1,17 @@
-# A limit stays near its request, so that nodes are not overcommitted.
+# Memory has a limit of at most twice the request, and a CPU limit, if there is one, is at most four times the request.
+# Small limits are free of that, such as those of cert-manager's solvers and those that default-resources gives.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
-  - name: resource-ratios
+  - name: memory-ratio
+    except:
+      - where: [{path: $container.resources.limits.memory, max: 256Mi}]
     requireResources:
-      maxRatio: {cpu: 4, memory: 2}
+      limits: [memory]
+      maxRatio: {memory: 2}
+
+  - name: cpu-ratio
+    except:
+      - where: [{path: $container.resources.limits.cpu, max: 100m}]
+    requireResources:
+      maxRatio: {cpu: 4}

@@ -1,4 +1,4 @@
-# An Argo Rollout is held to the same rules as a Deployment.
+# An Argo Rollout is held to the same rules as a Deployment. That goes for the rules of this policy alone.
 apiVersion: usher.internal/v1
 kind: Policy
 workloads:
@@ -18,3 +18,10 @@ rules:
       kinds: [Deployment, Rollout]
     require:
       - {path: spec.replicas, max: 20, optional: true}
+  - name: rollout-replicas
+    match:
+      kinds: [Rollout]
+    require:
+      - {path: spec.strategy.blueGreen.previewReplicaCount, max: 20, optional: true}
+      - {path: "spec.strategy.canary.steps[*].setCanaryScale.replicas", max: 20, optional: true}
+      - {path: "spec.strategy.canary.steps[*].experiment.templates[*].replicas", max: 20, optional: true}

@@ -1,4 +1,5 @@
-# Batch Pods run on spot nodes, and no Pod tolerates the control plane or every taint.
+# Batch Pods may run on spot nodes, and no Pod tolerates the control plane or every taint.
+# A node agent's DaemonSet needs an exception. A Pod that sets nodeName gets past a NoSchedule taint with no toleration.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

@@ -1,15 +1,19 @@
-# A workload's Pods spread over zones, unless its author has said how.
+# The Pods of a Deployment or StatefulSet spread over zones and nodes, unless its author has said how.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:
   - name: topology-spread
     match:
       kinds: [Deployment, StatefulSet]
-    append:
+    default:
       - path: $pod.spec.topologySpreadConstraints
-        key: topologyKey
         value:
-          topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector: ${{ spec.selector | value }}
+          - topologyKey: topology.kubernetes.io/zone
+            maxSkew: 1
+            whenUnsatisfiable: ScheduleAnyway
+            labelSelector: ${{ spec.selector | value }}
+          # Any constraint turns off the scheduler's own spreading over nodes.
+          - topologyKey: kubernetes.io/hostname
+            maxSkew: 1
+            whenUnsatisfiable: ScheduleAnyway
+            labelSelector: ${{ spec.selector | value }}

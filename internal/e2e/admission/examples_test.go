@@ -22,7 +22,7 @@ import (
 	"github.com/usher/usher/internal/e2e/podgen"
 )
 
-// examples is every example policy, installed and enforced where a namespace has its name as a label.
+// examples is every example policy, installed where a namespace has its name as a label.
 type examples struct {
 	cluster *e2e.Cluster
 	install *e2e.Install
@@ -43,6 +43,9 @@ func risky() map[string]string {
 // denyAll is a further policy, which refuses every update that a rule can.
 const denyAll = "deny-all"
 
+// together is a further policy, with the rules of all examples but image-digests: the images that they inject have no digest.
+const together = "together"
+
 func installExamples(t *testing.T) examples {
 	paths, err := filepath.Glob(e2e.Path(t, "examples/policies/*/policy.yaml"))
 	require.NoError(t, err)
@@ -57,18 +60,25 @@ func installExamples(t *testing.T) examples {
 			Workloads map[string]string
 		}
 		require.NoError(t, yaml.Unmarshal(text, &policy))
-		for _, rule := range policy.Rules {
-			delete(rule, "action")
-		}
-		rules, err := json.Marshal(policy.Rules)
-		require.NoError(t, err)
 		name := filepath.Base(filepath.Dir(path))
+		if name == "no-plain-secrets" { // it is meant to be enforced after a trial
+			delete(policy.Rules[0], "action")
+		}
+		rules, err := json.Marshal(policy.Rules, json.Deterministic(true))
+		require.NoError(t, err)
 		e.rules[name] = string(rules)
 		workloads[name], err = json.Marshal(policy.Workloads)
 		require.NoError(t, err)
 	}
 	all := risky()
 	all[denyAll] = `[{name: nothing, match: {kinds: [Pod, Job, ReplicaSet, Deployment, PersistentVolumeClaim, RoleBinding], operations: [UPDATE]}, deny: not here}]`
+	var lists []string
+	for _, name := range e.names() {
+		if name != "image-digests" {
+			lists = append(lists, strings.Trim(e.rules[name], "[]"))
+		}
+	}
+	all[together], workloads[together] = "["+strings.Join(lists, ",")+"]", workloads["rollouts"]
 	maps.Copy(all, e.rules)
 	var documents []string
 	for name, rules := range all {
@@ -94,6 +104,13 @@ func TestExamples(t *testing.T) {
 		"a valid Pod is denied by a rule or stays valid":           e.validPodsStayValid,
 		"they admit a Windows Pod":                                 e.admitWindows,
 		"an old binding can be applied again but gains no subject": e.oldBinding,
+		"no name earns cluster-admin":                              e.namesEarnNothing,
+		"an annotation gets no other storage class":                e.annotatedClass,
+		"no template carries a reserved label":                     e.reservedInTemplates,
+		"a solver shares its host and needs no certificate":        e.solver,
+		"Helm can raise a budget but not install one that blocks":  e.helmBudget,
+		"a Service can have a twin":                                e.twinServices,
+		"together they admit an ordinary application":              e.ordinaryApplication,
 		"every delete finishes":                                    e.deletesFinish,
 		"no review takes the server past its memory":               e.worstReviews,
 	} {

@@ -55,8 +55,8 @@ func worstReviews() []worstReview {
 			`"securityContext":{"capabilities":{"add":[` + numbered(400_000, `"#"`) + `],"drop":[` + numbered(400_000, `"#"`) + `]}}}],` +
 			`"volumes":[` + numbered(12_000, `{"name":"v#","emptyDir":{},"hostPath":{}}`) + `],"tolerations":[` + numbered(12_000, `{}`) + `]`)},
 		{name: "many subjects by old ones", kind: "RoleBinding",
-			object: `{"roleRef":{"name":"cluster-admin"},"subjects":[` + numbered(24_000, `{"name":"new#"}`) + `]}`,
-			old:    `{"roleRef":{"name":"cluster-admin"},"subjects":[` + numbered(24_000, `{"name":"old#"}`) + `]}`},
+			object: `{"roleRef":{"kind":"ClusterRole","name":"cluster-admin"},"subjects":[` + numbered(24_000, `{"name":"new#"}`) + `]}`,
+			old:    `{"roleRef":{"kind":"ClusterRole","name":"cluster-admin"},"subjects":[` + numbered(24_000, `{"name":"old#"}`) + `]}`},
 		{name: "many long hosts", kind: "Ingress", object: `{"spec":{"rules":[` + numbered(49_000, `{"host":"#`+long[:100]+`"}`) + `]}}`},
 		{name: "many hosts by many certificates", kind: "Ingress", object: `{"metadata":{"namespace":"shop"},"spec":{` +
 			`"rules":[` + numbered(24_000, `{"host":"#`+long[:100]+`"}`) + `],"tls":[{"hosts":[` + numbered(100_000, `"#.example.com"`) + `]}]}}`},

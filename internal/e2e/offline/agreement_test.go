@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
@@ -134,7 +135,8 @@ func sameVerdict(t *testing.T, offline report.Result, live e2e.Result) {
 			warnings = append(warnings, line)
 		}
 	}
-	assert.ElementsMatch(t, warnings, live.Warnings())
+	fromAPIServer := func(warning string) bool { return strings.Contains(warning, ": deprecated since v") }
+	assert.ElementsMatch(t, warnings, slices.DeleteFunc(live.Warnings(), fromAPIServer))
 }
 
 func lastDryRun(t *testing.T, cluster *e2e.Cluster) e2e.AuditEvent {
@@ -148,31 +150,42 @@ func lastDryRun(t *testing.T, cluster *e2e.Cluster) e2e.AuditEvent {
 	return e2e.AuditEvent{}
 }
 
-// replay makes the API server send a request like a saved one.
+// replay stores the object that a saved request is about, and then sends the request.
 func replay(t *testing.T, kubectl e2e.Kubectl, saved *patch.Document) e2e.Result {
 	t.Helper()
 	req, err := review.Decode(string(saved.JSON()))
 	require.NoError(t, err)
-	switch req.Subresource {
-	case "scale":
+	switch {
+	case req.Subresource == "scale":
 		kubectl.Must(t, "create", "deployment", req.Name, "--image=app:1", "--replicas="+req.OldObject.Get("spec", "replicas").Text())
-	case "exec", "attach":
+	case req.Operation == target.Connect:
 		kubectl.Apply(t, fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":%q},"spec":{"containers":[{"name":"app","image":"app:1"}]}}`, req.Name))
-	default:
+	case req.Operation != target.Create:
 		kubectl.Apply(t, string(req.OldObject.JSON()))
 	}
-	path := "/" + filepath.Join("apis", req.Resource.Group, req.Resource.Version, "namespaces", req.Namespace, req.Resource.Resource, req.Name, req.Subresource)
-	if req.Resource.Group == "" {
-		path = strings.Replace(path, "/apis", "/api", 1)
-	}
+	return send(t, kubectl, saved)
+}
+
+// send makes the API server send a request like a saved one, as a dry run.
+func send(t *testing.T, kubectl e2e.Kubectl, saved *patch.Document) e2e.Result {
+	t.Helper()
+	req, err := review.Decode(string(saved.JSON()))
+	require.NoError(t, err)
 	user := kubectl.As(req.User(), append(req.Groups(), "system:masters")...).Stdin(string(req.Object.JSON()))
+	resource := req.Resource.Resource + "." + req.Resource.Group
 	switch req.Operation {
 	case target.Connect:
-		return user.Try(t, "create", "--raw", path+"?stdout=true&command=sh", "-f", "-")
+		path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/%s?stdout=true&command=sh", req.Namespace, req.Name, req.Subresource)
+		return user.Try(t, "create", "--raw", path, "-f", "-")
+	case target.Create:
+		return user.Try(t, "create", "-f", "-", "--dry-run=server")
 	case target.Delete:
-		return user.Try(t, "delete", "--raw", path+"?dryRun=All")
+		return user.Try(t, "delete", resource, req.Name, "--dry-run=server")
 	}
-	return user.Try(t, "replace", "--raw", path+"?dryRun=All", "-f", "-")
+	// A patch keeps what the API server has added to the stored object.
+	change, err := jsonpatch.CreateMergePatch(req.OldObject.JSON(), req.Object.JSON())
+	require.NoError(t, err)
+	return user.Try(t, "patch", resource, req.Name, "--subresource="+req.Subresource, "--type=merge", "-p", string(change), "--dry-run=server")
 }
 
 func parse(t *testing.T, text string) *patch.Document {

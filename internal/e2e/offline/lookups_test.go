@@ -3,7 +3,6 @@
 package offline_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,12 +92,11 @@ func storeAll(t *testing.T, cluster *e2e.Cluster, kubectl e2e.Kubectl, objects s
 	}
 }
 
-// submit tries an object, or the exec that a saved review stands for.
+// submit tries an object, or the request that a saved review stands for.
 func submit(t *testing.T, kubectl e2e.Kubectl, document string) e2e.Result {
 	saved := parse(t, document)
 	if saved.Get("kind").Text() != review.Kind {
 		return kubectl.Stdin(document).Try(t, "apply", "--dry-run=server", "-o=json", "-f", "-")
 	}
-	path := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/exec?stdout=true&command=sh", kubectl.Namespace, saved.Get("request", "name").Text())
-	return kubectl.Stdin("{}").Try(t, "create", "--raw", path, "-f", "-")
+	return send(t, kubectl, saved)
 }

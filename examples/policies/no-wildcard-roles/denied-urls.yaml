@@ -1,0 +1,6 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: urls
+rules:
+  - {nonResourceURLs: ["*"], verbs: [get]}

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: trusted
+  labels: {platform.example.com/trusted: "true"}

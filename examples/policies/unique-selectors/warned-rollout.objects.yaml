@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: web-stable
+spec:
+  selector: {app: web}
+  ports: [{port: 80}]
