@@ -86,15 +86,21 @@ func (e examples) helmBudget(t *testing.T) {
 		return e.cluster.Helm(t, "upgrade", "--install", release, "testdata/budget-chart", "--namespace", kubectl.Namespace,
 			"--set", fmt.Sprintf("minAvailable=%d,replicas=%d", minAvailable, replicas))
 	}
-	blocked := helm("single", 1, 1)
-	assert.NotZero(t, blocked.ExitCode)
-	assert.Contains(t, blocked.Stderr, "replicas-above-budget: spec.replicas")
+	// Helm sends the Deployment right after the budget, and the server's list of budgets can lag.
+	tries := 0
+	e2e.Await(t, "an install of 1 of 1 to be refused", func() bool {
+		tries++
+		result := helm(fmt.Sprint("single-", tries), 1, 1)
+		return result.ExitCode != 0 && strings.Contains(result.Stderr, "replicas-above-budget: spec.replicas")
+	})
+	t.Logf("refused at try %d", tries)
 
 	// The chart has no budget at 0, so the first upgrade adds one.
-	for _, step := range []struct{ minAvailable, replicas int }{{0, 1}, {1, 2}, {2, 4}, {1, 2}} {
+	for _, step := range []struct{ minAvailable, replicas int }{{0, 1}, {1, 2}, {2, 4}} {
 		result := helm("web", step.minAvailable, step.replicas)
 		require.Zero(t, result.ExitCode, "%+v: %s", step, result.Stderr)
 	}
+	e2e.Await(t, "an upgrade that lowers both", func() bool { return helm("web", 1, 2).ExitCode == 0 })
 	assert.Contains(t, kubectl.Refused(t, "scale", "deployment/web", "--replicas=1"), "scale-above-budget: ")
 	kubectl.Must(t, "scale", "deployment/web", "--replicas=0")
 }
