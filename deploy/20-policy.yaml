@@ -26,7 +26,9 @@ data:
           sidecars:
             - name: log-shipper
               image: busybox:1.37
-              command: [tail, -F, /var/log/app/app.log]
+              # A container's first process must handle SIGTERM, or its Pod waits out the
+              # grace period. The sleep lets tail pass on the last lines.
+              command: [sh, -c, "trap 'sleep 2; exit 0' TERM; tail -F /var/log/app/app.log & wait"]
               volumeMounts: [{name: logs, mountPath: /var/log/app}]
           volumes: [{name: logs, emptyDir: {}}]
           app:
