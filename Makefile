@@ -1,7 +1,7 @@
 # Only Go and make are needed for build, run, test and fuzz. The other targets take
 # their tools from PATH, or install them with hack/tools.sh.
 .DEFAULT_GOAL := help
-.PHONY: help build run test race golden lint apidiff e2e e2e-oldest fuzz bench soak clean
+.PHONY: help build run test race golden lint apidiff e2e e2e-oldest e2e-node e2e-cluster fuzz bench soak clean
 
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 OLDEST_KUBERNETES := 1.30.3
@@ -33,11 +33,23 @@ apidiff: ## Hold the exported Go API to that of the first release
 
 e2e: ## Test against a real control plane on loopback: [RUN=pattern]
 	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) crane helm) && \
-		go test -tags e2e -count=1 -p 1 -timeout 45m -run '$(RUN)' ./internal/e2e/...
+		go test -tags e2e -count=1 -p 1 -timeout 45m -run '$(RUN)' $$(go list -tags e2e ./internal/e2e/... | grep -v '/node$$')
 
 e2e-oldest: ## Test admission against the oldest Kubernetes that is supported: [RUN=pattern]
 	@PATH=$$(hack/tools.sh kubernetes=$(OLDEST_KUBERNETES) $(CONTROL_PLANE)) && kube-apiserver --version && \
 		go test -tags e2e -count=1 -timeout 20m -run '$(RUN)' ./internal/e2e/admission
+
+# The node has no route out, so all that the tests need is fetched first.
+e2e-node: ## Build the image, and test it on a throwaway node, as root: [RUN=pattern]
+	IMAGE=usher:dev PUSH=0 ARCHES= MAIN=. OUT=dist hack/image.sh
+	go mod download
+	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) kube-scheduler kubelet kube-proxy helm) && \
+		hack/node/run.sh dist/image-$$(go env GOARCH).tar $(MAKE) e2e-cluster CONTEXT=node IMAGE=usher:dev
+
+e2e-cluster: ## Test an image in a cluster that has it: CONTEXT= [IMAGE=usher:dev] [RUN=pattern]
+	$(if $(and $(CONTEXT),$(filter command line,$(origin CONTEXT))),,$(error name the cluster, as in: make e2e-cluster CONTEXT=kind-kind))
+	@PATH=$$(hack/tools.sh kubectl helm) && USHER_TEST_CONTEXT='$(CONTEXT)' USHER_TEST_IMAGE='$(IMAGE)' \
+		go test -tags e2e -count=1 -parallel 3 -timeout 20m -v -run '$(RUN)' ./internal/e2e/node
 
 fuzz: ## Run every fuzz target: [FUZZTIME=1m] each
 	hack/fuzz.sh

@@ -22,6 +22,11 @@ type Kubectl struct {
 	env       []string
 }
 
+// Context is for a cluster of the user's own, by its name in their kubeconfig.
+func Context(name string) Kubectl {
+	return Kubectl{flags: []string{"--context", name}, env: os.Environ()}
+}
+
 // In works in a namespace.
 func (k Kubectl) In(namespace string) Kubectl {
 	k.Namespace = namespace
@@ -46,12 +51,18 @@ func (k Kubectl) Stdin(text string) Kubectl {
 	return k
 }
 
+// Command returns kubectl's command, for a test that runs it in the background.
+func (k Kubectl) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command("kubectl", slices.Concat(k.flags, []string{"--namespace=" + k.Namespace}, args)...)
+	cmd.Env, cmd.SysProcAttr = append([]string{}, k.env...), dieWithParent()
+	return cmd
+}
+
 // Try runs kubectl, which may fail.
 func (k Kubectl) Try(t testing.TB, args ...string) Result {
 	t.Helper()
-	cmd := exec.Command("kubectl", slices.Concat(k.flags, []string{"--namespace=" + k.Namespace}, args)...)
+	cmd := k.Command(args...)
 	cmd.Stdin = strings.NewReader(k.stdin)
-	cmd.Env = append([]string{}, k.env...)
 	return run(t, cmd)
 }
 
