@@ -11,8 +11,11 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/usher/usher/admission"
@@ -30,7 +33,25 @@ func main() {
 	// The API server keeps an idle connection for 90 s and does not retry a
 	// review, so the server must not be the first to close one.
 	server := &http.Server{Addr: *listen, Handler: new(app).routes(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	log.Fatal(server.ListenAndServeTLS(filepath.Join(*certDir, "tls.crt"), filepath.Join(*certDir, "tls.key")))
+	// The kubelet stops a container with SIGTERM.
+	stopping, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if err := serve(stopping, server, *certDir); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// serve returns once ctx has ended and the reviews in flight are answered.
+func serve(ctx context.Context, server *http.Server, certDir string) error {
+	failed := make(chan error, 1)
+	go func() {
+		failed <- server.ListenAndServeTLS(filepath.Join(certDir, "tls.crt"), filepath.Join(certDir, "tls.key"))
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return server.Shutdown(context.Background())
+	}
 }
 
 func (a *app) routes() http.Handler {
