@@ -34,6 +34,7 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/serve/endpoint"
 	"github.com/usher/usher/patch"
@@ -64,12 +65,13 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 	}
 	store := lookup.NewStore(table.Needs()...)
 	c := &client{ctx: handlers.WithObjects(cmp.Or(request.Context, context.Background()), store), saved: saved, repeated: map[string]bool{}}
-	c.server = endpoint.New(set.Configure(endpoint.Config{Table: set.Table, Observe: func(o endpoint.Observation) { c.findings = o.Findings }}))
+	owners := ownership.Known{}
+	c.server = endpoint.New(set.Configure(endpoint.Config{Table: set.Table, Owners: owners, Observe: func(o endpoint.Observation) { c.findings = o.Findings }}))
 	server, err := apiserver.NewCalling(table, c.call)
 	if err != nil {
 		return nil, err
 	}
-	others := cluster{table, server, store, cmp.Or(req.Namespace, "default")}
+	others := cluster{table, server, store, owners, cmp.Or(req.Namespace, "default")}
 	for i, source := range request.Objects {
 		if err := others.add(c.ctx, source); err != nil {
 			return nil, fmt.Errorf("reading Objects[%d]: %w", i, err)

@@ -86,21 +86,20 @@ func TestAPatchIsForTheObjectAsItWasWritten(t *testing.T) {
 	assert.JSONEq(t, `[{"op":"add","path":"/spec/tolerations","value":[{"key":"spot"}]}]`, result.Patch)
 }
 
-func TestAnUpdateThatBreaksAPodsFixedSpecIsRefused(t *testing.T) {
-	for want, edit := range map[string]func(*corev1.PodSpec){
-		"kube-apiserver: spec.containers: an update cannot add a container to a Pod": func(spec *corev1.PodSpec) {
-			if len(spec.Containers) == 1 {
-				spec.Containers = append(spec.Containers, corev1.Container{Name: "proxy", Image: "proxy:1"})
-			}
-		},
-		"kube-apiserver: spec.hostname: was changed by a mutation, but is fixed once the Pod exists": func(spec *corev1.PodSpec) { spec.Hostname = "web" },
-		"": func(spec *corev1.PodSpec) { spec.Containers[0].Image = "app:2" },
-	} {
-		assert.True(t, Admit(t, editingPods(edit), Request{Target: "Pod", Object: barePod}).Allowed)
-		result := Admit(t, editingPods(edit), Request{Target: "Pod", Object: barePod, OldObject: barePod})
-		assert.Equal(t, want, result.Message)
-		assert.Equal(t, want == "", result.Allowed)
-	}
+func TestAHandlerChangesOnlyWhatAnUpdateOfAPodMay(t *testing.T) {
+	mux := editingPods(func(spec *corev1.PodSpec) {
+		if len(spec.Containers) == 1 {
+			spec.Containers = append(spec.Containers, corev1.Container{Name: "proxy", Image: "proxy:1"})
+		}
+		spec.Hostname, spec.Containers[0].Image = "web", "app:2"
+	})
+	assert.Contains(t, Admit(t, mux, Request{Target: "Pod", Object: barePod}).Patch, "proxy:1")
+	result := Admit(t, mux, Request{Target: "Pod", Object: barePod, OldObject: barePod})
+	assert.JSONEq(t, `[{"op":"replace","path":"/spec/containers/0/image","value":"app:2"}]`, result.Patch)
+
+	const two = `{spec: {containers: [{name: app, image: "app:1"}, {name: own, image: "own:1"}]}}`
+	result = Admit(t, mux, Request{Target: "Pod", Object: two, OldObject: barePod})
+	assert.Equal(t, "kube-apiserver: spec.containers: an update cannot add a container to a Pod", result.Message)
 }
 
 func TestWritingASidecarAgainWithoutItsDefaultsIsNoSecondChange(t *testing.T) {

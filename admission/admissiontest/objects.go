@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
@@ -20,6 +21,7 @@ type cluster struct {
 	table  *dispatch.Table
 	server *apiserver.Server
 	store  *lookup.Store
+	owners ownership.Known
 	// namespace is for objects that name none.
 	namespace string
 }
@@ -59,6 +61,7 @@ func (c cluster) addOne(ctx context.Context, object *patch.Document, goType stri
 		}
 	}
 	c.server.Learn(apiserver.Client{Namespace: c.namespace}, kind.APIVersion(), kind.Kind, object)
+	c.owners.Add(kind, object)
 
 	if !c.store.Keeps(kind) {
 		return nil

@@ -17,6 +17,10 @@ revertToStarter: false
 #   - {kind: ConfigMap, namespace: platform, name: admission}
 reads: []
 
+# Lets the server get the built-in workloads, so that a mutation of a Pod's labels keeps
+# to its owner's selector. Put a policy's custom workloads in "reads".
+readOwners: true
+
 # Judges what is already stored, into the gauge usher_audit_findings and the log.
 audit:
   # How long to wait between audits, such as 1h. Empty means no audit.

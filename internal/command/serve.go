@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/cluster/cache"
+	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/manage"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/install/manifest"
@@ -125,7 +126,7 @@ func (s serving) run(ctx context.Context, out io.Writer) error {
 }
 
 func (s serving) handler(served *server.Policy, manager *manage.Manager) http.Handler {
-	config := endpoint.Config{Table: served.Table, Cluster: s.cache, Log: s.log, Observe: server.CountReviews(s.metrics)}
+	config := endpoint.Config{Table: served.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Log: s.log, Observe: server.CountReviews(s.metrics)}
 	if manager != nil {
 		config.Revision = manager.Revision
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -16,10 +15,7 @@ import (
 
 // connect fails outside a Pod that has its ServiceAccount's token.
 func (s serving) connect() (*kubeapi.Client, error) {
-	return kubeapi.New(kubeapi.Config{
-		Host: os.Getenv("KUBERNETES_SERVICE_HOST"), Port: os.Getenv("KUBERNETES_SERVICE_PORT"),
-		Dir: s.flags.serviceAccountDir, Agent: s.Name,
-	})
+	return kubeapi.InPod(s.flags.serviceAccountDir, s.Name)
 }
 
 // newCache outlives ctx, since reviews go on while the server drains.

@@ -122,7 +122,7 @@ func TestATeamsExceptionDoesNotChangeWhatIsRegistered(t *testing.T) {
 	registered := func(files ...policy.File) (all []string) {
 		for _, webhook := range loadQuietly(t, files...).Webhooks {
 			for _, route := range webhook.Routes {
-				all = append(all, fmt.Sprint(route.Name, route.Targets, route.MetadataDoors))
+				all = append(all, fmt.Sprint(route.Name, route.Targets, route.WatchedDoors))
 			}
 		}
 		return all

@@ -100,6 +100,11 @@ func TestARuleThatDoesMoreOrLessThanItSaysIsWarnedOf(t *testing.T) {
 		{`match: {kinds: [ConfigMap], operations: [DELETE], userGroups: [developers]}, deny: x`, ""},
 		{`match: {kinds: [Namespace], operations: [DELETE]}, deny: x`, ""},
 
+		{`remove: [$pod.metadata.labels.controller-revision-hash]`, "a controller would lose its Pod without its own metadata.labels.controller-revision-hash"},
+		{`set: [{path: $pod.metadata.ownerReferences, value: []}]`, "without its own metadata.ownerReferences"},
+		{`match: {kinds: [ReplicaSet]}, set: [{path: metadata.labels.pod-template-hash, value: a}]`, "would lose its ReplicaSet"},
+		{`set: [{path: $pod.spec.nodeName, value: a}, {path: $pod.metadata.labels.app, value: a}]`, ""},
+
 		{`except: [{names: [agent*]}], requireImages: {digest: true}`, ""},
 		{`except: [{names: [agent*, "*-agent"]}], requireImages: {digest: true}`, `so "*-agent" in names will not select a workload's Pods`},
 		{`match: {kinds: [TokenReview]}, deny: x`, "calls no webhook for a TokenReview"},

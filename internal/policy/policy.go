@@ -64,7 +64,7 @@ func Compile(files []File) (*Set, error) {
 	var routes evaluate.Compiler
 	for _, rule := range c.rules {
 		webhook := c.byName[rule.PolicyName()].webhook
-		webhook.Routes = append(webhook.Routes, routes.Route(rule))
+		webhook.Routes = append(webhook.Routes, routes.Routes(rule)...)
 	}
 	c.set.Warnings = printable(c.report.Warnings)
 	return &c.set, nil

@@ -56,6 +56,12 @@ rules:
     resources: [namespaces]
     resourceNames: [{{ quote .Release.Namespace }}]
     verbs: [get, list, watch]
+  {{- if ne (toString .Values.readOwners) "false" }}
+  # Tells which labels and fields a controller relies on, so that no mutation takes them away.
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get]}
+  {{- end }}
   {{- if .Values.audit.interval }}
   # What the timed audit judges.
   {{- include "usher.auditRules" . | nindent 2 }}

@@ -30,6 +30,7 @@ type Objects struct {
 	fields fields.Checker
 	needs  []lookup.Need
 	store  *notingStore
+	owners owners
 	// unconverted has a note for each object that could not be stored.
 	unconverted []string
 }
@@ -45,6 +46,7 @@ func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (
 	if options.Cluster == nil {
 		o.Options.Cluster = o.store
 	}
+	o.Options.Owners, o.owners.kinds = &o.owners, dispatch.OwnersRead(table.Webhooks())
 	o.Server, err = apiserver.New(table, ownNamespace, o.Options)
 	return o, err
 }
@@ -67,6 +69,7 @@ func (o *Objects) Address(client apiserver.Client, object *input.Object, arena *
 
 // ReadFiles takes in the sources, which must be readable twice. It passes over their problems.
 func (o *Objects) ReadFiles(ctx context.Context, client apiserver.Client, sources []input.Source) {
+	o.owners.sources = sources
 	each := func(kinds []string, visit func(*input.Object, *patch.Document)) {
 		for object := range input.Objects(sources, kinds...) {
 			if ctx.Err() != nil {
@@ -124,6 +127,7 @@ func (w Want) covers(other Want) bool {
 // reads only what a request in that namespace can see.
 func (o *Objects) ReadCluster(ctx context.Context, cluster *Cluster, namespace string, wanted ...Want) error {
 	o.store.complete = true
+	o.owners.cluster = &kubeapi.Owners{Connect: func() (*kubeapi.Client, error) { return cluster.API, nil }}
 	for _, need := range o.needs {
 		want := Want{need.Kind, need.Namespace, need.Name}
 		switch {

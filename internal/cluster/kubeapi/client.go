@@ -71,6 +71,11 @@ func New(config Config) (*Client, error) {
 	return c, err
 }
 
+// InPod is [New], for the API server that a Pod's variables name.
+func InPod(dir, agent string) (*Client, error) {
+	return New(Config{Host: os.Getenv("KUBERNETES_SERVICE_HOST"), Port: os.Getenv("KUBERNETES_SERVICE_PORT"), Dir: dir, Agent: agent})
+}
+
 // Agent is the name under which the client's writes are in managedFields.
 func (c *Client) Agent() string { return c.config.Agent }
 

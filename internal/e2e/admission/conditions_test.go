@@ -35,9 +35,9 @@ func registerDoors(t *testing.T, labels, annotations []string) doors {
 
 	pods, route := target.Of("v1", "Pod"), dispatch.Route{Name: "doors", Phase: dispatch.Mutate}
 	for _, door := range []target.Target{pods.Sub("status"), pods.Sub("binding")} {
-		route.MetadataDoors = append(route.MetadataDoors, dispatch.MetadataDoor{Target: door, Labels: labels, Annotations: annotations})
+		route.WatchedDoors = append(route.WatchedDoors, dispatch.WatchedDoor{Target: door, Labels: labels, Annotations: annotations})
 	}
-	route.MetadataDoors = append(route.MetadataDoors, dispatch.MetadataDoor{Target: target.Of("v1", "Namespace").Sub("finalize"), Labels: []string{"tenant"}})
+	route.WatchedDoors = append(route.WatchedDoors, dispatch.WatchedDoor{Target: target.Of("v1", "Namespace").Sub("finalize"), Labels: []string{"tenant"}})
 	webhook := dispatch.NewWebhook("doors")
 	webhook.Routes = []dispatch.Route{route}
 	webhook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": apps.Namespace}}

@@ -54,7 +54,6 @@ func newChain(req *review.Request, cluster *builtin.Cluster, options dispatch.Op
 func (c *chain) prepare(ctx context.Context) error {
 	c.run(builtin.Decoding()...)
 	c.run(builtin.Plugins()...)
-	c.object.BeforeWebhooks()
 	if err := c.mutate(ctx); err != nil || c.stopped() || c.Final.Object == nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
 
@@ -29,6 +30,9 @@ type Model struct {
 func (m Model) Review(ctx context.Context, phase dispatch.Phase, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error) {
 	if options.Predictor == nil {
 		options.Predictor = m
+	}
+	if phase == dispatch.Mutate && req.Operation == target.Update && req.Subresource == "" && !options.Predicted {
+		return m.mutateUpdate(ctx, webhook, req, options)
 	}
 	return m.Table.Run(ctx, phase, webhook, req, options)
 }

@@ -26,6 +26,7 @@ type Call struct {
 	entry     entry
 	result    Result
 	history   history
+	life      limits
 	repeating bool
 	// said has the findings by webhook and rule, while routes are repeated.
 	said    map[[2]string][]Finding

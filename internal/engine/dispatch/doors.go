@@ -22,13 +22,14 @@ const (
 
 // watched is what matters in the writes to one resource.
 type watched struct {
-	labels, annotations, fields []string
+	labels, annotations []string
+	fields              [][]string
 	// stored says that requests come with the stored object, which a binding does not.
 	stored bool
 }
 
-// metadataChanged holds when a request changes a key that one of the doors has.
-func metadataChanged(doors []claim) Condition {
+// fieldChanged holds when a request changes a field that one of the doors has.
+func fieldChanged(name string, doors []claim) Condition {
 	all := map[resource]watched{}
 	for _, door := range doors {
 		r := resourceOf(door.Target)
@@ -42,14 +43,14 @@ func metadataChanged(doors []claim) Condition {
 		}
 		checks, expression = compileDoors(all)
 	}
-	return Condition{Name: "metadata-changed", Expression: expression, Holds: func(req *review.Request) bool {
+	return Condition{Name: name + "-changed", Expression: expression, Holds: func(req *review.Request) bool {
 		r := resourceOf(target.Target{Group: req.Resource.Group, Resource: req.Resource.Resource, Subresource: req.Subresource})
 		return slices.ContainsFunc(checks[r], func(k keyCheck) bool { return k.holds(req) })
 	}}
 }
 
 // Watcher returns a test of whether a request through the door changes one of its keys.
-func (d MetadataDoor) Watcher() func(*review.Request) bool {
+func (d WatchedDoor) Watcher() func(*review.Request) bool {
 	checks := watched{labels: d.Labels, annotations: d.Annotations, fields: d.Fields}.checks()
 	return func(req *review.Request) bool {
 		return slices.ContainsFunc(checks, func(k keyCheck) bool { return k.holds(req) })
@@ -57,7 +58,12 @@ func (d MetadataDoor) Watcher() func(*review.Request) bool {
 }
 
 func (w watched) checks() []keyCheck {
-	return []keyCheck{newKeyCheck(w.labels, "metadata", "labels"), newKeyCheck(w.annotations, "metadata", "annotations"), newKeyCheck(w.fields, "metadata")}
+	checks := []keyCheck{newKeyCheck(w.labels, "metadata", "labels"), newKeyCheck(w.annotations, "metadata", "annotations")}
+	for _, path := range slices.CompactFunc(slices.SortedFunc(slices.Values(w.fields), slices.Compare), slices.Equal) {
+		last := len(path) - 1
+		checks = append(checks, keyCheck{path: path[:last], exact: path[last:]})
+	}
+	return checks
 }
 
 // compileDoors writes one term for all the resources that have the same keys.
@@ -115,7 +121,17 @@ func (k keyCheck) mostScanned() int {
 
 // terms returns CEL expressions, one of which is true when the check holds.
 func (k keyCheck) terms(stored bool) (terms []string) {
-	way := ".?" + strings.Join(k.path, ".?") + ".orValue({})"
+	var way string
+	for _, name := range k.path {
+		if name == "metadata" || name == "labels" || name == "annotations" {
+			way += ".?" + name
+		} else {
+			way += "[?" + celString(name) + "]" // it may be any text
+		}
+	}
+	if way != "" {
+		way += ".orValue({})"
+	}
 	now, was := "object"+way, "{}"
 	if stored {
 		was = "oldObject" + way

@@ -36,14 +36,15 @@ type Condition struct {
 }
 
 // Entries derives the webhook's entries for a phase, in a stable order. The main entry
-// has the routes' targets, and a second one their metadata doors. Each is followed by
+// has the routes' targets, and a second one their watched doors. Each is followed by
 // an entry for every version that it cannot serve alone, and by one for the requests
 // that an object selector cannot judge. None is without rules.
 func (w *Webhook) Entries(phase Phase) []Entry {
 	outright, doors := w.claims(phase)
 	entries := w.withSelector(Entry{}, outright)
 	if len(doors) > 0 {
-		entries = append(entries, w.withSelector(Entry{Suffix: ".metadata", Conditions: []Condition{metadataChanged(doors)}}, doors)...)
+		name := [...]string{Mutate: "fixed", Validate: "metadata"}[phase]
+		entries = append(entries, w.withSelector(Entry{Suffix: "." + name, Conditions: []Condition{fieldChanged(name, doors)}}, doors)...)
 	}
 	for i := range entries {
 		entries[i].Conditions = w.withOwnConditions(entries[i].Conditions)
@@ -92,9 +93,9 @@ func (w *Webhook) Rules(phase Phase) []registration.RuleWithOperations {
 	return rulesFor(outright)
 }
 
-// A claim is one route's need to be called. It has keys only if it is for a metadata door.
+// A claim is one route's need to be called. It has keys only if it is for a watched door.
 type claim struct {
-	MetadataDoor
+	WatchedDoor
 	route *Route
 }
 
@@ -112,26 +113,28 @@ func (r resource) isWildcard() bool { return strings.HasPrefix(r.name, target.An
 // claims sorts the routes' needs into those that always need a call, and the others.
 // A door that some route names outright is called anyway, and must not be called twice.
 func (w *Webhook) claims(phase Phase) (outright, doors []claim) {
-	named := map[resource]bool{}
-	var all []claim
+	named := map[resource]target.Operations{}
+	var all, wildcards []claim
 	for i := range w.Routes {
 		route := &w.Routes[i]
 		if route.Phase != phase {
 			continue
 		}
 		for _, t := range route.Targets {
-			named[resourceOf(t)] = true
-			all = append(all, claim{MetadataDoor{Target: t}, route})
+			named[resourceOf(t)] |= t.Operations
+			if all = append(all, claim{WatchedDoor{Target: t}, route}); t.IsWildcard() {
+				wildcards = append(wildcards, all[len(all)-1])
+			}
 		}
-		for _, door := range route.MetadataDoors {
+		for _, door := range route.WatchedDoors {
 			all = append(all, claim{door, route})
 		}
 	}
 	for _, c := range all {
-		switch {
-		case named[resourceOf(c.Target)]:
+		takesIn := func(wide claim) bool { return wide.Operations.Has(c.Operations) && overlap(wide.Target, c.Target) }
+		if !c.Watches() || named[resourceOf(c.Target)].Has(c.Operations) || slices.ContainsFunc(wildcards, takesIn) {
 			outright = append(outright, c)
-		case c.Watches():
+		} else {
 			doors = append(doors, c)
 		}
 	}

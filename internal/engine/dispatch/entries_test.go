@@ -77,7 +77,7 @@ func TestAConvertedObjectGoesOnlyToRoutesThatTheMainEntryMissed(t *testing.T) {
 func TestADoorHasAConditionUnlessARouteNamesItOutright(t *testing.T) {
 	rule := validatorOf(t, "rule", "Pod")
 	for _, subresource := range []string{"status", "binding"} {
-		rule.MetadataDoors = append(rule.MetadataDoors, MetadataDoor{Target: rule.Targets[0].Sub(subresource), Labels: []string{"team"}})
+		rule.WatchedDoors = append(rule.WatchedDoors, WatchedDoor{Target: rule.Targets[0].Sub(subresource), Labels: []string{"team"}})
 	}
 	assert.Equal(t, []string{": [WRITE] [v1] [pods]", ".metadata: [CREATE] [v1] [pods/binding] [UPDATE] [v1] [pods/status]"}, outlineEntries(rule))
 	assert.Equal(t, []string{": [UPDATE] [v1] [pods/status] [WRITE] [v1] [pods]", ".metadata: [CREATE] [v1] [pods/binding]"},

@@ -23,7 +23,7 @@ func notLettingGo(claims []claim) []Condition {
 		switch {
 		case c.route.GoHandler:
 			return nil
-		case c.Subresource != "" || !c.Operations.Has(target.Update):
+		case c.Subresource != "" || c.Watches() || !c.Operations.Has(target.Update):
 		case c.route.LetsGo:
 			spares = true
 		case c.IsWildcard():

@@ -1,12 +1,14 @@
 package dispatch
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"runtime/debug"
 	"slices"
 
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
 )
 
@@ -25,6 +27,8 @@ type Options struct {
 	Predictor Predictor
 	// Cluster has the other objects that routes have said they need.
 	Cluster lookup.Source
+	// Owners, if set, reads the controllers of objects.
+	Owners ownership.Reader
 	// Auditing, if set, says that the request stands for a stored object. It is told which
 	// exceptions spare that object something.
 	Auditing *Exemptions
@@ -67,6 +71,12 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	c := &Call{Request: req, Options: options, table: t}
 	var routes []entry
 	routes, c.result.Target = t.match(phase, req, wanted)
+	if len(routes) > 0 {
+		c.life.sent = req.Object
+		if phase == Mutate {
+			c.life.sent = req.Arena.Clone(req.Object)
+		}
+	}
 	c.views = c.firstView[:0]
 	c.prepareViews(phase, routes)
 	defer func() { c.result.Changed = distinct(c.result.Changed) }()
@@ -83,7 +93,7 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 	c.lookups, c.spared = nil, nil
 	found, edits := len(c.result.Findings), c.Object.Edits()
 	var before []byte
-	if c.Trace && e.route.Phase == Mutate {
+	if e.route.Phase == Mutate && (c.Trace || c.life.tookBack) {
 		before = c.Object.JSON()
 	}
 	if err := c.handle(ctx); err != nil {
@@ -92,7 +102,7 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 	if c.repeating {
 		found = c.supersede(found)
 	}
-	edited := c.Object.Edits() != edits
+	edited := c.Object.Edits() != edits && (before == nil || !bytes.Equal(before, c.Object.JSON())) // an edit may have been taken back
 	c.note(e, edited)
 	if edited {
 		if c.result.Changed == nil {
@@ -127,9 +137,16 @@ func (c *Call) handle(ctx context.Context) (failure error) {
 			fail(fmt.Errorf("panic: %v", cause), debug.Stack())
 		}
 	}()
-	err := ctx.Err()
+	err, edits := ctx.Err(), c.Object.Edits()
 	if err == nil {
 		err = c.entry.route.Handle(ctx, c)
+	}
+	if err == nil && c.entry.route.Phase == Mutate && c.Object.Edits() != edits {
+		var findings []Finding
+		findings, err = c.Limit(ctx, c.Object)
+		for _, f := range findings {
+			c.Report(f)
+		}
 	}
 	if err != nil {
 		fail(err, nil)

@@ -21,6 +21,7 @@ type Table struct {
 	buckets  map[bucketKey]*bucket
 	// objectSelectors has the terms of the webhooks that have one.
 	objectSelectors map[*Webhook]labels.Requirements
+	workloads       []target.Target
 	hasWildcards    bool
 	hasTemplates    bool
 	hasGo           bool
@@ -55,7 +56,7 @@ type entry struct {
 
 // NewTable indexes the webhooks' routes. The webhooks must not change afterwards.
 func NewTable(webhooks ...*Webhook) (*Table, error) {
-	t := &Table{webhooks: webhooks, byName: map[string]*Webhook{}, buckets: map[bucketKey]*bucket{}, objectSelectors: map[*Webhook]labels.Requirements{}}
+	t := &Table{webhooks: webhooks, workloads: workloadsOf(webhooks), byName: map[string]*Webhook{}, buckets: map[bucketKey]*bucket{}, objectSelectors: map[*Webhook]labels.Requirements{}}
 	for _, w := range webhooks {
 		if t.byName[w.Name] != nil {
 			return nil, fmt.Errorf("the name %q is taken twice, by a policy or by the program's own handlers: give the policy another name", w.Name)

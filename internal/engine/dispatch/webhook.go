@@ -54,10 +54,14 @@ type Route struct {
 	Phase Phase
 	// Targets have their operations filled in.
 	Targets []target.Target
-	// MetadataDoors are further targets, which need a call only for some requests.
-	MetadataDoors []MetadataDoor
+	// WatchedDoors are further targets, which need a call only for some requests.
+	WatchedDoors []WatchedDoor
 	// Needs are the other objects that it reads.
 	Needs []lookup.Need
+	// ReadsOwnersOf are the kinds in which it may edit what a controller relies on.
+	ReadsOwnersOf []target.Target
+	// Overwrites says that it writes its values whatever is there.
+	Overwrites bool
 	// Audit is empty for a Go handler.
 	Audit AuditFacts
 	// Repeatable mutators run again when a later one has changed the object, so
@@ -76,27 +80,27 @@ type Route struct {
 	Handle         func(context.Context, *Call) error
 }
 
-// AllTargets lists the route's targets and its metadata doors.
+// AllTargets lists the route's targets and its watched doors.
 func (r *Route) AllTargets() []target.Target {
 	all := slices.Clip(r.Targets)
-	for _, door := range r.MetadataDoors {
+	for _, door := range r.WatchedDoors {
 		all = append(all, door.Target)
 	}
 	return all
 }
 
-// A MetadataDoor is a subresource, such as status, through which metadata can be written.
-// It needs a call only when a request changes one of these.
-type MetadataDoor struct {
+// A WatchedDoor is a target that needs a call only when a request changes certain fields. For a check it is a
+// subresource, such as status, that can write metadata. For a mutation on CREATE it is the update of a fixed field.
+type WatchedDoor struct {
 	target.Target
 	// Labels and Annotations are keys, in which a star stands for any text.
 	Labels, Annotations []string
-	// Fields are other members of metadata, such as finalizers.
-	Fields []string
+	// Fields are the paths of others, such as metadata.finalizers.
+	Fields [][]string
 }
 
 // Watches reports whether the door names anything.
-func (d MetadataDoor) Watches() bool { return len(d.Labels)+len(d.Annotations)+len(d.Fields) > 0 }
+func (d WatchedDoor) Watches() bool { return len(d.Labels)+len(d.Annotations)+len(d.Fields) > 0 }
 
 // A Webhook is routes that share their entries in the webhook configurations.
 type Webhook struct {

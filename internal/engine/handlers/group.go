@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/target"
 )
 
 // A Group is the handlers of a Set that share their webhook entries.
@@ -111,6 +112,9 @@ func (g Group) Add(route dispatch.Route) error {
 			g.routes = map[string][]dispatch.Route{}
 		}
 		route.GoHandler, route.Handle = true, asHandler(route.Handle)
+		if route.Phase == dispatch.Mutate {
+			route.ReadsOwnersOf = slices.DeleteFunc(slices.Clone(route.Targets), func(t target.Target) bool { return t.HasOwnKind() })
+		}
 		g.routes[g.Name] = append(g.routes[g.Name], route)
 		return nil
 	})

@@ -107,7 +107,7 @@ func (s *Set) webhooks(top dispatch.Webhook) []*dispatch.Webhook {
 			webhook.Routes[i].Needs = slices.Clip(s.needs)
 		}
 	}
-	top.Conversions = s.conversions
+	top.Conversions, top.Workloads = s.conversions, slices.Clone(s.workloads)
 	return all
 }
 

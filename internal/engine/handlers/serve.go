@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/serve/endpoint"
 )
@@ -51,7 +52,10 @@ func (s *Set) Configure(config endpoint.Config) endpoint.Config {
 // ServeHTTP keeps the bare paths to the group's own handlers. Only the API server applies
 // another group's selectors, so its handlers must not run for a call that was not theirs.
 func (g Group) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	g.once.Do(func() { g.handler = endpoint.New(g.Configure(endpoint.Config{Table: g.Table})) })
+	g.once.Do(func() {
+		connect := func() (*kubeapi.Client, error) { return kubeapi.InPod(kubeapi.ServiceAccountDir, "usher") }
+		g.handler = endpoint.New(g.Configure(endpoint.Config{Table: g.Table, Owners: &kubeapi.Owners{Connect: connect}}))
+	})
 	if bare := r.URL.Path == "/"+dispatch.Mutate.String() || r.URL.Path == "/"+dispatch.Validate.String(); bare && len(g.Table().Webhooks()) > 1 {
 		r = r.Clone(r.Context())
 		r.URL.Path += "/" + g.Name

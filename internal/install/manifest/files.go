@@ -49,8 +49,9 @@ func Files(in Install, webhooks []*dispatch.Webhook, policy []File) ([]File, err
 		"podNetwork":        !in.Network.Host,
 		"converts":          in.Certs == Self && len(Definitions(webhooks)) > 0,
 		"args":              len(in.Args) > 0,
-		"noToken":           in.Certs != Self && len(dispatch.NeedsOf(webhooks)) == 0,
-		"clusterRole":       in.Certs == Self || values["clusterReads"] != "",
+		"noToken":           in.Certs != Self && len(dispatch.NeedsOf(webhooks)) == 0 && values["ownerReads"] == "",
+		"clusterRole":       in.Certs == Self || values["clusterReads"] != "" || values["ownerReads"] != "",
+		"readsOwners":       values["ownerReads"] != "",
 		"readsCluster":      values["clusterReads"] != "",
 		"readsNamespaces":   values["readRoles"] != "",
 		"audits":            in.Audit.Interval != 0,
@@ -103,6 +104,7 @@ func (in Install) values(webhooks []*dispatch.Webhook, policy []File) (map[strin
 		"clusterReads":   readRules(webhooks, ""),
 		"audit":          in.Audit.Interval.String(),
 		"auditRules":     in.Audit.rules(),
+		"ownerReads":     ownerRules(webhooks),
 		"readRoles":      in.readRoles(webhooks),
 	}, errors.Join(configurationsErr, policyErr)
 }

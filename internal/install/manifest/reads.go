@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,6 +31,20 @@ func readRules(webhooks []*dispatch.Webhook, namespace string) string {
 		if right.Namespace == namespace {
 			rules.WriteString("  - " + right.Rule() + "\n")
 		}
+	}
+	return rules.String()
+}
+
+// ownerRules returns a role's rules for the owners that mutations read, a group in each.
+func ownerRules(webhooks []*dispatch.Webhook) string {
+	resources := map[string][]string{}
+	for _, kind := range dispatch.OwnersRead(webhooks) {
+		resources[kind.Group] = append(resources[kind.Group], kind.Resource)
+	}
+	var rules strings.Builder
+	for _, group := range slices.Sorted(maps.Keys(resources)) {
+		slices.Sort(resources[group])
+		fmt.Fprintf(&rules, "  - {apiGroups: ['%s'], resources: ['%s'], verbs: [get]}\n", group, strings.Join(resources[group], "', '"))
 	}
 	return rules.String()
 }

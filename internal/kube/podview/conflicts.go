@@ -1,6 +1,9 @@
 package podview
 
-import "github.com/usher/usher/patch"
+import (
+	"github.com/usher/usher/internal/kube/fixed"
+	"github.com/usher/usher/patch"
+)
 
 // The API server refuses some pairs of fields. Where an edit makes such a pair, the
 // field that would have no meaning is dropped. If the author wrote that one, the other is.
@@ -11,7 +14,7 @@ const securityContext = "securityContext"
 // invitesConflict reports a pod for which a common default is half of such a pair.
 func invitesConflict(pod *patch.Document) bool {
 	spec := pod.Get("spec")
-	if spec.Get("os", "name").Text() == "windows" || spec.Get("resources").Len() > 0 || sharesHost(spec) {
+	if spec.Get("os", "name").Text() == "windows" || spec.Get("resources").Len() > 0 || sharesHost(spec) || hasProfileAnnotation(pod) {
 		return true
 	}
 	for _, container := range Containers(pod) {
@@ -38,6 +41,7 @@ func alwaysEscalates(security *patch.Document) bool {
 
 func (m *mender) dropConflicts() {
 	m.dropForeignFields()
+	m.dropProfileConflicts()
 	hasDevices := false
 	for _, container := range Containers(m.pod) {
 		m.allowEscalation(container)
@@ -67,10 +71,10 @@ func (m *mender) allowEscalation(container *patch.Document) {
 	if !isFalse(security.Get("allowPrivilegeEscalation")) || !alwaysEscalates(security) {
 		return
 	}
-	if was := m.original(container); !revert(container, was, securityContext, "allowPrivilegeEscalation") {
-		revert(container, was, securityContext, "privileged")
+	if was := m.original(container); !fixed.Revert(container, was, securityContext, "allowPrivilegeEscalation") {
+		fixed.Revert(container, was, securityContext, "privileged")
 		if alwaysEscalates(security) {
-			revert(container, was, securityContext, "capabilities", "add")
+			fixed.Revert(container, was, securityContext, "capabilities", "add")
 		}
 	}
 }
@@ -81,17 +85,17 @@ func (m *mender) dropMountsOfDevices(container *patch.Document) {
 	for _, device := range container.Get("volumeDevices").Items() {
 		names[device.Get("name").Text()], paths[device.Get("devicePath").Text()] = true, true
 	}
-	written := byIdentity(m.original(container).Get("volumeMounts"))
+	written := fixed.ByIdentity(m.original(container).Get("volumeMounts"))
 	removeItems(container.Get("volumeMounts"), func(mount *patch.Document) bool {
-		return written[identity(mount)] == nil && (names[mount.Get("name").Text()] || paths[mount.Get("mountPath").Text()])
+		return written[fixed.Identity(mount)] == nil && (names[mount.Get("name").Text()] || paths[mount.Get("mountPath").Text()])
 	})
 }
 
 // dropEither reverts a field of the spec or, if no edit changed it, those that it conflicts with.
 func (m *mender) dropEither(field string, others ...string) {
-	if !revert(m.pod, m.submitted, "spec", field) {
+	if !fixed.Revert(m.pod, m.submitted, "spec", field) {
 		for _, other := range others {
-			revert(m.pod, m.submitted, "spec", other)
+			fixed.Revert(m.pod, m.submitted, "spec", other)
 		}
 	}
 }
@@ -102,14 +106,14 @@ func (m *mender) dropForeignFields() {
 		return
 	}
 	if m.changed("os") && len(foreignFields(m.submitted, m.system)) > 0 {
-		revert(m.pod, m.submitted, "spec", "os")
+		fixed.Revert(m.pod, m.submitted, "spec", "os")
 	}
 	for _, field := range foreignFields(m.pod, m.system) {
 		was := m.submitted.Get("spec")
 		if field.owner != m.pod.Get("spec") {
 			was = m.original(field.owner)
 		}
-		revert(field.owner, was, field.names...)
+		fixed.Revert(field.owner, was, field.names...)
 	}
 }
 
@@ -162,7 +166,7 @@ func (m *mender) dropHostNetwork() {
 	for _, container := range Containers(m.pod) {
 		for _, port := range container.Get("ports").Items() {
 			if host := port.Get("hostPort"); host.HasValue() && host.Text() != "0" && !host.Equal(port.Get("containerPort")) {
-				revert(m.pod, m.submitted, "spec", "hostNetwork")
+				fixed.Revert(m.pod, m.submitted, "spec", "hostNetwork")
 				return
 			}
 		}

@@ -3,6 +3,7 @@ package podview
 import (
 	"errors"
 
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/patch"
 )
@@ -17,13 +18,18 @@ func (g Guard) allowed(before, draft *patch.Document) (*patch.Document, error) {
 	case g.scope == newEphemeral:
 		return g.withNewEphemeral(before, draft)
 	case g.scope == storedTemplate && template != nil:
-		err := restore(podschema.Pod(), In(before, g.req), template, In(g.req.OldObject, g.req))
+		err := g.restorer().Restore(podschema.Pod(), In(before, g.req), template, In(g.req.OldObject, g.req))
 		// A suspended Job's requests can be raised, past the limits that were just put back.
 		(&mender{pod: template, submitted: In(before, g.req), yielding: true}).fitResources()
 		return draft, err
 	}
 	path, _ := PathIn(g.req)
 	return draft, draft.Set(In(before, g.req), path...)
+}
+
+// restorer puts back what an existing Pod or Job was stored with.
+func (g Guard) restorer() fixed.Restorer {
+	return fixed.Restorer{Overwrites: g.overwriting, Accepted: fixed.IsSuspended(fixed.Update{Stored: g.req.OldObject})}
 }
 
 // keepStoredPod lets an existing Pod's spec change in two ways: back to what is
@@ -39,7 +45,7 @@ func (g Guard) keepStoredPod(before, draft *patch.Document) error {
 	if before.Get("spec").Equal(old.Get("spec")) || draft.Get("spec").Kind() != patch.Object {
 		err = draft.Set(before.Get("spec"), "spec")
 	} else {
-		err = restoreSpec(specType, before, draft, old)
+		err = restoreSpec(g.restorer(), specType, before, draft, old)
 	}
 	if !g.whole || draft.Get("metadata") == nil || specType.Within(wanted, draft.Get("spec")) {
 		return err
@@ -49,10 +55,10 @@ func (g Guard) keepStoredPod(before, draft *patch.Document) error {
 		draft.Remove("metadata")
 		return err
 	}
-	return errors.Join(err, restore(podschema.Metadata(), before.Get("metadata"), draft.Get("metadata"), old.Get("metadata")))
+	return errors.Join(err, fixed.Restorer{Accepted: true}.Restore(podschema.Metadata(), before.Get("metadata"), draft.Get("metadata"), old.Get("metadata")))
 }
 
-func restoreSpec(specType podschema.Type, before, draft, old *patch.Document) error {
+func restoreSpec(r fixed.Restorer, specType podschema.Type, before, draft, old *patch.Document) error {
 	stored, edited := ByName(old), ByName(draft)
 	images := map[string]*patch.Document{}
 	for role, container := range Containers(before) {
@@ -61,9 +67,9 @@ func restoreSpec(specType podschema.Type, before, draft, old *patch.Document) er
 			images[name] = image.Clone()
 		}
 	}
-	err := restore(specType, before.Get("spec"), draft.Get("spec"), old.Get("spec"))
+	err := r.Restore(specType, before.Get("spec"), draft.Get("spec"), old.Get("spec"))
 	// Taking a gate away is how a Pod is released: it must not come back.
-	revert(draft, before, "spec", "schedulingGates")
+	fixed.Revert(draft, before, "spec", "schedulingGates")
 	for _, container := range Containers(draft) {
 		if image := images[container.Get("name").Text()]; image != nil {
 			err = errors.Join(err, container.Set(image, "image"))
@@ -97,10 +103,10 @@ func (g Guard) withNewEphemeral(before, draft *patch.Document) (*patch.Document,
 // dropUnmountable takes out the added mounts for which the API server would refuse an
 // ephemeral container: of a part of a volume, or of a volume that the Pod lacks.
 func (g Guard) dropUnmountable(mounts, submitted *patch.Document) {
-	volumes, written := byIdentity(g.req.OldObject.Get("spec", "volumes")), byIdentity(submitted)
+	volumes, written := fixed.ByIdentity(g.req.OldObject.Get("spec", "volumes")), fixed.ByIdentity(submitted)
 	mounts.RemoveFunc(func(mount *patch.Document) bool {
 		partial := mount.Get("subPath").Text() != "" || mount.Get("subPathExpr").Text() != ""
-		return written[identity(mount)] == nil && (partial || volumes["name="+mount.Get("name").Text()] == nil)
+		return written[fixed.Identity(mount)] == nil && (partial || volumes["name="+mount.Get("name").Text()] == nil)
 	})
 	if mounts.Len() == 0 && submitted == nil {
 		mounts.Remove()

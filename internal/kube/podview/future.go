@@ -35,12 +35,14 @@ func Creation(workload *review.Request) (*review.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return review.NewIn(workload.Arena, review.Spec{
+	req := review.NewIn(workload.Arena, review.Spec{
 		Target:    target.Target{Version: "v1", Kind: "Pod", Resource: "pods"},
 		Operation: target.Create, Namespace: workload.Namespace, DryRun: true,
 		User:   "system:serviceaccount:kube-system:" + controllerOf(owner.Kind),
 		Groups: wellknown.ControllerGroups(),
-	}, pod, nil), nil
+	}, pod, nil)
+	req.Workload = workload
+	return req, nil
 }
 
 // ownerReference has what is known of a Pod's owner before the Pod is made.

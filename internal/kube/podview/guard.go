@@ -12,7 +12,7 @@ type Guard struct {
 	req   *review.Request
 	scope scope
 	*memory
-	yielding, whole, consistent bool
+	yielding, overwriting, whole, consistent bool
 }
 
 // memory is what the copies of one request's Guard share.
@@ -60,6 +60,12 @@ func (m *memory) expectDrops() { m.fragile = m.fragile || len(m.submitted.JSON()
 // writes is raised to the container's own request, where another edit lowers the request.
 func (g Guard) Yielding() Guard {
 	g.yielding = true
+	return g
+}
+
+// Overwriting returns the guard for an edit that writes its values whatever is there. See [fixed.Restorer].
+func (g Guard) Overwriting() Guard {
+	g.overwriting = true
 	return g
 }
 
@@ -111,8 +117,14 @@ func (g Guard) Edit(object *patch.Document, edit func(object *patch.Document) er
 // with ofPod its pod's too. Where that is free to change, nothing is copied.
 func (g Guard) EditMetadata(object *patch.Document, ofPod bool, edit func(object *patch.Document) error) error {
 	switch g.scope {
-	case noPod, everything, storedPod:
+	case noPod, storedPod:
 		return edit(object)
+	case everything:
+		err := edit(object)
+		if pod := In(object, g.req); !pod.Get("metadata", "annotations").Untouched() {
+			(&mender{pod: pod, submitted: g.submitted}).dropProfileConflicts()
+		}
+		return err
 	case notOwnedTemplate, notSteadyTemplate, storedTemplate:
 		if !ofPod {
 			return edit(object)

@@ -27,23 +27,6 @@ func (m *mender) changed(field string) bool {
 	return !m.pod.Get("spec", field).Equal(m.submitted.Get("spec", field))
 }
 
-// revert gives a field the value that it has in was, and reports whether that changed it.
-// Parents that were made only for the field go with it.
-func revert(now, was *patch.Document, names ...string) bool {
-	old := was.Get(names...)
-	if now.Get(names...).Equal(old) {
-		return false
-	}
-	if old != nil {
-		return now.Set(old, names...) == nil
-	}
-	now.Remove(names...)
-	for n := len(names) - 1; n > 0 && now.Get(names[:n]...).Len() == 0 && was.Get(names[:n]...) == nil; n-- {
-		now.Remove(names[:n]...)
-	}
-	return true
-}
-
 // removeItems takes items out of a list, and the list out of its owner if none is left.
 func removeItems(list *patch.Document, remove func(*patch.Document) bool) {
 	had := list.Len()

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/patch"
 )
@@ -32,7 +33,7 @@ func (m *mender) fitRequests(resources *patch.Document, submitted func() *patch.
 	for name, request := range resources.Get("requests").Members() {
 		limit := resources.Get("limits", name)
 		exact := strings.Contains(name, "/") || strings.HasPrefix(name, "hugepages-") // cannot be overcommitted
-		if !exceeds(request, limit) && (!exact || limit != nil && !exceeds(limit, request)) {
+		if !quantity.Exceeds(request, limit) && (!exact || limit != nil && !quantity.Exceeds(limit, request)) {
 			continue
 		}
 		oldRequest, oldLimit := submitted().Get("requests", name), submitted().Get("limits", name)
@@ -52,25 +53,15 @@ func (m *mender) fitRequests(resources *patch.Document, submitted func() *patch.
 	}
 }
 
-// exceeds is false unless both are quantities.
-func exceeds(a, b *patch.Document) bool {
-	if a == nil || b == nil || a.Equal(b) {
-		return false
-	}
-	x, okX := quantity.Of(a)
-	y, okY := quantity.Of(b)
-	return okX && okY && x.Cmp(y) > 0
-}
-
 // fitIntoPod takes back the edits by which containers need more of a resource than their
 // pod has, so that they share the pod's. A limit is a cap: unless it yields, it stays.
 func (m *mender) fitIntoPod(name string) {
 	if fitsIntoPod(m.pod, name) || !fitsIntoPod(m.submitted, name) {
 		return
 	}
-	revert(m.pod, m.submitted, "spec", "resources", "requests", name)
+	fixed.Revert(m.pod, m.submitted, "spec", "resources", "requests", name)
 	if m.yielding {
-		revert(m.pod, m.submitted, "spec", "resources", "limits", name)
+		fixed.Revert(m.pod, m.submitted, "spec", "resources", "limits", name)
 	}
 	podLimit := m.pod.Get("spec", "resources", "limits", name)
 	m.fitRequests(m.pod.Get("spec", "resources"), func() *patch.Document { return m.submitted.Get("spec", "resources") })
@@ -79,17 +70,17 @@ func (m *mender) fitIntoPod(name string) {
 	}
 	for _, container := range Containers(m.pod) {
 		was := m.original(container)
-		if old := was.Get("resources", "requests", name); old == nil || exceeds(container.Get("resources", "requests", name), old) {
-			revert(container, was, "resources", "requests", name)
+		if old := was.Get("resources", "requests", name); old == nil || quantity.Exceeds(container.Get("resources", "requests", name), old) {
+			fixed.Revert(container, was, "resources", "requests", name)
 		}
 		limit, oldLimit := container.Get("resources", "limits", name), was.Get("resources", "limits", name)
 		switch {
-		case exceeds(limit, podLimit) && !m.yielding:
+		case quantity.Exceeds(limit, podLimit) && !m.yielding:
 			_ = limit.Set(podLimit)
 		case limit == nil || limit.Equal(oldLimit):
 			continue
 		case m.yielding:
-			revert(container, was, "resources", "limits", name)
+			fixed.Revert(container, was, "resources", "limits", name)
 			continue
 		}
 		if container.Get("resources", "requests", name) == nil && oldLimit == nil {
@@ -105,7 +96,7 @@ func fitsIntoPod(pod *patch.Document, name string) bool {
 	var running resource.Quantity
 	for role, container := range Containers(pod) {
 		resources := container.Get("resources")
-		if role == Regular && exceeds(resources.Get("limits", name), shared.Get("limits", name)) {
+		if role == Regular && quantity.Exceeds(resources.Get("limits", name), shared.Get("limits", name)) {
 			return false
 		}
 		request, _ := requestIn(resources, name)

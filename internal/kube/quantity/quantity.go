@@ -67,3 +67,13 @@ func (a Amount) Cmp(b Amount) int { return a.Value.Cmp(b.Value) }
 
 // Float is the nearest float64.
 func (a Amount) Float() float64 { return a.Value.AsApproximateFloat64() }
+
+// Exceeds is false unless both are quantities.
+func Exceeds(a, b *patch.Document) bool {
+	if a == nil || b == nil || a.Equal(b) {
+		return false
+	}
+	x, okX := Of(a)
+	y, okY := Of(b)
+	return okX && okY && x.Cmp(y) > 0
+}

@@ -51,6 +51,8 @@ type Request struct {
 	Spared bool
 	// Template is the path of the pod template in a custom kind, as the running route's target gives it.
 	Template string
+	// Workload, for a Pod that is only foreseen, is the request whose template it comes from.
+	Workload *Request
 
 	fields *patch.Document
 	resent *resent
@@ -144,6 +146,11 @@ func (r *Request) Subject() *patch.Document {
 		return r.OldObject
 	}
 	return r.Object
+}
+
+// Deleting reports whether the request updates an object that is being deleted.
+func (r *Request) Deleting() bool {
+	return r.Operation == target.Update && r.OldObject.Get("metadata", "deletionTimestamp").HasValue()
 }
 
 // Namespaced reports whether the request is about something in a namespace. A Namespace is

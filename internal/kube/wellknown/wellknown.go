@@ -9,6 +9,8 @@ const (
 	LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 	NotReadyTaint         = "node.kubernetes.io/not-ready"
 	UnreachableTaint      = "node.kubernetes.io/unreachable"
+	// AppArmorAnnotationPrefix is followed by a container's name.
+	AppArmorAnnotationPrefix = "container.apparmor.security.beta.kubernetes.io/"
 )
 
 // Names of other things.

@@ -14,6 +14,7 @@ func TestTheConstantsAreThoseOfKubernetes(t *testing.T) {
 	assert.Equal(t, corev1.LabelMetadataName, wellknown.NamespaceNameLabel)
 	assert.Equal(t, corev1.MirrorPodAnnotationKey, wellknown.MirrorAnnotation)
 	assert.Equal(t, corev1.LastAppliedConfigAnnotation, wellknown.LastAppliedAnnotation)
+	assert.Equal(t, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix, wellknown.AppArmorAnnotationPrefix)
 	assert.Equal(t, corev1.TaintNodeNotReady, wellknown.NotReadyTaint)
 	assert.Equal(t, corev1.TaintNodeUnreachable, wellknown.UnreachableTaint)
 	assert.Equal(t, corev1.NamespaceNodeLease, wellknown.NodeLeaseNamespace)

@@ -15,15 +15,15 @@ import (
 
 // metadataDoors returns the subresources that can write the metadata that a check reads.
 // A custom kind's status cannot.
-func (r *Rule) metadataDoors() []dispatch.MetadataDoor {
-	var doors []dispatch.MetadataDoor
+func (r *Rule) metadataDoors() []dispatch.WatchedDoor {
+	var doors []dispatch.WatchedDoor
 	for _, t := range r.knownKinds() {
 		if r.Mutates || t.Subresource != "" || !t.Operations.Has(target.Update) {
 			continue
 		}
 		labels, annotations := r.keysRead(t, "labels"), r.keysRead(t, "annotations")
 		for _, way := range metadataWriters(t) {
-			door := dispatch.MetadataDoor{Target: way, Labels: labels, Annotations: annotations, Fields: r.metadataRead(t)}
+			door := dispatch.WatchedDoor{Target: way, Labels: labels, Annotations: annotations, Fields: r.metadataRead(t)}
 			if r.names(way) {
 				continue
 			}
@@ -96,10 +96,13 @@ func (r *Rule) keysJudged(door target.Target, field string) []string {
 }
 
 // metadataRead lists the other fields of the object's own metadata that the rule reads, and that a subresource can write.
-func (r *Rule) metadataRead(t target.Target) []string {
-	return slices.DeleteFunc([]string{"finalizers", "generateName", "ownerReferences"}, func(field string) bool {
-		return !slices.ContainsFunc(r.Uses, func(u Use) bool { return u.inOwnMetadata(t, field) })
-	})
+func (r *Rule) metadataRead(t target.Target) (paths [][]string) {
+	for _, field := range [...]string{"finalizers", "generateName", "ownerReferences"} {
+		if slices.ContainsFunc(r.Uses, func(u Use) bool { return u.inOwnMetadata(t, field) }) {
+			paths = append(paths, []string{"metadata", field})
+		}
+	}
+	return paths
 }
 
 // inOwnMetadata reports whether, in a request for the kind, the use is of this field of the object's metadata.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
@@ -145,7 +146,7 @@ func (f Field) inMetadata() bool {
 // covers reports whether the field is the one at these steps, is inside it, or holds it.
 func covers(steps []fieldpath.Step, names ...string) bool {
 	for i := range min(len(steps), len(names)) {
-		if step := steps[i]; step.Name != names[i] && (step.Kind != fieldpath.Matching || !step.Pattern.Matches(names[i])) {
+		if step := steps[i]; names[i] != ownership.AnyItem && !step.IsComputed() && step.Name != names[i] && (step.Kind != fieldpath.Matching || !step.Pattern.Matches(names[i])) {
 			return false
 		}
 	}

@@ -26,6 +26,7 @@ func (r *Rule) lint(report *yamlform.Report) {
 		r.lintSomeItem(&e, report)
 	}
 	r.lintNamespaceDeletion(report)
+	r.lintControllersOwn(report)
 	r.lintPods(report)
 	r.lintVerb(report)
 	r.lintOldOnCreate(report)

@@ -29,8 +29,8 @@ type Rule struct {
 	Values map[*tree.Value]*Written
 
 	// Kinds are the targets that were asked for. The doors are those that come with them.
-	Kinds, Doors  []target.Target
-	MetadataDoors []dispatch.MetadataDoor
+	Kinds, Doors []target.Target
+	WatchedDoors []dispatch.WatchedDoor
 	// Needs are the other objects that it reads.
 	Needs []lookup.Need
 
@@ -99,7 +99,7 @@ func analyse(policy *tree.Policy, syntax *tree.Rule, shared []tree.Exception, re
 	if r.Mutates {
 		r.Readings(report)
 	}
-	r.Doors, r.MetadataDoors, r.Needs = r.doors(report), r.metadataDoors(), r.needs()
+	r.Doors, r.WatchedDoors, r.Needs = r.doors(report), append(r.metadataDoors(), r.fixedDoors()...), r.needs()
 	r.lint(report)
 	return r
 }

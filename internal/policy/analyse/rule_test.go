@@ -2,6 +2,7 @@ package analyse_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,8 +50,8 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		`match: {kinds: [Pod], where: [{path: spec.hostPID, equals: true}]}, deny: x`:                          "ephemeralcontainers",
 		`require: [{path: "$pod.spec.volumes[*].emptyDir.sizeLimit", max: 1Gi}]`:                               "ephemeralcontainers resize",
 		`each: $pod.spec.volumes, require: [{path: $item.emptyDir.sizeLimit, max: 1Gi}]`:                       "ephemeralcontainers resize",
-		`match: {kinds: [Service]}, require: [{path: metadata.finalizers, contains: a}]`:                       "services/status[][]finalizers",
-		`match: {kinds: [Job]}, except: [{where: [{path: metadata.ownerReferences, present: true}]}], deny: x`: "jobs/status[][]ownerReferences",
+		`match: {kinds: [Service]}, require: [{path: metadata.finalizers, contains: a}]`:                       "services/status[][]metadata.finalizers",
+		`match: {kinds: [Job]}, except: [{where: [{path: metadata.ownerReferences, present: true}]}], deny: x`: "jobs/status[][]metadata.ownerReferences",
 
 		`match: {kinds: [Service, Pod]}, require: [{path: "spec.containers[*].resources.limits.cpu", max: 1}]`:       "resize",
 		`match: {kinds: [Pod, Job]}, require: [{path: "spec.ephemeralContainers[*].image", like: [a]}]`:              "ephemeralcontainers",
@@ -63,8 +64,8 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		for _, door := range rules[0].Doors {
 			doors = append(doors, door.Subresource)
 		}
-		for _, door := range rules[0].MetadataDoors {
-			doors = append(doors, fmt.Sprintf("%s/%s%v%v%s", door.Resource, door.Subresource, door.Labels, door.Annotations, strings.Join(door.Fields, ",")))
+		for _, door := range rules[0].WatchedDoors {
+			doors = append(doors, fmt.Sprintf("%s/%s%v%v%s", door.Resource, door.Subresource, door.Labels, door.Annotations, strings.Join(slices.Concat(door.Fields...), ".")))
 		}
 		assert.Equal(t, want, strings.Join(doors, " "), rule)
 	}

@@ -21,8 +21,10 @@ func doorsOf(facts *analyse.Rule) []entrance {
 	for _, t := range facts.Doors {
 		doors = append(doors, entrance{Subresource: subresource.Of(t), door: &t})
 	}
-	for _, door := range facts.MetadataDoors {
-		doors = append(doors, entrance{subresource.Of(door.Target), &door.Target, door.Watcher()})
+	for _, door := range facts.WatchedDoors {
+		if !facts.Mutates {
+			doors = append(doors, entrance{subresource.Of(door.Target), &door.Target, door.Watcher()})
+		}
 	}
 	return doors
 }

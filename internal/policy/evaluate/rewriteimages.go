@@ -1,7 +1,10 @@
 package evaluate
 
 import (
+	"strings"
+
 	"github.com/usher/usher/internal/kube/image"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/analyse"
 	"github.com/usher/usher/internal/policy/tree"
 )
@@ -16,16 +19,29 @@ func (all rewrites) apply(p *pass) {
 		if err != nil {
 			continue
 		}
-		if name := all.rename(ref); name != ref.Name {
+		if name, rest := all.rename(ref); name != ref.Name {
 			ref.Name = name
-			p.check(at.image.Set(ref.String()))
+			p.check(at.image.Set(p.storedImage(at, ref, rest)))
 		}
 	}
 }
 
+// storedImage is the image to write. In a Job it is the stored one if only the destination differs, since
+// the rule may have had another when the Job was made. Rest is the image's name after the destination.
+func (p *pass) storedImage(at *binding, wanted image.Reference, rest string) string {
+	if kind := p.call.Kind; kind.Group != "batch" || kind.Kind != "Job" || p.call.OldObject == nil {
+		return wanted.String()
+	}
+	text := podview.ByName(podview.In(p.call.OldObject, p.call.Request))[at.container.Get("name").Text()].Get("image").Text()
+	if stored, err := image.Parse(text); err == nil && rest != "" && strings.HasSuffix(stored.Name, rest) && stored.Tag == wanted.Tag && stored.Digest == wanted.Digest {
+		return text
+	}
+	return wanted.String()
+}
+
 // rename follows the longest prefix that fits. If that is a destination, the image
 // has arrived, which is what makes a second pass change nothing.
-func (all rewrites) rename(ref image.Reference) string {
+func (all rewrites) rename(ref image.Reference) (name, rest string) {
 	var best, fallback tree.Rewrite
 	arrived, knownRegistry := 0, false
 	for _, w := range all {
@@ -44,7 +60,8 @@ func (all rewrites) rename(ref image.Reference) string {
 		best = fallback
 	}
 	if len(best.From) <= arrived {
-		return ref.Name
+		return ref.Name, ""
 	}
-	return best.Spelled + ref.Name[len(best.From):]
+	rest = ref.Name[len(best.From):]
+	return best.Spelled + rest, rest
 }

@@ -30,6 +30,8 @@ type rule struct {
 	// frozen are the paths of immutable conditions.
 	frozen []*path
 	doors  []entrance
+	// restores are the updates in which it only puts back fixed fields.
+	restores []dispatch.WatchedDoor
 	// auditObstacle says why a stored object cannot answer to it, if none can.
 	auditObstacle string
 	// coversNewPods says that it judges the creation of Pods.
@@ -60,13 +62,13 @@ type compiler struct {
 	tests int
 }
 
-// Route returns the route that runs a rule.
-func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
+// Routes returns the route that runs a rule. One that writes a Pod's labels has a second, which judges selectors.
+func (all *Compiler) Routes(facts *analyse.Rule) []dispatch.Route {
 	c := all.compile(facts)
 	r := c.rule
 	route := dispatch.Route{
 		Name: facts.Name, Phase: dispatch.Validate, Handle: all.byKind(facts, r),
-		Targets: slices.Concat(facts.Kinds, facts.Doors), MetadataDoors: facts.MetadataDoors, Needs: facts.Needs,
+		Targets: slices.Concat(facts.Kinds, facts.Doors), WatchedDoors: facts.WatchedDoors, Needs: facts.Needs,
 		LetsGo: !r.NamesFinalizers, Audit: c.auditFacts(c.injected[len(all.injected):]),
 	}
 	all.injected = c.injected
@@ -75,14 +77,22 @@ func (all *Compiler) Route(facts *analyse.Rule) dispatch.Route {
 	}
 	if r.Mutates {
 		route.Phase, route.Repeatable, route.FeedsItself, route.Footprint = dispatch.Mutate, true, r.FeedsItself, facts.Footprint()
+		route.ReadsOwnersOf, route.Overwrites = facts.ReadsOwnersOf(), r.overwrites()
 	}
-	return route
+	kinds := facts.SelectingKinds()
+	if kinds == nil {
+		return []dispatch.Route{route}
+	}
+	return []dispatch.Route{route, {Name: facts.Name, Phase: dispatch.Validate, Targets: kinds, LetsGo: true, Handle: r.judgeSelector}}
 }
 
 func (all *Compiler) compile(facts *analyse.Rule) *compiler {
 	r := &rule{
 		Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts), auditObstacle: facts.AuditObstacle(),
 		coversNewPods: facts.CoversNewPods(), limitRanges: facts.Policy.LimitRanges && facts.AboutPods, spares: &all.spares,
+	}
+	if r.Mutates {
+		r.restores = facts.WatchedDoors
 	}
 	c := &compiler{facts: facts, rule: r, injected: all.injected}
 	for i, l := range facts.Lookups {

@@ -60,12 +60,14 @@ func (p *pass) refuseUnread() {
 }
 
 func (r *rule) mutate(ctx context.Context, call *dispatch.Call) error {
-	switch {
+	switch paths := r.restoredIn(call.Request); {
+	case paths != nil:
+		return r.restore(ctx, call, paths)
 	case call.OverLimit != "":
 		r.newPass(ctx, call, call.Subject()).refuseUnread()
 		return nil
-	case call.Subresource == "" && call.OldObject.Get("metadata", "deletionTimestamp").HasValue():
-		call.Skip("an object that is being deleted is left alone")
+	case call.Deleting() && call.Change() != review.Anything:
+		call.Skip("an object that is being deleted is left alone, but for what an update changes")
 		return nil
 	case !r.namesWhatIsLetGo(call) && call.Change() == review.LettingGo:
 		// With an edit in it, a check could no longer tell this update from any other.
@@ -84,6 +86,8 @@ func (r *rule) mutate(ctx context.Context, call *dispatch.Call) error {
 	for _, action := range [...]dispatch.Action{dispatch.Warn, dispatch.Audit} {
 		if p.err == nil && p.selected[action] {
 			preview := r.edit(ctx, call, call.Object.Clone(), action)
+			_, err := call.Limit(ctx, preview.object)
+			preview.check(err)
 			preview.reportChanges(action)
 			p.violations, p.err = append(p.violations, preview.violations...), preview.err
 		}
@@ -115,10 +119,18 @@ func (r *rule) edit(ctx context.Context, call *dispatch.Call, object *patch.Docu
 	return p
 }
 
+// overwrites reports whether the rule's verb is set.
+func (r *rule) overwrites() bool {
+	all, assigns := r.verb.(assignments)
+	return assigns && all[0].overwrites == tree.AnyValue
+}
+
 func (r *rule) guarded(guard podview.Guard, object *patch.Document, edit func(*patch.Document) error) error {
-	switch verb := r.verb.(type) {
+	switch r.verb.(type) {
 	case assignments:
-		if verb[0].overwrites != tree.AnyValue {
+		if r.overwrites() {
+			guard = guard.Overwriting()
+		} else {
 			guard = guard.Yielding()
 		}
 	case *resourceDefaults:

@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/patch"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	Revision func(name string) *dispatch.Table
 	// Cluster has the other objects that routes read.
 	Cluster lookup.Source
+	// Owners reads the controllers of objects.
+	Owners ownership.Reader
 	// Log is slog's default logger if nil.
 	Log *slog.Logger
 	// LogErrors logs the text of a handler's error, which may quote the object.
@@ -146,7 +149,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, x *exchange, sta
 	if err := h.decode(&in, x); err != nil {
 		return &refusal{http.StatusBadRequest, err}
 	}
-	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster}, x.Phase, x.webhook, x.request, len(in.body), nil}
+	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster, Owners: h.Owners}, x.Phase, x.webhook, x.request, len(in.body), nil}
 	buffer := h.buffers.Get().(*[16 * kib]byte)
 	defer h.buffers.Put(buffer)
 	const patchRoom = 6 * kib // the rest is for the reply, which has the patch in base64

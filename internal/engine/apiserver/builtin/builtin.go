@@ -34,7 +34,6 @@ type Object struct {
 
 	visibility Visibility // of the running step
 	priority   *givenPriority
-	unmutated  *patch.Document // only for a Pod that is being updated
 }
 
 // A Refusal names a field, such as spec.containers[name=app].resources.requests.cpu.

@@ -4,12 +4,11 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/patch"
 )
 
 // This file has the fields of a new object that the API server fills from others.
-
-const appArmorPrefix = "container.apparmor.security.beta.kubernetes.io/"
 
 // copyAppArmor gives a container the profile that its annotation names, unless the Pod's is the same.
 func (o *Object) copyAppArmor() {
@@ -18,7 +17,7 @@ func (o *Object) copyAppArmor() {
 		return
 	}
 	for _, container := range podview.Containers(o.Document) {
-		profile := o.appArmorProfile(annotations.Get(appArmorPrefix + container.Get("name").Text()).Text())
+		profile := o.appArmorProfile(annotations.Get(wellknown.AppArmorAnnotationPrefix + container.Get("name").Text()).Text())
 		if profile != nil && !container.Get("securityContext", "appArmorProfile").HasValue() && !profile.Equal(spec.Get("securityContext", "appArmorProfile")) {
 			set(o, o.object(container, "securityContext"), "appArmorProfile", profile)
 		}

@@ -5,19 +5,11 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
-
-// BeforeWebhooks notes what [Object.Validate] must know of the object as the first webhook gets it.
-func (o *Object) BeforeWebhooks() {
-	if o.is("Pod") && o.Request.Operation == target.Update && o.Request.Subresource == "" {
-		o.unmutated = o.Document.Clone()
-	}
-}
 
 // Validate refuses a pod that admission has made invalid, and what a LimitRange does not allow.
 // A fault that the author wrote is passed over, so that a test's input can be a sketch.
@@ -29,8 +21,8 @@ func (o *Object) Validate() {
 		}
 		o.Refusals = append(o.Refusals, slices.DeleteFunc(faults, func(fault Refusal) bool { return written[fault.Field] })...)
 	}
-	if o.unmutated != nil {
-		o.checkPodUpdate(o.unmutated.Get("spec"))
+	if o.is("Pod") && o.Request.Operation == target.Update && o.Request.Subresource == "" {
+		o.checkPodUpdate()
 	}
 	o.checkLimitRanges()
 }
@@ -81,39 +73,12 @@ func podFaults(pod *patch.Document) (faults []Refusal) {
 	return faults
 }
 
-// checkPodUpdate refuses a new container, and a mutation of what is fixed. The author's other
-// differences pass: kubectl apply would keep the stored value of a field that a manifest lacks.
-func (o *Object) checkPodUpdate(unmutated *patch.Document) {
-	spec, stored := o.Document.Get("spec"), o.Request.OldObject.Get("spec")
-	for name, value := range spec.Members() {
-		switch name {
-		case "activeDeadlineSeconds", "terminationGracePeriodSeconds", "tolerations", "schedulingGates":
-			continue
-		case "nodeSelector", "affinity":
-			if stored.Get("schedulingGates").Len() > 0 {
-				continue
-			}
-		case "containers", "initContainers":
-			if value.Len() > stored.Get(name).Len() {
-				o.refuse("spec."+name, "an update cannot add a container to a Pod", "")
-				continue
-			}
-		}
-		field, _ := podschema.Pod().Member("spec")
-		field, _ = field.Member(name)
-		if fixed := withoutImages(value); !field.Same(fixed, withoutImages(unmutated.Get(name))) && !field.Same(fixed, withoutImages(stored.Get(name))) {
-			o.refuse("spec."+name, "was changed by a mutation, but is fixed once the Pod exists", "")
+// checkPodUpdate refuses a new container. The author's other differences pass: kubectl apply
+// would keep the stored value of a field that a manifest lacks.
+func (o *Object) checkPodUpdate() {
+	for _, list := range [...]string{"initContainers", "containers"} {
+		if o.Document.Get("spec", list).Len() > o.Request.OldObject.Get("spec", list).Len() {
+			o.refuse("spec."+list, "an update cannot add a container to a Pod", "")
 		}
 	}
-}
-
-// withoutImages returns a copy, in which containers lack the one field that an update may change.
-func withoutImages(value *patch.Document) *patch.Document {
-	copied := value.Clone()
-	if value.Name() == "containers" || value.Name() == "initContainers" {
-		for _, container := range copied.Items() {
-			container.Remove("image")
-		}
-	}
-	return copied
 }

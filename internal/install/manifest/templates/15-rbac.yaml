@@ -84,6 +84,10 @@ rules:
   # What the timed audit judges.
 ${auditRules}
 #end
+#if readsOwners
+  # Tells which labels and fields a controller relies on, so that no mutation takes them away.
+${ownerReads}
+#end
 #if readsCluster
   # What the policy looks up.
 ${clusterReads}

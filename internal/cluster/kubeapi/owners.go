@@ -1,0 +1,105 @@
+package kubeapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/usher/usher/internal/kube/ownership"
+	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/patch"
+)
+
+// Bounds on the selectors that are remembered.
+const (
+	mostOwners   = 4096
+	mostSelector = 1024 // bytes
+)
+
+// Owners is an [ownership.Reader] that asks the API server. Goroutines can share it.
+type Owners struct {
+	// Connect is called until it works. It fails outside a cluster.
+	Connect func() (*Client, error)
+
+	mutex     sync.Mutex
+	api       *Client
+	selectors map[string]string
+}
+
+// Selector implements [ownership.Reader].
+func (o *Owners) Selector(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
+	kind := owner.Kind
+	key := strings.Join([]string{kind.Group, kind.Kind, owner.Namespace, owner.Name, owner.UID}, "/")
+	if text := o.recall(key); text != "" {
+		return patch.Parse(text)
+	}
+	object, err := o.read(ctx, owner)
+	if object == nil || object.Get("metadata", "uid").Text() != owner.UID {
+		return nil, err
+	}
+	selector := ownership.SelectorOf(kind, object)
+	// That of a ReplicationController or a custom kind can change.
+	if text := selector.JSON(); len(text) <= mostSelector && (kind.Group == "apps" || kind.Group == "batch") {
+		o.remember(key, string(text))
+	}
+	return selector, nil
+}
+
+func (o *Owners) read(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
+	kind := owner.Kind
+	if !IsName(kind.Version) || owner.Namespace == "" {
+		return nil, nil
+	}
+	api, err := o.client()
+	if err != nil {
+		return nil, errors.New("this server does not run in a cluster, or has no token")
+	}
+	if deadline, ok := ctx.Deadline(); ok { // the review needs the time to say that it got no answer
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	var text jsontext.Value
+	switch err = api.Get(ctx, Ref{APIVersion: kind.APIVersion(), Kind: kind.Kind, Resource: kind.Resource, Namespace: owner.Namespace, Name: owner.Name}, &text); {
+	case IsNotFound(err):
+		return nil, nil
+	case IsForbidden(err):
+		return nil, fmt.Errorf("the server has no right to get %s", strings.TrimSuffix(kind.Resource+"."+kind.Group, "."))
+	case err != nil:
+		return nil, errors.New("the API server did not answer; try again")
+	}
+	return review.ParseStored(string(text))
+}
+
+func (o *Owners) client() (_ *Client, err error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.api != nil {
+		return o.api, nil
+	}
+	api, err := o.Connect()
+	if err == nil {
+		o.api = api
+	}
+	return o.api, err
+}
+
+func (o *Owners) recall(key string) string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.selectors[key]
+}
+
+func (o *Owners) remember(key, selector string) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.selectors == nil || len(o.selectors) >= mostOwners {
+		o.selectors = map[string]string{}
+	}
+	o.selectors[key] = selector
+}
