@@ -1,5 +1,6 @@
-# The policy, as text: --set-file policy=policy.yaml. With neither this nor
-# "policies", the starter policy serves. A change restarts no Pod.
+# The policy, as text: --set-file policy=policy.yaml. A change restarts no Pod.
+# With neither this nor "policies", the starter policy serves, unless the image
+# is a Go program with handlers of its own.
 policy: null
 
 # More policy files, by name: --set-file policies.team=team.yaml. They load in
@@ -7,7 +8,7 @@ policy: null
 policies: {}
 
 # An upgrade that gives no policy is refused if the release has one, since it
-# would turn enforcement off. Set this to go back to the starter policy.
+# would turn enforcement off. Set this to drop the policy all the same.
 revertToStarter: false
 
 # The kinds that the policy's look-ups read, written as in the policy. The server

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"flag"
+	"path/filepath"
 	"fmt"
 	"slices"
 
@@ -96,7 +97,7 @@ func (p Program) read(path string) ([]policy.File, error) {
 func (p Program) compile(files []policy.File) (l *loaded, err error) {
 	l = &loaded{files: files}
 	webhooks := slices.Clone(p.Handlers)
-	if len(files) > 0 {
+	if len(files) > 0 && (p.Handlers == nil || !isChartsDefault(files)) {
 		set, err := policy.Compile(files)
 		if err != nil {
 			return nil, err
@@ -105,4 +106,9 @@ func (p Program) compile(files []policy.File) (l *loaded, err error) {
 	}
 	l.table, err = dispatch.NewTable(webhooks...)
 	return l, err
+}
+
+// isChartsDefault reports whether the files are what the Helm chart mounts when it is given no policy.
+func isChartsDefault(files []policy.File) bool {
+	return len(files) == 1 && filepath.Base(files[0].Name) == "starter-unless-handlers.yaml"
 }

@@ -62,9 +62,7 @@ spec:
             - --ops-listen=:{{ int .Values.opsPort }}
             # Keeps serving until the API server has seen this Pod leave the Service.
             - --shutdown-delay=10s
-            {{- if ne $name "usher" }}
             - --name={{ $name }}
-            {{- end }}
             - --policy=/etc/usher/policy
             - --manage
             - --shared-namespace

@@ -8,12 +8,14 @@
   {{- $_ := set $files "policy.yaml" . -}}
 {{- end -}}
 {{- if not $files -}}
+  {{- /* Only the image knows whether it has Go handlers. If so, it passes over a file of this name. */ -}}
+  {{- $starter := "starter-unless-handlers.yaml" -}}
   {{- $live := lookup "v1" "ConfigMap" .Release.Namespace $configMap | default dict -}}
-  {{- $own := without (keys ($live.data | default dict) ($live.binaryData | default dict)) "starter.yaml" -}}
+  {{- $own := without (keys ($live.data | default dict) ($live.binaryData | default dict)) $starter "starter.yaml" -}}
   {{- if and $own (not .Values.revertToStarter) -}}
     {{- fail "the release has a policy, and this upgrade gives none: add --reset-then-reuse-values to keep it, --set-file policy=FILE to change it, or --set revertToStarter=true to drop it" -}}
   {{- end -}}
-  {{- $_ := set $files "starter.yaml" (.Files.Get "files/starter.yaml") -}}
+  {{- $_ := set $files $starter (.Files.Get "files/starter.yaml") -}}
 {{- end -}}
 
 {{- /* Files keep their names if the server would load each of them. Otherwise they are numbered, which keeps their order. */ -}}

@@ -64,7 +64,10 @@ func outlineOf(t *testing.T, manifests string) outline {
 func (o outline) inSharedNamespace() outline {
 	maps.DeleteFunc(o.objects, func(id, _ string) bool { return strings.HasPrefix(id, "Namespace ") })
 	for id, text := range o.objects {
-		o.objects[id] = strings.Replace(text, "        - --manage\n", "        - --manage\n        - --shared-namespace\n", 1)
+		text = strings.Replace(text, "        - --manage\n", "        - --manage\n        - --shared-namespace\n", 1)
+		// The chart does not know which program its image has.
+		text = strings.Replace(text, "=10s\n        - --policy", "=10s\n        - --name=usher\n        - --policy", 1)
+		o.objects[id] = strings.Replace(text, "  starter.yaml: |", "  starter-unless-handlers.yaml: |", 1)
 	}
 	// The server gives its RBAC objects no owner, so it only reads the ClusterRole.
 	o.rights = slices.DeleteFunc(o.rights, regexp.MustCompile(`/(clusterrolebindings|rolebindings|roles) |(patch|delete) \S+/clusterroles `).MatchString)

@@ -106,17 +106,22 @@ func TestEachValueIsRenderedAndAcceptedByTheAPIServer(t *testing.T) {
 	namespace := cluster.NewNamespace(t).Namespace
 	for name, setting := range settings() {
 		t.Run(name, func(t *testing.T) {
-			paths := slices.Sorted(maps.Keys(setting.want))
-			result := cluster.Stdin(render(t, "--namespace", namespace, "--values", writeFile(t, setting.values))).
-				Try(t, "apply", "--dry-run=server", "--validate=strict", "-f", "-", "-o=jsonpath="+strings.Join(paths, `{"\n"}`))
-			require.Empty(t, result.Stderr)
-			found := map[string]string{}
-			for i, value := range strings.Split(result.Stdout, "\n") {
-				found[paths[i]] = value
-			}
-			assert.Equal(t, setting.want, found)
+			assertAccepted(t, cluster, render(t, "--namespace", namespace, "--values", writeFile(t, setting.values)), setting.want)
 		})
 	}
+}
+
+// assertAccepted compares what JSONPaths find in what the API server makes of the manifests.
+func assertAccepted(t *testing.T, cluster *e2e.Cluster, manifests string, want map[string]string) {
+	t.Helper()
+	paths := slices.Sorted(maps.Keys(want))
+	result := cluster.Stdin(manifests).Try(t, "apply", "--dry-run=server", "--validate=strict", "-f", "-", "-o=jsonpath="+strings.Join(paths, `{"\t"}`))
+	require.Empty(t, result.Stderr)
+	found := map[string]string{}
+	for i, value := range strings.Split(result.Stdout, "\t") {
+		found[paths[i]] = value
+	}
+	assert.Equal(t, want, found)
 }
 
 func TestEveryValueHasASetting(t *testing.T) {
