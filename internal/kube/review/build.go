@@ -49,7 +49,7 @@ const unsentUID = "00000000-0000-0000-0000-000000000000"
 // Encode writes the spec as a whole AdmissionReview. It may be called for each workload that is
 // judged, so it does without reflection.
 func (s Spec) Encode() []byte {
-	const envelope = 768 // bytes, as a rule
+	const envelope = 1024 // bytes, as a rule
 	t, kind := s.Target, KindSentFor(s.Target)
 	out := make([]byte, 0, envelope+len(s.Object)+len(s.OldObject))
 	text := func(before, value string) { out = appendText(out, before, value) }
@@ -64,14 +64,19 @@ func (s Spec) Encode() []byte {
 		}
 	}
 	text(`{"kind":"`+Kind+`","apiVersion":"`+APIVersion+`","request":{"uid":`, unsentUID)
-	text(`,"kind":{"group":`, kind.Group)
-	text(`,"version":`, kind.Version)
-	text(`,"kind":`, kind.Kind)
-	text(`},"resource":{"group":`, t.Group)
-	text(`,"version":`, t.Version)
-	text(`,"resource":`, t.Resource)
-	out = append(out, '}')
-	optional(`,"subResource":`, t.Subresource)
+	for _, names := range [...][3]string{
+		{`,"kind":{"group":`, `},"resource":{"group":`, `,"subResource":`},
+		{`,"requestKind":{"group":`, `},"requestResource":{"group":`, `,"requestSubResource":`},
+	} {
+		text(names[0], kind.Group)
+		text(`,"version":`, kind.Version)
+		text(`,"kind":`, kind.Kind)
+		text(names[1], t.Group)
+		text(`,"version":`, t.Version)
+		text(`,"resource":`, t.Resource)
+		out = append(out, '}')
+		optional(names[2], t.Subresource)
+	}
 	optional(`,"name":`, s.Name)
 	optional(`,"namespace":`, s.Namespace)
 	text(`,"operation":`, s.Operation.String())

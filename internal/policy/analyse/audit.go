@@ -17,6 +17,8 @@ func (r *Rule) AuditObstacle() string {
 		// A denial that spares some users says who may, and not what may be.
 		denies && slices.ContainsFunc(r.Except, func(e tree.Exception) bool { return r.dependsOnUser(&e.Selector) }):
 		return "it depends on the user, which a stored object does not record"
+	case slices.ContainsFunc(r.usesAs(^Exempts), readsWrittenVersion):
+		return "it depends on the version in which an object was written, which a cluster does not keep"
 	case slices.ContainsFunc(r.usesIn(r.Match.Where...), readsOld), r.onlyCompares():
 		return "it judges a change, and not an object"
 	}
@@ -33,7 +35,7 @@ func (r *Rule) onlyCompares() bool {
 
 // OfRequests reports whether an exception can hold for a request, and yet for no stored object.
 func (r *Rule) OfRequests(e *tree.Exception) bool {
-	return r.dependsOnUser(&e.Selector) || slices.ContainsFunc(r.usesIn(e.Where...), readsOld) ||
+	return r.dependsOnUser(&e.Selector) || slices.ContainsFunc(r.usesIn(e.Where...), readsOld) || slices.ContainsFunc(r.usesIn(e.Where...), readsWrittenVersion) ||
 		e.Operations != 0 && !e.Operations.Has(target.Create) ||
 		slices.ContainsFunc(e.Kinds.Items, func(t target.Target) bool { return !t.OrDefault().Stores() })
 }
@@ -45,6 +47,10 @@ func (r *Rule) dependsOnUser(s *tree.Selector) bool {
 func namesUsers(s *tree.Selector) bool { return s.Users.Given() || s.UserGroups.Given() }
 
 func readsUser(u Use) bool { return u.Root == fieldpath.Request && u.HasPrefix("userInfo") }
+
+func readsWrittenVersion(u Use) bool {
+	return u.Root == fieldpath.Request && (u.HasPrefix("requestKind", "version") || u.HasPrefix("requestResource", "version"))
+}
 
 func readsOld(u Use) bool {
 	return u.Absolute.Root == fieldpath.Old || u.Root == fieldpath.Request && u.HasPrefix("oldObject")

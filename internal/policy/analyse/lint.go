@@ -27,6 +27,7 @@ func (r *Rule) lint(report *yamlform.Report) {
 	}
 	r.lintNamespaceDeletion(report)
 	r.lintControllersOwn(report)
+	r.lintDeniedVersion(report)
 	r.lintPods(report)
 	r.lintVerb(report)
 	r.lintOldOnCreate(report)
