@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/target"
 )
 
 // Config says what to audit, and against what.
@@ -83,6 +84,8 @@ type auditor struct {
 	exemptions  dispatch.Exemptions
 	mutatesPods bool
 	injectors   []func(container string) bool
+	// unserved are the custom kinds that rules name, in a version that the cluster does not serve.
+	unserved []target.Target
 
 	ledger *ledger
 	// recipes are by workload. They are only read while Pods are judged.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,6 +72,14 @@ func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err er
 		return j, nil
 	}
 	if j.outcome, err = a.known.Server.Judge(ctx, req); err != nil {
+		return j, err
+	}
+	if a.Cluster != nil { // it lists the object in each version that rules name, if it serves that
+		j.outcome.Unconverted = slices.DeleteFunc(j.outcome.Unconverted, func(version string) bool {
+			return !slices.ContainsFunc(a.unserved, func(t target.Target) bool { return t.Is(key.Group, key.Kind) && t.Version == version })
+		})
+	}
+	if err := j.outcome.Unjudged(); err != nil {
 		return j, err
 	}
 	j.workload, j.faults = podview.IsWorkload(j.outcome.Final), faultsOf(j.outcome, object.written)

@@ -103,6 +103,11 @@ func (a *auditor) servedKinds(ctx context.Context) (kinds []kubeapi.Kind) {
 			}
 		default:
 			kind, err := a.Cluster.Served(ctx, t)
+			if kubeapi.IsNotFound(err) && !t.Builtin() { // its rules run on the objects of another version too
+				inAny := t
+				inAny.Version, a.unserved = target.AnyVersion, append(a.unserved, t)
+				kind, err = a.Cluster.Served(ctx, inAny)
+			}
 			if add(t, kind, err); err == nil && kind.Plural != t.Resource {
 				a.problem(unread(t, fmt.Errorf("its rules are registered for %q, but its plural is %q, so they never run", t.Resource, kind.Plural)))
 			}

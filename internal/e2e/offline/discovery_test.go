@@ -62,6 +62,7 @@ func TestTheBuiltInKindsAreThoseOfTheAPIServer(t *testing.T) {
 			require.NoError(t, err)
 			assert.True(t, got.Builtin(), got)
 			assert.Empty(t, got.Doubt(), got)
+			assert.False(t, got.Removed(), got)
 			assert.Equal(t, resource.Name, got.Resource, got)
 			assert.Equal(t, !resource.Namespaced, got.ClusterScoped(), got)
 			for _, sub := range subresources {

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
@@ -12,9 +13,18 @@ import (
 )
 
 // Admit takes a request through admission, and then a workload's Pod. Its objects are as
-// their authors wrote them. A refusal is an outcome, not an error.
+// their authors wrote them. A refusal is an outcome. That it cannot be judged is an error.
 func (s *Server) Admit(ctx context.Context, req *review.Request) (*Outcome, error) {
-	return s.admit(ctx, s.chain(req, false))
+	req, oldVersion, err := s.withOldInItsVersion(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	c := s.chain(req, false)
+	o, err := s.admit(ctx, c)
+	if err == nil && oldVersion != "" && s.client == nil && len(c.mutators)+len(o.Validators) > 0 {
+		return nil, errors.New("it cannot be compared with the old object: " + onlyACluster(req, oldVersion))
+	}
+	return o, err
 }
 
 // AdmitSaved is Admit, for a request that an API server once sent.
@@ -75,6 +85,9 @@ func (s *Server) admit(ctx context.Context, c *chain) (*Outcome, error) {
 		return nil, err
 	}
 	s.notePlural(&c.Outcome)
+	if err := c.Unjudged(); err != nil {
+		return nil, err
+	}
 	if pod == nil {
 		return &c.Outcome, nil
 	}

@@ -15,16 +15,7 @@ import (
 	"github.com/usher/usher/patch"
 )
 
-// conversionOf returns nil unless the program converts the request's object, from the version that it is in.
-func (s *Server) conversionOf(req *review.Request) *conversion.Kind {
-	kind := dispatch.Conversions(s.model.Table.Webhooks()).Find(req.Kind.Group, req.Kind.Kind)
-	if kind == nil || !slices.Contains(kind.Versions(), req.Kind.Version) {
-		return nil
-	}
-	return kind
-}
-
-// AsLookedUp returns a stored object in the version in which routes read its kind, if the program converts that kind.
+// AsLookedUp returns a stored object in the version in which routes read its kind, if the model can convert it.
 func (s *Server) AsLookedUp(ctx context.Context, stored *review.Request) (*patch.Document, error) {
 	if kind := s.conversionOf(stored); kind != nil {
 		for _, need := range s.model.Table.Needs() {
@@ -40,7 +31,7 @@ func (s *Server) AsLookedUp(ctx context.Context, stored *review.Request) (*patch
 func (s *Server) converting(kind *conversion.Kind) Caller {
 	return func(ctx context.Context, phase dispatch.Phase, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error) {
 		all := &dispatch.Result{}
-		for _, entry := range s.model.Table.Webhook(webhook).Entries(phase) {
+		for _, entry := range s.hooks[s.model.Table.Webhook(webhook)].entries[phase] {
 			version := versionFor(entry, kind, req)
 			if version == "" || !conditionsHold(entry, req) || phase == dispatch.Mutate && all.Denied() {
 				continue
@@ -86,9 +77,16 @@ func (s *Server) callEntry(ctx context.Context, phase dispatch.Phase, name strin
 
 // callIn makes a call in another version, and converts back what the call changed.
 func (s *Server) callIn(ctx context.Context, kind *conversion.Kind, version string, req *review.Request, call func(*review.Request) (*dispatch.Result, error)) (*dispatch.Result, error) {
+	if version == req.Kind.Version {
+		return call(req)
+	}
 	var failure error
 	convert := func(object *patch.Document, version string) *patch.Document {
 		if object != nil && failure == nil {
+			if object.Get("apiVersion") == nil { // as in a review that was written by hand
+				object = object.Clone()
+				_ = object.Set(path.Join(req.Kind.Group, req.Kind.Version), "apiVersion") // else the conversion fails
+			}
 			object, failure = kind.Convert(ctx, object, version)
 		}
 		return object.Clone()
@@ -104,9 +102,12 @@ func (s *Server) callIn(ctx context.Context, kind *conversion.Kind, version stri
 		return refusal(), nil
 	}
 	sent := other.WithObject(other.Object)
-	if err := errors.Join(
-		sent.Fields().Set(req.Kind, "requestKind"), sent.Fields().Set(req.Resource, "requestResource"),
-		sent.Fields().Set(other.Kind, "kind"), sent.Fields().Set(other.Resource, "resource")); err != nil {
+	fields := sent.Fields()
+	err := errors.Join(fields.Set(other.Kind, "kind"), fields.Set(other.Resource, "resource"))
+	if fields.Get("requestKind") == nil {
+		err = errors.Join(err, fields.Set(req.Kind, "requestKind"), fields.Set(req.Resource, "requestResource"))
+	}
+	if err != nil {
 		return nil, err
 	}
 	result, err := call(sent)

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,34 +21,32 @@ type hook struct {
 	selector labels.Requirements
 }
 
-func newHook(webhook *dispatch.Webhook, ownNamespace string) (h hook, err error) {
-	selector, err := metav1.LabelSelectorAsSelector(webhook.RegisteredSelector(ownNamespace))
+func newHook(webhook *dispatch.Webhook, namespaces *metav1.LabelSelector) (h hook, err error) {
+	selector, err := metav1.LabelSelectorAsSelector(namespaces)
 	if err != nil {
-		return h, err
+		return h, fmt.Errorf("the namespaceSelector of %s: %w", webhook.Name, err)
 	}
 	h.selector, _ = selector.Requirements()
 	for phase := range h.entries {
-		// The entries for other versions get converted objects. They are called only for a kind that the program converts.
-		h.entries[phase] = slices.DeleteFunc(webhook.Entries(dispatch.Phase(phase)), func(e dispatch.Entry) bool { return e.Version != "" })
+		h.entries[phase] = webhook.Entries(dispatch.Phase(phase))
 	}
 	return h, nil
 }
 
 // selects reports whether the webhook is called for the request as it now stands, and notes in o why not.
 func (s *Server) selects(phase dispatch.Phase, webhook *dispatch.Webhook, req *review.Request, o *Outcome) bool {
-	h, called, converted := s.hooks[webhook], s.client != nil, s.conversionOf(req)
+	h, called, converted := s.hooks[webhook], s.client != nil, false
 	for _, entry := range h.entries[phase] {
-		covered, version := covers(entry, req)
-		if converted != nil && versionFor(entry, converted, req) != "" {
-			covered = true
-		} else if version != "" {
-			r := req.Resource
-			o.Caveats = merge(o.Caveats, fmt.Sprintf("%s in %s were not checked by the rules for %s: only a cluster can convert them",
-				strings.TrimSuffix(r.Resource+"."+r.Group, "."), r.Version, version))
+		switch covered, version := covers(entry, req); {
+		case !covered && version == "", !conditionsHold(entry, req):
+		case covered:
+			called = true
+		default:
+			kind := s.conversionOf(req)
+			called, converted = called || kind != nil && versionFor(entry, kind, req) != "", s.client == nil
 		}
-		called = called || covered && conditionsHold(entry, req)
 	}
-	if !called {
+	if !called && !converted {
 		return false
 	}
 	term, assumed := s.rejection(h, req)
@@ -60,11 +57,14 @@ func (s *Server) selects(phase dispatch.Phase, webhook *dispatch.Webhook, req *r
 	if !s.model.selects(phase, webhook, req, o) {
 		return false
 	}
-	if len(webhook.MatchConditions) > 0 {
+	if converted {
+		s.noteUnconverted(phase, webhook, req, o)
+	}
+	if called && len(webhook.MatchConditions) > 0 {
 		o.Caveats = merge(o.Caveats, fmt.Sprintf("the matchConditions of %q count as met: only a cluster can evaluate them", webhook.Name))
 		o.Conditional = merge(o.Conditional, webhook.Name)
 	}
-	return true
+	return called
 }
 
 // conditionsHold takes those that a user wrote as met.

@@ -33,6 +33,8 @@ type Outcome struct {
 	Unselected []Unselected
 	// Conditional names the webhooks that were called on the assumption that their match conditions hold.
 	Conditional []string
+	// Unconverted has the versions whose rules a cluster would run, after a conversion that the model lacks.
+	Unconverted []string
 	// Caveats are reasons why a cluster may not do what the policy's author expects.
 	Caveats []string
 	Events  []Event

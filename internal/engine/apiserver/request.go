@@ -36,7 +36,7 @@ type Manifest struct {
 // the items of a List may lack their type, and any object its namespace.
 func (s *Server) Address(client Client, apiVersion, kind string, object *patch.Document) (*Manifest, error) {
 	t := target.Of(apiVersion, kind)
-	if err := s.misspelled(t); err != nil {
+	if err := cmp.Or(s.misspelled(t), s.unserved(t)); err != nil {
 		return nil, err
 	}
 	clusterScoped := t.ClusterScoped()
@@ -69,15 +69,14 @@ func (s *Server) Address(client Client, apiVersion, kind string, object *patch.D
 // misspelled refuses a type that no cluster serves. No rule would match it, so it
 // would seem to be admitted.
 func (s *Server) misspelled(t target.Target) error {
-	isNamed := func(named target.Target) bool { return named.Is(t.Group, t.Kind) }
-	if t.Builtin() && (!t.Moved() || slices.ContainsFunc(s.targets(t.Group, t.Kind), isNamed)) {
+	if t.Builtin() {
 		return nil
 	}
 	refuse := func(meant target.Target) error {
 		return fmt.Errorf("there is no kind %q in %q: did you mean %s in %s?", t.Kind, t.APIVersion(), meant.Kind, meant.APIVersion())
 	}
 	for _, named := range s.targets(t.Group, t.Kind) {
-		if !isNamed(named) {
+		if !named.Is(t.Group, t.Kind) {
 			return refuse(named)
 		}
 	}

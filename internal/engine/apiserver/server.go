@@ -3,11 +3,9 @@ package apiserver
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
@@ -46,8 +44,10 @@ type groupKind struct{ group, kind string }
 type definition struct {
 	plural        string
 	clusterScoped bool
-	// statusVersions have the status subresource.
-	statusVersions []string
+	// Of its versions, some are served, and statusVersions have the status subresource.
+	versions, served, statusVersions []string
+	// versionsAlike says that a conversion changes only the apiVersion.
+	versionsAlike bool
 }
 
 // New registers the webhooks as an install in ownNamespace would. With
@@ -55,9 +55,9 @@ type definition struct {
 func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (*Server, error) {
 	s := newServer(table, options)
 	for _, webhook := range table.Webhooks() {
-		h, err := newHook(webhook, ownNamespace)
+		h, err := newHook(webhook, webhook.RegisteredSelector(ownNamespace))
 		if err != nil {
-			return nil, fmt.Errorf("the namespaceSelector of %s: %w", webhook.Name, err)
+			return nil, err
 		}
 		s.hooks[webhook] = h
 	}
@@ -70,12 +70,11 @@ func NewCalling(table *dispatch.Table, client Caller) (*Server, error) {
 	s := newServer(table, dispatch.Options{Trace: true})
 	s.client, s.cluster.TrustClasses = client, true
 	for _, webhook := range table.Webhooks() {
-		selector, err := metav1.LabelSelectorAsSelector(webhook.NamespaceSelector)
+		h, err := newHook(webhook, webhook.NamespaceSelector)
 		if err != nil {
 			return nil, err
 		}
-		terms, _ := selector.Requirements()
-		s.hooks[webhook] = hook{selector: terms}
+		s.hooks[webhook] = h
 	}
 	return s, nil
 }
@@ -119,9 +118,14 @@ func (s *Server) Learn(client Client, apiVersion, kind string, object *patch.Doc
 
 func (s *Server) define(spec *patch.Document) {
 	d := definition{plural: spec.Get("names", "plural").Text(), clusterScoped: spec.Get("scope").Text() == "Cluster"}
+	d.versionsAlike = spec.Get("conversion", "strategy").Text() != "Webhook"
 	for _, version := range spec.Get("versions").Items() {
+		name := version.Get("name").Text()
+		if d.versions = append(d.versions, name); version.Get("served").Text() != "false" {
+			d.served = append(d.served, name)
+		}
 		if version.Get("subresources", "status").Kind() == patch.Object {
-			d.statusVersions = append(d.statusVersions, version.Get("name").Text())
+			d.statusVersions = append(d.statusVersions, name)
 		}
 	}
 	s.definitions[groupKind{spec.Get("group").Text(), spec.Get("names", "kind").Text()}] = d

@@ -120,3 +120,27 @@ func (t *Table) Converted(phase Phase, webhook string, req *review.Request) *Tab
 	}
 	return &rest
 }
+
+// OtherVersions lists those into which the API server must convert the request for one of the webhook's routes.
+func (t *Table) OtherVersions(phase Phase, webhook *Webhook, req *review.Request) (versions []string) {
+	b, own := t.bucketFor(phase, req)
+	if b == nil {
+		return nil
+	}
+	wanted := map[*Route][]string{}
+	for _, e := range b.entries {
+		if e.reshaped {
+			e.version = target.Target{Group: req.Kind.Group, Version: e.version, Kind: req.Kind.Kind}.Stable().Version
+		}
+		if e.webhook == webhook && e.takes(req) {
+			wanted[e.route] = append(wanted[e.route], e.version)
+		}
+	}
+	for _, named := range wanted {
+		if !slices.Contains(named, own) && !slices.Contains(named, target.AnyVersion) {
+			versions = append(versions, named...)
+		}
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
+}

@@ -103,9 +103,6 @@ func (t Target) HasSubresource(name string) bool {
 	return lists(b.subresources, name)
 }
 
-// Moved reports whether the kind has left its group, as Ingress left extensions.
-func (t Target) Moved() bool { return t.Group == formerGroup && t.Builtin() }
-
 // Doubt says why no cluster serves a target among Kubernetes' own, and what to
 // write instead. It is empty if some release serves the target, or once did, and
 // for a custom kind.
