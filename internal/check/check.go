@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/usher/usher/internal/check/explain"
 	"github.com/usher/usher/internal/check/inorder"
@@ -60,7 +61,7 @@ func Run(ctx context.Context, config Config, sources []input.Source, out report.
 	all, release := input.Spool(slices.Concat(r.Objects, r.Old, sources))
 	defer release()
 	r.Objects, r.Old, sources = all[:len(r.Objects)], all[len(r.Objects):len(all)-len(sources)], all[len(all)-len(sources):]
-	if err := r.learn(ctx, all); err != nil {
+	if err := r.learn(ctx, all, sources); err != nil {
 		return nil, err
 	}
 	for object, problem := range input.Objects(r.Objects) {
@@ -86,6 +87,11 @@ func Run(ctx context.Context, config Config, sources []input.Source, out report.
 			}
 		}
 	}
+	for _, problem := range r.known.Problems() {
+		if err := r.record(ctx, checked{problem: problem}); err != nil {
+			return nil, err
+		}
+	}
 	r.summarize(all)
 	return &r.summary, out.Finish(&r.summary)
 }
@@ -105,16 +111,17 @@ type run struct {
 }
 
 // learn leaves problems for the second pass to report.
-func (r *run) learn(ctx context.Context, sources []input.Source) error {
+func (r *run) learn(ctx context.Context, all, judged []input.Source) error {
 	if r.Cluster != nil {
-		err := r.known.ReadCluster(ctx, r.Cluster, "",
+		reach := known.Reach{Each: sync.OnceValue(func() []string { return known.NamespacesIn(r.Client, judged) })}
+		err := r.known.ReadCluster(ctx, r.Cluster, reach,
 			known.Want{Kind: target.Of("v1", "Namespace")}, known.Want{Kind: target.Of("v1", "LimitRange")},
 			known.Want{Kind: target.Of("apiextensions.k8s.io/v1", "CustomResourceDefinition")})
 		if err != nil {
 			return err
 		}
 	}
-	r.known.ReadFiles(ctx, r.Client, sources)
+	r.known.ReadFiles(ctx, r.Client, all)
 	return nil
 }
 

@@ -75,6 +75,7 @@ func Run(ctx context.Context, config Config) (*report.AuditReport, error) {
 			return nil, fmt.Errorf("interrupted: %w", ctx.Err())
 		}
 	}
+	a.problems = append(a.problems, a.known.Problems()...)
 	return a.finish(), nil
 }
 
@@ -141,7 +142,7 @@ func (a *auditor) record(j judged) {
 	if len(o.Validators) == 0 && len(o.Unselected) > 0 {
 		a.skipped++
 	}
-	if o.Assumed && a.Cluster == nil {
+	if o.Assumed && (a.Cluster == nil || a.Namespace != "") {
 		a.assumed[a.ledger.text(j.id.namespace)] = true
 	}
 	for _, note := range append(j.notes, o.Caveats...) {

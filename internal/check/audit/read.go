@@ -58,7 +58,11 @@ func (a *auditor) fromCluster(ctx context.Context) (reader, error) {
 	if a.mutatesPods { // their defaults come before a rule's
 		wanted = append(wanted, known.Want{Kind: limitRangeKind(), Namespace: a.Namespace})
 	}
-	if err := a.known.ReadCluster(ctx, a.Cluster, a.Namespace, wanted...); err != nil {
+	reach := known.Reach{Only: a.Namespace}
+	if a.Namespace != "" {
+		reach.Each = func() []string { return []string{a.Namespace} }
+	}
+	if err := a.known.ReadCluster(ctx, a.Cluster, reach, wanted...); err != nil {
 		return nil, err
 	}
 	kinds := a.servedKinds(ctx)
@@ -125,6 +129,9 @@ func (a *auditor) list(ctx context.Context, kind kubeapi.Kind, yield func(*store
 		}
 		return nil
 	})
+	if kubeapi.IsForbidden(err) && a.Namespace != "" && isIncidental(a.Table, t) {
+		return yield(nil, &input.Problem{File: report.ClusterName, Message: t.String() + " was not audited, since you may not list it", Note: true})
+	}
 	return err == nil || !errors.Is(err, stopped) && yield(nil, unread(t, err))
 }
 

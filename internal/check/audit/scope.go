@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/kube/wellknown"
 )
 
 func isPod(t target.Target) bool { return t.Is("", "Pod") }
@@ -60,6 +61,25 @@ func coveredKinds(table *dispatch.Table) []target.Target {
 		add(slices.DeleteFunc(podview.Targets(), func(t target.Target) bool { return t.Kind == "PodTemplate" })...)
 	}
 	return kinds
+}
+
+// isIncidental reports whether a kind is one that a namespace's admin may not list, and that rules
+// cover only among all kinds or all that hold a pod.
+func isIncidental(table *dispatch.Table, kind target.Target) bool {
+	// Kubernetes' role admin has every namespaced kind of these groups, but for PodTemplates.
+	groups := []string{"", "apps", "batch", "autoscaling", "policy", "networking.k8s.io", "discovery.k8s.io", wellknown.RBACGroup}
+	template := kind.Is("", "PodTemplate")
+	if !template && slices.Contains(groups, kind.Group) {
+		return false
+	}
+	for _, route := range routes(table) {
+		targets := storedTargets(route)
+		names := func(t target.Target) bool { return t.Group != target.Any && t.Covers(kind.Group, kind.Kind) }
+		if slices.ContainsFunc(targets, names) && (!template || len(targets) == 1 && !targets[0].IsWildcard()) {
+			return false
+		}
+	}
+	return true
 }
 
 func isWithheld(t target.Target) bool { return t.IsWildcard() || t.Is("", "Secret") }

@@ -4,13 +4,14 @@
 package known
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/usher/usher/internal/check/fields"
 	"github.com/usher/usher/internal/check/input"
-	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
@@ -67,6 +68,22 @@ func (o *Objects) Address(client apiserver.Client, object *input.Object, arena *
 	return m, notes, err
 }
 
+// NamespacesIn lists those to which the sources' objects and reviews go. It passes over their problems.
+func NamespacesIn(client apiserver.Client, sources []input.Source) []string {
+	names := map[string]bool{}
+	for object := range input.Objects(sources) {
+		switch {
+		case object == nil:
+		case object.IsReview():
+			names[object.Text("request", "namespace")] = true
+		case !target.Of(object.APIVersion, object.Kind).ClusterScoped():
+			names[cmp.Or(object.Text("metadata", "namespace"), client.Namespace)] = true
+		}
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
 // ReadFiles takes in the sources, which must be readable twice. It passes over their problems.
 func (o *Objects) ReadFiles(ctx context.Context, client apiserver.Client, sources []input.Source) {
 	o.owners.sources = sources
@@ -111,63 +128,8 @@ func (o *Objects) ReadFiles(ctx context.Context, client apiserver.Client, source
 	})
 }
 
-// A Want is a kind to be read from a cluster. Namespace and Name narrow it.
-type Want struct {
-	Kind            target.Target
-	Namespace, Name string
-}
-
-// covers reports whether reading w also gives all that other wants.
-func (w Want) covers(other Want) bool {
-	return w.Kind.Is(other.Kind.Group, other.Kind.Kind) &&
-		(w.Namespace == "" || w.Namespace == other.Namespace) && (w.Name == "" || w.Name == other.Name)
-}
-
-// ReadCluster takes in what is wanted, and what the rules look up. With a namespace, it
-// reads only what a request in that namespace can see.
-func (o *Objects) ReadCluster(ctx context.Context, cluster *Cluster, namespace string, wanted ...Want) error {
-	o.store.complete = true
-	o.owners.cluster = &kubeapi.Owners{Connect: func() (*kubeapi.Client, error) { return cluster.API, nil }}
-	for _, need := range o.needs {
-		want := Want{need.Kind, need.Namespace, need.Name}
-		switch {
-		case need.OfRequest && need.Kind.Is("", "Namespace"):
-			want.Name = namespace
-		case need.OfRequest:
-			want.Namespace = namespace
-		}
-		wanted = append(wanted, want)
-	}
-	var distinct []Want
-	for _, want := range wanted {
-		if !slices.ContainsFunc(distinct, func(earlier Want) bool { return earlier.covers(want) }) {
-			distinct = append(slices.DeleteFunc(distinct, want.covers), want)
-		}
-	}
-	for _, want := range distinct {
-		// Of a kind that is not served there are no objects.
-		if err := o.read(ctx, cluster, want); err != nil && !kubeapi.IsNotFound(err) {
-			return fmt.Errorf("cannot read the kind %s: %w", want.Kind.Kind, err)
-		}
-	}
-	return nil
-}
-
-func (o *Objects) read(ctx context.Context, cluster *Cluster, want Want) error {
-	kind, err := cluster.Served(ctx, want.Kind)
-	if err != nil {
-		return err
-	}
-	selection := Selection{Kind: kind, Namespace: want.Namespace}
-	if want.Namespace != "" || !kind.Namespaced {
-		selection.Name = want.Name
-	}
-	return cluster.Each(ctx, selection, func(object *patch.Document) error {
-		o.Server.Learn(apiserver.Client{}, kind.APIVersion, kind.Name, object)
-		o.store.Add(want.Kind, object)
-		return nil
-	})
-}
-
-// Notes says which look-ups so far may have found nothing only for want of input.
+// Notes says which look-ups so far may have found nothing only for want of input, and what could not be read.
 func (o *Objects) Notes() []string { return slices.Concat(o.unconverted, o.store.notes()) }
+
+// Problems names the look-ups so far that the user's rights could not answer.
+func (o *Objects) Problems() []*input.Problem { return o.store.problems() }

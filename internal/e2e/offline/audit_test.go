@@ -32,15 +32,20 @@ type audited struct {
 	Summary report.AuditSummary `json:"summary"`
 }
 
-// audit runs the real binary, which must end with the exit code given.
-func audit(t *testing.T, code int, args ...string) (a audited) {
+// usher runs the real binary, which must end with the exit code given, and returns its standard output.
+func usher(t *testing.T, code int, args ...string) []byte {
 	t.Helper()
-	cmd := exec.Command(e2e.Build(t, "."), append([]string{"audit", "-o=json"}, args...)...)
+	cmd := exec.Command(e2e.Build(t, "."), args...)
 	var stderr strings.Builder
 	cmd.Stderr, cmd.Env = &stderr, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 	stdout, _ := cmd.Output()
 	require.Equal(t, code, cmd.ProcessState.ExitCode(), "%s%s", stdout, stderr.String())
-	if len(stdout) > 0 {
+	return stdout
+}
+
+func audit(t *testing.T, code int, args ...string) (a audited) {
+	t.Helper()
+	if stdout := usher(t, code, append([]string{"audit", "-o=json"}, args...)...); len(stdout) > 0 {
 		require.NoError(t, json.Unmarshal(stdout, &a))
 	}
 	return a
@@ -133,7 +138,7 @@ func TestAuditFindsEachPlantedFaultOnce(t *testing.T) {
 		tags := write(t, "policy.yaml", "{apiVersion: usher.internal/v1, kind: Policy, rules: [{name: tags, requireImages: {denyTags: [latest]}}]}")
 		found := audit(t, 2, "--policy", tags, "--kubeconfig", impersonating(t, cluster, "tenant"), "-n", kubectl.Namespace)
 		assert.Contains(t, found.findings(), "Deployment web: deny tags, 3 Pods", "the others are still audited")
-		require.Len(t, found.Problems, 6)
+		require.Len(t, found.Problems, 5)
 		assert.Regexp(t, `^cannot audit apps/v1/StatefulSet: .*User "tenant" cannot list`, found.Problems[0].Message)
 	})
 	t.Run("so is a namespace or a context that does not exist", func(t *testing.T) {
