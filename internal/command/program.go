@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"flag"
-	"path/filepath"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/usher/usher/internal/engine/dispatch"
