@@ -78,9 +78,11 @@ func (s *Server) admit(ctx context.Context, c *chain) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	var predictor dispatch.Predictor = s.model
 	if pod != nil {
-		c.options.Predictor = playedPod{s.model, pod, c.Final.Template}
+		predictor = playedPod{s.model, pod, c.Final.Template}
 	}
+	c.options.Predictor = s.sharing(predictor)
 	if err := c.finish(ctx); err != nil {
 		return nil, err
 	}

@@ -17,8 +17,9 @@ import (
 
 // hook is a webhook's registration.
 type hook struct {
-	entries  [2][]dispatch.Entry // by phase
-	selector labels.Requirements
+	entries   [2][]dispatch.Entry // by phase
+	selector  labels.Requirements
+	foresight string
 }
 
 func newHook(webhook *dispatch.Webhook, namespaces *metav1.LabelSelector) (h hook, err error) {
@@ -27,6 +28,7 @@ func newHook(webhook *dispatch.Webhook, namespaces *metav1.LabelSelector) (h hoo
 		return h, fmt.Errorf("the namespaceSelector of %s: %w", webhook.Name, err)
 	}
 	h.selector, _ = selector.Requirements()
+	h.foresight = foresightOf(webhook)
 	for phase := range h.entries {
 		h.entries[phase] = webhook.Entries(dispatch.Phase(phase))
 	}

@@ -35,6 +35,7 @@ func Stored(m *Manifest) (*review.Request, error) {
 // it never got. A workload's template is still judged by the Pod that it would become now.
 func (s *Server) Judge(ctx context.Context, stored *review.Request) (*Outcome, error) {
 	c := s.chain(stored, true)
+	c.options.Predictor = s.sharing(s.model)
 	err := c.validate(ctx)
 	s.notePlural(&c.Outcome)
 	return &c.Outcome, err
