@@ -43,8 +43,10 @@ func (c *codec[T]) decode(ctx context.Context, object *patch.Document) (*T, []fa
 	if object == nil {
 		return nil, nil
 	}
-	if document, untyped := any(object.Clone()).(*T); untyped {
-		return document, nil
+	if _, untyped := any(object).(*T); untyped {
+		object = object.Clone()
+		object.CopyStrings()
+		return any(object).(*T), nil
 	}
 	value, faults := c.read(ctx, object.JSON(), reflect.TypeFor[T]())
 	return value.Interface().(*T), faults
@@ -114,6 +116,7 @@ func (c *codec[T]) mutate(ctx context.Context, in input, handler func(context.Co
 		return err
 	}
 	if document, untyped := any(in.object).(*T); untyped {
+		in.object.CopyStrings()
 		r.Object = document // it records its own edits
 		if err := r.run(ctx, handler); err != nil {
 			return err

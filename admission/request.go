@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,6 +42,9 @@ type User struct {
 // T is any type that JSON decodes into as it would in Kubernetes: an API type, a
 // struct with only the fields that matter, or a map. With patch.Document nothing
 // is decoded until it is read.
+//
+// Its strings are copies, so a handler may keep them. A test may make a Request itself, give
+// it to a handler, and read [Request.Denials], [Request.Warnings] and [Request.AuditAnnotations].
 type Request[T any] struct {
 	// Object is never nil. On DELETE it is the object that is being deleted, and
 	// edits to it are dropped. For a subresource such as scale or exec it is that
@@ -79,8 +83,10 @@ type Request[T any] struct {
 	// that [MutatePods] would drop a new container or volume. It is false for validators.
 	SpecIsFixed bool
 
-	in  input
-	err error
+	// in is zero if a test has made the Request.
+	in   input
+	err  error
+	said dispatch.Result
 	// unread are the fields of Object that were left at zero, and excused their paths
 	// where a denial of one would keep the object from being deleted.
 	unread  []fault
@@ -106,14 +112,36 @@ func (r *Request[T]) DenyEach(errs field.ErrorList) {
 
 func (r *Request[T]) deny(f dispatch.Finding) {
 	if !slices.ContainsFunc(r.excused, func(path string) bool { return isWithin(f.Field, path) }) {
+		r.report(f)
+	}
+}
+
+func (r *Request[T]) report(f dispatch.Finding) {
+	if r.said.Findings = append(r.said.Findings, f); r.in.call != nil {
 		r.in.report(f)
 	}
 }
 
+// Denials lists what the handler has refused so far, as admissiontest's Result does.
+func (r *Request[T]) Denials() []metav1.StatusCause { return r.said.Causes() }
+
+// Warnings lists what the handler has warned of so far, each as "FIELD: MESSAGE" or as the message alone.
+func (r *Request[T]) Warnings() (warnings []string) {
+	for _, f := range r.said.Findings {
+		if f.Action == dispatch.Warn {
+			warnings = append(warnings, strings.TrimPrefix(f.Field+": "+f.Message, ": "))
+		}
+	}
+	return warnings
+}
+
+// AuditAnnotations returns what the handler has given to [Request.Annotate] so far, with a valid key.
+func (r *Request[T]) AuditAnnotations() map[string]string { return maps.Clone(r.said.Annotations) }
+
 // Logger returns a logger whose lines have the review's uid and the handler's name.
 // Under serve it obeys the log flags.
 func (r *Request[T]) Logger() *slog.Logger {
-	if r.in.call == nil { // a test has made the Request itself
+	if r.in.call == nil {
 		return slog.Default()
 	}
 	logger := r.in.group.Logger().With("uid", r.UID, "handler", r.in.name)
@@ -125,7 +153,7 @@ func (r *Request[T]) Logger() *slog.Logger {
 
 // Warn tells the requester about a field without refusing the request.
 func (r *Request[T]) Warn(field, format string, args ...any) {
-	r.in.report(dispatch.Finding{Action: dispatch.Warn, Field: field, Message: fmt.Sprintf(format, args...)})
+	r.report(dispatch.Finding{Action: dispatch.Warn, Field: field, Message: fmt.Sprintf(format, args...)})
 }
 
 // Annotate adds to the API server's audit event. The key is a label name with no
@@ -135,35 +163,49 @@ func (r *Request[T]) Annotate(key, value string) {
 		r.err = errors.Join(r.err, fmt.Errorf("the audit annotation key %q is not a label name of at most 63 characters with no slash", key))
 		return
 	}
-	if !r.Predicted {
+	if r.said.Annotations == nil {
+		r.said.Annotations = map[string]string{}
+	}
+	if r.said.Annotations[key] = value; r.in.call != nil && !r.Predicted {
 		r.in.call.Annotate(key, value)
 	}
 }
 
+// newRequest copies each string, which would otherwise keep the whole review in memory.
 func newRequest[T any](in input) *Request[T] {
-	call := in.call
+	call, own := in.call, strings.Clone
+	kind := schema.GroupVersionKind{Group: own(call.Kind.Group), Version: own(call.Kind.Version), Kind: own(call.Kind.Kind)}
 	r := &Request[T]{
 		Operation:  Operation(call.Operation.String()),
-		APIVersion: strings.TrimPrefix(call.Kind.Group+"/"+call.Kind.Version, "/"), Kind: call.Kind.Kind,
-		Subresource: call.Subresource, Namespace: call.Namespace, Name: call.Name, UID: call.UID,
-		User:        User{Name: call.User(), UID: call.Fields().Get("userInfo", "uid").Text(), Groups: call.Groups()},
-		RequestKind: schema.GroupVersionKind(call.Kind), Resource: schema.GroupVersionResource(call.Resource),
+		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, RequestKind: kind,
+		Resource:    schema.GroupVersionResource{Group: own(call.Resource.Group), Version: own(call.Resource.Version), Resource: own(call.Resource.Resource)},
+		Subresource: own(call.Subresource), Namespace: own(call.Namespace), Name: own(call.Name), UID: own(call.UID),
 		DryRun: call.DryRun() || call.Predicted, Predicted: call.Predicted, SpecIsFixed: call.Guard.SpecIsFixed(),
-		in: in,
+		User: userOf(call.Fields().Get("userInfo")), in: in,
 	}
 	if kind := call.Fields().Get("requestKind"); kind.HasValue() {
-		r.RequestKind = schema.GroupVersionKind{Group: kind.Get("group").Text(), Version: kind.Get("version").Text(), Kind: kind.Get("kind").Text()}
+		r.RequestKind = schema.GroupVersionKind{Group: own(kind.Get("group").Text()), Version: own(kind.Get("version").Text()), Kind: own(kind.Get("kind").Text())}
 	}
 	if options := call.Fields().Get("options"); options.HasValue() {
 		r.Options, _ = parseEncoded(nil, string(options.JSON())) // a clone would end with the request's arena
 	}
-	for key, values := range call.Fields().Get("userInfo", "extra").Members() {
-		if r.User.Extra == nil {
-			r.User.Extra = map[string][]string{}
-		}
-		for _, value := range values.Items() {
-			r.User.Extra[key] = append(r.User.Extra[key], value.Text())
-		}
-	}
 	return r
+}
+
+func userOf(info *patch.Document) User {
+	texts := func(list *patch.Document) []string {
+		all := slices.Grow([]string(nil), list.Len())
+		for _, item := range list.Items() {
+			all = append(all, strings.Clone(item.Text()))
+		}
+		return all
+	}
+	user := User{Name: strings.Clone(info.Get("username").Text()), UID: strings.Clone(info.Get("uid").Text()), Groups: texts(info.Get("groups"))}
+	for key, values := range info.Get("extra").Members() {
+		if user.Extra == nil {
+			user.Extra = map[string][]string{}
+		}
+		user.Extra[strings.Clone(key)] = texts(values)
+	}
+	return user
 }

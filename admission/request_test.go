@@ -123,7 +123,24 @@ func TestAHandlersErrorIsLoggedOnlyByChoice(t *testing.T) {
 		assert.Regexp(t, `msg=trying uid=[-0-9a-f]{36} handler=test\n.*outcome=error`, log.String())
 		assert.Equal(t, chosen, strings.Contains(log.String(), `handler=test error="the store said no"`), log.String())
 	}
-	assert.NotNil(t, new(bareRequest).Logger(), "a test may make a Request itself")
+}
+
+func TestARequestThatATestMadeKeepsTheAnswer(t *testing.T) {
+	r := &bareRequest{Object: &struct{}{}, Operation: admission.Create}
+	assert.Empty(t, r.Denials())
+	r.Deny("spec.size", "is %d", 10)
+	r.DenyEach(field.ErrorList{field.Required(field.NewPath("spec", "tier"), "choose one")})
+	r.Warn("spec.old", "is going away")
+	r.Warn("", "mind the step")
+	r.Annotate("size", "10")
+	r.Annotate("no/slash", "x")
+	r.Logger().Debug("judged")
+	assert.Equal(t, []metav1.StatusCause{
+		{Type: "FieldValueForbidden", Field: "spec.size", Message: "is 10"},
+		{Type: "FieldValueRequired", Field: "spec.tier", Message: "Required value: choose one"},
+	}, r.Denials())
+	assert.Equal(t, []string{"spec.old: is going away", "mind the step"}, r.Warnings())
+	assert.Equal(t, map[string]string{"size": "10"}, r.AuditAnnotations())
 }
 
 func TestAnObserverIsToldOfEachRequest(t *testing.T) {

@@ -31,7 +31,9 @@ func (a *Arena) Clone(d *Document) *Document {
 	if d == nil {
 		return nil
 	}
-	return a.copyOf(d)
+	clone := a.copyOf(d)
+	clone.copies = d.copies
+	return clone
 }
 
 // Reset ends the life of the arena's documents, and makes room for the next.

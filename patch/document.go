@@ -59,6 +59,7 @@ type Document struct {
 	kind       Kind
 	escaped    bool // a string may have a backslash
 	plainName  bool // the name can be written as it is
+	copies     bool // see CopyStrings
 }
 
 // added is the origin of a value that its parent's text did not have.
@@ -141,7 +142,7 @@ func (d *Document) Items() iter.Seq2[int, *Document] {
 func (d *Document) Members() iter.Seq2[string, *Document] {
 	return func(yield func(string, *Document) bool) {
 		for i := 0; d.Kind() == Object && i < d.open().count(); i++ {
-			if member := d.child(i); !yield(member.name, member) {
+			if member := d.child(i); !yield(d.handOut(member.name), member) {
 				return
 			}
 		}
@@ -160,7 +161,7 @@ func (d *Document) Parent() *Document {
 func (d *Document) Name() string {
 	switch d.Parent().Kind() {
 	case Object:
-		return d.name
+		return d.handOut(d.name)
 	case Array:
 		return strconv.Itoa(int(d.index))
 	}
@@ -173,13 +174,32 @@ func (d *Document) Text() string {
 	switch d.Kind() {
 	case String:
 		if d.escaped {
-			return unquote(d.raw())
+			return d.handOut(unquote(d.raw()))
 		}
-		return d.src.text[d.start+1 : d.end-1]
+		return d.handOut(d.src.text[d.start+1 : d.end-1])
 	case Number, Bool:
-		return d.raw()
+		return d.handOut(d.raw())
 	}
 	return ""
+}
+
+// CopyStrings makes the texts and names that are read from the value, and from its clones, copies.
+// Otherwise they are parts of the parsed text, and whoever keeps one keeps all of that in memory.
+func (d *Document) CopyStrings() {
+	if d == nil {
+		return
+	}
+	d.copies = true
+	for i := 0; d.inside != nil && i < d.inside.count(); i++ {
+		d.child(i).CopyStrings()
+	}
+}
+
+func (d *Document) handOut(text string) string {
+	if d.copies {
+		return strings.Clone(text)
+	}
+	return text
 }
 
 // Decode stores the value in a Go value, as encoding/json does.

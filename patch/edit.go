@@ -185,7 +185,7 @@ func (d *Document) insert(i int, v *Document) {
 			c.children[j] = &c.parsed[j]
 		}
 	}
-	v.parent, v.origin = d, added
+	v.parent, v.origin, v.copies = d, added, d.copies
 	if i == len(c.children) {
 		c.children = append(c.children, v)
 	} else {

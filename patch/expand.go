@@ -18,6 +18,7 @@ func (d *Document) expand() {
 		position := len(c.parsed)
 		child := &c.parsed[:position+1][position]
 		child.src, child.parent, child.index, child.origin = src, d, int32(position), int32(position)
+		child.copies = d.copies
 		var earlier *Document
 		if d.kind == Object {
 			end := skipPlain(text, i+1) + 1
