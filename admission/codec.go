@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
 
@@ -23,16 +24,19 @@ type codec[T any] struct {
 	*decoder
 	encoding json.Options
 	outline  *outline
+	// zeros says that some part of the outline has them.
+	zeros bool
 	// buffers and arenas are for the encodings of an object.
 	buffers, arenas *sync.Pool
 }
 
 func newCodec[T any]() *codec[T] {
-	outline, custom := outlineOf(reflect.TypeFor[T]())
+	outline, custom, zeros := outlineOf(reflect.TypeFor[T]())
 	return &codec[T]{
 		decoder:  newDecoder(custom),
 		encoding: json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false)),
 		outline:  outline,
+		zeros:    zeros,
 		buffers:  &sync.Pool{New: func() any { return new(bytes.Buffer) }},
 		arenas:   &sync.Pool{New: func() any { return new(patch.Arena) }},
 	}
@@ -149,6 +153,10 @@ func (c *codec[T]) mutate(ctx context.Context, in input, handler func(context.Co
 	if err != nil {
 		return err
 	}
+	// An edit that cannot be carried over must not keep a stored object from being deleted.
+	if before != after && in.call.Operation == target.Update && in.isLeaving(ctx) && c.replay(ctx, in.object.Clone(), before, after) != nil {
+		return nil
+	}
 	return c.replay(ctx, in.object, before, after)
 }
 
@@ -177,14 +185,14 @@ func (c *codec[T]) replay(ctx context.Context, object *patch.Document, before, a
 	if err != nil {
 		return err
 	}
-	object.Replay(from, c.outline.keepZeroed(from, to), itemKeys()...)
-	if !c.custom {
-		return nil
+	if err := c.outline.carry(ctx, object, from, c.keepZeroed(from, to), false); err != nil || !c.custom {
+		return err
 	}
-	if got, want := c.reread(ctx, object), c.reread(ctx, to); got != nil && want != nil {
-		c.outline.rewriteMisread(object, to, got, want)
+	got, gotWhole := c.reread(ctx, object)
+	if want, wantWhole := c.reread(ctx, to); gotWhole && wantWhole {
+		c.outline.rewriteMisread(object, to, got, want, &err)
 	}
-	return nil
+	return err
 }
 
 // parseEncoded sets no limits. A type's zero fields add to an object that is within them,
@@ -196,13 +204,10 @@ func parseEncoded(arena *patch.Arena, text string) (*patch.Document, error) {
 // itemKeys are where the items of Kubernetes' lists have their names.
 func itemKeys() []string { return []string{"name", "/metadata/name"} }
 
-// reread returns the object as the type sees it, or nil if the type cannot.
-func (c *codec[T]) reread(ctx context.Context, object *patch.Document) *patch.Document {
+// reread returns the object as the type sees it, and whether the type could read all of it.
+func (c *codec[T]) reread(ctx context.Context, object *patch.Document) (seen *patch.Document, whole bool) {
 	value, faults := c.decode(ctx, object)
-	if len(faults) > 0 {
-		return nil
-	}
 	text, _ := c.encodeUnedited(value)
-	seen, _ := parseEncoded(nil, text)
-	return seen
+	seen, err := parseEncoded(nil, text)
+	return seen, err == nil && len(faults) == 0
 }

@@ -24,7 +24,7 @@ import (
 // A function fills in to, which comes with its apiVersion, kind and metadata. Of the
 // metadata only labels and annotations can change, as the API server demands. What the
 // type of from has is replaced by to, and every other field is kept. So the types need
-// only the fields that differ between the versions.
+// only the fields that differ between the versions. Lists are followed as by [Mutate].
 //
 // An error fails the read or write of the object, and of every list that holds it.
 //
@@ -108,11 +108,44 @@ func (c *converter[From, To]) convert(ctx context.Context, object *patch.Documen
 		before.Remove(name)
 		after.Remove(name)
 	}
-	converted.Replay(before, c.to.outline.keepZeroed(before.Clone(), after.Clone()), itemKeys()...)
+	if err := c.fromFields.carry(ctx, converted, before, c.to.keepZeroed(before.Clone(), after.Clone()), true); err != nil {
+		return nil, err
+	}
 	for name := range header.Members() {
 		err = errors.Join(err, copyMember(converted, header, name))
 	}
-	return converted, err
+	got, _ := c.to.reread(ctx, converted)
+	return converted, errors.Join(err, missed{converted, c.fromFields, c.toFields, false}.write(got, after))
+}
+
+// missed writes the values that were no edit, since both types encode them alike, but which the
+// target type reads otherwise in the object. One is a *bool set to false from a bool that is absent.
+type missed struct {
+	object   *patch.Document
+	from, to *outline
+	// custom says that a type's own code may have put the lists in here in another order.
+	custom bool
+}
+
+// write takes the value that names lead to, as the target type reads it and as the function made it.
+func (m missed) write(got, want *patch.Document, names ...string) (err error) {
+	m.custom = m.custom || m.from != nil && m.from.custom || m.to != nil && m.to.custom
+	switch here := m.object.Get(names...); {
+	case want.Kind() == patch.Object && (here.Kind() == patch.Object || !here.HasValue()):
+		if got.Kind() != patch.Object && !here.HasValue() {
+			err = m.object.Set(struct{}{}, names...)
+		}
+		for name, member := range want.Members() {
+			err = errors.Join(err, missed{m.object, m.from.member(name), m.to.member(name), m.custom}.write(got.Get(name), member, append(names, name)...))
+		}
+	case here.Index(0).IsCollection():
+		for i := 0; i < want.Len() && here.Len() == want.Len() && !m.custom; i++ {
+			err = errors.Join(err, missed{here.Index(i), m.from.member(""), m.to.member(""), false}.write(got.Index(i), want.Index(i)))
+		}
+	case want.HasValue() && !got.Equal(want):
+		err = m.object.Set(want, names...)
+	}
+	return err
 }
 
 func copyMember(to, from *patch.Document, name string) error {
@@ -171,8 +204,9 @@ func dropOmitted(object, seen *patch.Document, from, to *outline) {
 	}
 	if object.Kind() == patch.Object {
 		object.RemoveFunc(func(member *patch.Document) bool {
-			known := from.member(member.Name())
-			return known != nil && known != to.member(member.Name()) && seen.Get(member.Name()) == nil && (!member.IsCollection() || member.Len() == 0)
+			name := member.Name()
+			differs := from.member(name) != to.member(name) || from.declared[name] != to.declared[name]
+			return from.member(name) != nil && differs && seen.Get(name) == nil && (!member.IsCollection() || member.Len() == 0)
 		})
 	}
 	if object.Len() == seen.Len() {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -166,6 +167,68 @@ func TestAZeroIsKeptOnlyWhereItMeansTheSame(t *testing.T) {
 	} {
 		assert.JSONEq(t, "["+box("v2", to)+"]", converted(t, mux, "v2", box("v1", from)), from)
 	}
+}
+
+// seconds reads "5m" as 300.
+type seconds int
+
+func (s *seconds) UnmarshalJSON(text []byte) error {
+	d, err := time.ParseDuration(strings.Trim(string(text), `"`))
+	*s = seconds(d.Seconds())
+	return err
+}
+
+func TestTheOtherVersionReadsWhatAConversionWrote(t *testing.T) {
+	type flag struct {
+		On bool `json:"on"`
+	}
+	type optionalFlag struct {
+		On *bool `json:"on,omitempty"`
+	}
+	type v1 struct {
+		Spec struct {
+			flag
+			Inner   flag    `json:"inner"`
+			Items   []flag  `json:"items,omitempty"`
+			Count   int32   `json:"count"`
+			Quiet   bool    `json:"quiet,omitempty"`
+			Timeout seconds `json:"timeout,omitempty"`
+		} `json:"spec"`
+	}
+	type v2 struct {
+		Spec struct {
+			optionalFlag
+			Inner   *optionalFlag  `json:"inner,omitempty"`
+			Items   []optionalFlag `json:"items,omitempty"`
+			Count   int64          `json:"count"`
+			Quiet   *bool          `json:"quiet,omitempty"`
+			Timeout int            `json:"timeout,omitempty"`
+		} `json:"spec"`
+	}
+	mux := oneWay(func(from *v1, to *v2) {
+		to.Spec.On, to.Spec.Inner = &from.Spec.On, &optionalFlag{&from.Spec.Inner.On}
+		to.Spec.Count, to.Spec.Timeout = int64(from.Spec.Count), int(from.Spec.Timeout)
+		for _, item := range from.Spec.Items {
+			to.Spec.Items = append(to.Spec.Items, optionalFlag{&item.On})
+		}
+	})
+	const off = `"on":false,"inner":{"on":false}`
+	for from, to := range map[string]string{
+		`{}`:                      `{` + off + `}`,
+		`null`:                    `{` + off + `}`,
+		`{"on":null,"inner":{}}`:  `{` + off + `}`,
+		`{"quiet":false}`:         `{` + off + `}`,
+		`{"timeout":"5m"}`:        `{` + off + `,"timeout":300}`,
+		`{"items":[{"id":1},{}]}`: `{` + off + `,"items":[{"id":1,"on":false},{"on":false}]}`,
+	} {
+		assert.JSONEq(t, "["+box("v2", to)+"]", converted(t, mux, "v2", box("v1", from)), from)
+	}
+	untyped := oneWay(func(from *struct {
+		Spec flag `json:"spec"`
+	}, to *map[string]any) {
+		(*to)["spec"] = map[string]any{"on": from.Spec.On}
+	})
+	assert.JSONEq(t, "["+box("v2", `{"on":false}`)+"]", converted(t, untyped, "v2", box("v1", `{}`)))
 }
 
 func TestUntypedObjectsConvertToo(t *testing.T) {

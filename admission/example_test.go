@@ -58,6 +58,38 @@ func ExampleMutate() {
 	// Output: allowed: [{"op":"replace","path":"/spec/size","value":3}]
 }
 
+func ExampleMutate_rest() {
+	type backend struct {
+		Weight int            `json:"weight"`
+		Rest   map[string]any `json:",embed"` //nolint:staticcheck // it does not know the option
+	}
+	type split struct {
+		Backends []backend `json:"backends"`
+	}
+	mux := admission.NewMux()
+	admission.Mutate(mux, "go-green", func(_ context.Context, r *admission.Request[split]) error {
+		r.Object.Backends[0].Weight, r.Object.Backends[1].Weight = 0, 100
+		return nil
+	}, "example.com/v1/Split")
+
+	create(mux, "/mutate", "example.com", "Split", `{"backends":[{"name":"blue","weight":100},{"name":"green","weight":0}]}`)
+	// Output: allowed: [{"op":"replace","path":"/backends/0/weight","value":0},{"op":"replace","path":"/backends/1/weight","value":100}]
+}
+
+func ExampleRequest_Denials() {
+	requireTeam := func(_ context.Context, r *admission.Request[corev1.Pod]) error {
+		if r.Object.Labels["team"] == "" {
+			r.Deny("metadata.labels.team", "is missing")
+		}
+		return nil
+	}
+
+	r := &admission.Request[corev1.Pod]{Object: &corev1.Pod{}, Operation: admission.Create}
+	err := requireTeam(context.Background(), r)
+	fmt.Println(err, r.Denials()[0].Field)
+	// Output: <nil> metadata.labels.team
+}
+
 func ExampleValidate() {
 	mux := admission.NewMux()
 	admission.Validate(mux, "team", func(_ context.Context, r *admission.Request[patch.Document]) error {

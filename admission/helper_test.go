@@ -42,7 +42,11 @@ func send(mux *admission.Mux, path, body string) *httptest.ResponseRecorder {
 // post reads the reply with Kubernetes' own types, and applies its patch to the bytes sent.
 func post(t testing.TB, mux *admission.Mux, path, body string) (response *admissionv1.AdmissionResponse, object string) {
 	t.Helper()
-	recorder := send(mux, path, body)
+	return replyTo(t, body, send(mux, path, body))
+}
+
+func replyTo(t testing.TB, body string, recorder *httptest.ResponseRecorder) (response *admissionv1.AdmissionResponse, object string) {
+	t.Helper()
 	require.Equal(t, http.StatusOK, recorder.Code, recorder.Body.String())
 	var sent, reply admissionv1.AdmissionReview
 	require.NoError(t, json.Unmarshal([]byte(body), &sent))

@@ -97,6 +97,12 @@ func (m *Mux) Rules() (mutating, validating []admissionregistrationv1.RuleWithOp
 // and nothing else, so T needs only the fields that matter. The API server may call
 // it again on its own output: a second call should change nothing.
 //
+// The fields that T lacks stay with their list item. If the edits leave it unclear which item
+// is which, and such a field depends on that, the handler fails. It never does if each struct
+// in the item has a field that carries the rest:
+//
+//	Rest map[string]any `json:",embed"`
+//
 // Mutate panics on a bad target, or on a name that is malformed or taken.
 func Mutate[T any](mux *Mux, name string, handler func(context.Context, *Request[T]) error, targets ...string) {
 	codec, origin := newCodec[T](), originOf(mux, name)

@@ -16,9 +16,12 @@ import (
 
 // An outline says where a type's JSON is not a plain picture of its value.
 type outline struct {
+	of reflect.Type
 	// members are a struct's fields, and each a list's or map's values.
 	members map[string]*outline
 	each    *outline
+	// declared are the fields' types, with their pointers.
+	declared map[string]reflect.Type
 	// zeros are the encodings of the structs that omitzero leaves out. Zeroing the last field
 	// of one would read as removing it, with every field that the type does not know.
 	zeros map[string]*patch.Document
@@ -28,25 +31,25 @@ type outline struct {
 	opaque bool
 }
 
-// outlineOf returns nil for a plain type. Custom says whether any part of the type is.
-func outlineOf(t reflect.Type) (o *outline, custom bool) {
-	all, zeros := outlines{}, false
+// outlineOf also says whether any part of the type is custom, and whether any has zeros.
+func outlineOf(t reflect.Type) (o *outline, custom, zeros bool) {
+	all := outlines{}
 	o = all.of(t)
 	for _, part := range all {
 		custom, zeros = custom || part.custom, zeros || len(part.zeros) > 0
 	}
-	if !custom && !zeros {
-		return nil, false
-	}
-	return o, custom
+	return o, custom, zeros
 }
 
 func isCustom(t reflect.Type) bool {
-	path := t.PkgPath()
-	if path == "time" || path == "encoding/json" || strings.HasPrefix(path, "k8s.io/apimachinery/") || strings.HasPrefix(path, "k8s.io/api/") {
+	if path := t.PkgPath(); path == "time" || path == "encoding/json" || isKubernetes(t) || t == reflect.TypeFor[patch.Document]() {
 		return false
 	}
 	return readsItself(t) || implements[json.Marshaler](t) || implements[json.MarshalerTo](t) || implements[encoding.TextMarshaler](t)
+}
+
+func isKubernetes(t reflect.Type) bool {
+	return strings.HasPrefix(t.PkgPath(), "k8s.io/apimachinery/") || strings.HasPrefix(t.PkgPath(), "k8s.io/api/")
 }
 
 func readsItself(t reflect.Type) bool {
@@ -67,7 +70,10 @@ func (all outlines) of(t reflect.Type) *outline {
 	if all[t] != nil {
 		return all[t]
 	}
-	o := &outline{members: map[string]*outline{}, zeros: map[string]*patch.Document{}, custom: isCustom(t), opaque: readsItself(t)}
+	o := &outline{
+		of: t, members: map[string]*outline{}, declared: map[string]reflect.Type{}, zeros: map[string]*patch.Document{},
+		custom: isCustom(t), opaque: readsItself(t),
+	}
 	switch all[t] = o; t.Kind() {
 	case reflect.Map:
 		o.custom, o.each = o.custom || isCustom(t.Key()), all.of(t.Elem())
@@ -75,7 +81,7 @@ func (all outlines) of(t reflect.Type) *outline {
 		o.each = all.of(t.Elem())
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if field.IsExported() || field.Anonymous {
+			if (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-" {
 				o.add(field, all.of(field.Type))
 			}
 		}
@@ -85,17 +91,19 @@ func (all outlines) of(t reflect.Type) *outline {
 
 func (o *outline) add(field reflect.StructField, inner *outline) {
 	tag := strings.Split(field.Tag.Get("json"), ",")
-	if field.Anonymous && tag[0] == "" {
-		maps.Copy(o.members, inner.members)
+	if tag[0] == "" && (field.Anonymous || slices.Contains(tag, "embed")) {
+		for name, member := range inner.members {
+			if o.members[name] == nil { // the outer struct's own field counts
+				o.members[name], o.declared[name] = member, inner.declared[name]
+			}
+		}
 		maps.Copy(o.zeros, inner.zeros)
-		o.opaque = o.opaque || len(inner.members) == 0
+		o.opaque = o.opaque || inner.opaque || len(inner.members) == 0
 		return
 	}
 	name := cmp.Or(tag[0], field.Name)
-	o.members[name] = inner
-	o.opaque = o.opaque || slices.ContainsFunc(tag[1:], func(option string) bool {
-		return slices.Contains([]string{"inline", "embed", "unknown", "case:ignore"}, option)
-	})
+	o.members[name], o.declared[name] = inner, field.Type
+	o.opaque = o.opaque || slices.Contains(tag[1:], "case:ignore")
 	if field.Type.Kind() == reflect.Struct && slices.Contains(tag[1:], "omitzero") {
 		// A time, for one, is a struct in Go but not in JSON.
 		text, _ := jsonv1.Marshal(reflect.Zero(field.Type).Interface())
@@ -105,18 +113,24 @@ func (o *outline) add(field reflect.StructField, inner *outline) {
 	}
 }
 
-func (o *outline) member(name string) *outline { return cmp.Or(o.members[name], o.each) }
+// member also gives the items of a list, under any name. It is nil where the type does not say.
+func (o *outline) member(name string) *outline {
+	if o == nil {
+		return nil
+	}
+	return cmp.Or(o.members[name], o.each)
+}
 
 // keepZeroed returns after with the structs that only before has put back, as zero.
-func (o *outline) keepZeroed(before, after *patch.Document) *patch.Document {
-	if o == nil {
+func (c *codec[T]) keepZeroed(before, after *patch.Document) *patch.Document {
+	if !c.zeros {
 		return after
 	}
 	// Replaying on a copy turns it into after, and each list item into what became of it.
 	edited, became := before.Clone(), map[*patch.Document]*patch.Document{}
-	o.pairItems(before, edited, became)
+	c.outline.pairItems(before, edited, became)
 	edited.Replay(before, after, itemKeys()...)
-	o.putZeros(before, edited, became)
+	c.outline.putZeros(before, edited, became)
 	return edited.Clone()
 }
 
@@ -150,8 +164,9 @@ func (o *outline) putZeros(before, after *patch.Document, became map[*patch.Docu
 
 // rewriteMisread writes a custom value whole, as after has it, where edits to its parts
 // missed their aim: the type reads the edited object as got, and should read it as want.
-// A set that ignores case is such a value. It reports whether no difference is left.
-func (o *outline) rewriteMisread(object, after, got, want *patch.Document) bool {
+// A set that ignores case is such a value. It reports whether no difference is left,
+// and sets failure if that would cost a list's items a field that the type cannot see.
+func (o *outline) rewriteMisread(object, after, got, want *patch.Document, failure *error) bool {
 	if got.Equal(want) {
 		return true
 	}
@@ -160,15 +175,21 @@ func (o *outline) rewriteMisread(object, after, got, want *patch.Document) bool 
 	}
 	mended := want.IsCollection() && got.Kind() == want.Kind() && got.Len() == want.Len()
 	for name, member := range want.Members() {
-		mended = o.member(name).rewriteMisread(object.Get(name), after.Get(name), got.Get(name), member) && mended
+		mended = o.member(name).rewriteMisread(object.Get(name), after.Get(name), got.Get(name), member, failure) && mended
 	}
 	// Only in a plain list does an index mean the same item in all four.
 	if o.custom && want.Kind() == patch.Array {
 		mended = false
 	} else {
 		for i, item := range want.Items() {
-			mended = o.each.rewriteMisread(object.Index(i), after.Index(i), got.Index(i), item) && mended
+			mended = o.each.rewriteMisread(object.Index(i), after.Index(i), got.Index(i), item, failure) && mended
 		}
 	}
-	return mended || o.custom && object.Set(after) == nil
+	if mended || !o.custom {
+		return mended
+	}
+	if field := (unseenField{}); object.Kind() == patch.Array && got.Len() > 0 && o.unseen(object, got, &field) != "" {
+		*failure = unclear(got.Index(0), field, false)
+	}
+	return object.Set(after) == nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -186,7 +187,13 @@ func TestPropertyAnEditOfAPartialTypeIsThatEditOfTheWhole(t *testing.T) {
 		sent, err := json.Marshal(object)
 		require.NoError(t, err)
 
-		response, patched := post(t, editing(e.onPartial), "/mutate", creation(string(sent)))
+		recorder := send(editing(e.onPartial), "/mutate", creation(string(sent)))
+		swapped := len(e.added) > 0 && slices.ContainsFunc(object.Volumes, func(v wholeVolume) bool { return e.removed[v.Name] })
+		if swapped && recorder.Code == http.StatusInternalServerError { // a rename would have left the same list
+			require.Regexp(t, `(volumes|disks): cannot tell which item is which .* "hostPath"`, recorder.Body.String(), "seed %d", seed)
+			continue
+		}
+		response, patched := replyTo(t, creation(string(sent)), recorder)
 		var got whole
 		require.NoError(t, json.Unmarshal([]byte(patched), &got))
 		require.Equal(t, e.onWhole(object).meaning(), got.meaning(), "seed %d: %s on %s", seed, response.Patch, sent)
@@ -194,7 +201,7 @@ func TestPropertyAnEditOfAPartialTypeIsThatEditOfTheWhole(t *testing.T) {
 
 		response, _ = post(t, editing(func(*partial) {}), "/mutate", creation(string(sent)))
 		require.Nil(t, response.Patch, "seed %d: no edit", seed)
-		if len(e.added) > 0 && len(got.Volumes) == len(object.Volumes) {
+		if swapped {
 			swaps++
 		}
 	}
@@ -207,9 +214,9 @@ func TestASortedSetLosesTheItemThatWasDeleted(t *testing.T) {
 }
 
 func TestANewVolumeInheritsNothingFromARemovedOne(t *testing.T) {
-	mux := editing(func(p *partial) { p.Volumes = append(p.Volumes[:0], partialVolume{Name: "tmp"}) })
+	mux := editing(func(p *partial) { p.Volumes = append(p.Volumes[:0], partialVolume{Name: "tmp", Size: 1}) })
 	_, object := post(t, mux, "/mutate", creation(`{"volumes":[{"name":"host","hostPath":{"path":"/"}}]}`))
-	assert.JSONEq(t, `{"volumes":[{"name":"tmp"}]}`, object)
+	assert.JSONEq(t, `{"volumes":[{"name":"tmp","size":1}]}`, object)
 }
 
 func TestAnAbsentStructIsWrittenWithItsZeros(t *testing.T) {

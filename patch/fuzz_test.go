@@ -97,7 +97,10 @@ func FuzzReplay(f *testing.F) {
 		d := parse(t, sent)
 		d.Replay(parse(t, before), parse(t, before), "name")
 		require.Nil(t, d.Patch())
-		d.Replay(parse(t, before), parse(t, after), "name")
+		d.ReplayNoting(parse(t, before), parse(t, after), func(guess patch.Guess) {
+			require.Len(t, guess.Sent, len(guess.Seen))
+			require.NotNil(t, guess.Seen[0].Parent())
+		}, "name")
 		require.True(t, parse(t, apply(t, sent, d.Patch())).Equal(d), "%s does not give %s", d.Patch(), d.JSON())
 	})
 }

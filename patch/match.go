@@ -8,39 +8,71 @@ import (
 
 const unmatched = -1
 
-// A value that more items than this share tells little about which is which.
-// Leaving such values out also keeps matching linear in the size of the lists.
-const commonLimit = 8
-
 // matcher pairs the items of a list with those of its edited form.
 type matcher struct {
 	before, after *Document
 	keys          []string
 	was           []int  // for each item of after, its index in before
-	taken         []bool // for each item of before
+	fates         []fate // for each item of before
 	open          int    // how many more pairs there can be
+
+	// The rest is about the items that neither a key nor equal text has paired.
+	oldRest, newRest []int
+	oldGap, newGap   []int // for each item, how many paired ones come before it
+	candidates       []candidate
 }
 
-// matchItems returns, for each item of after, its index in before or unmatched.
-func matchItems(before, after *Document, keys []string) []int {
+// A fate is an item's index in the edited list, and what it was recognised by.
+type fate struct {
+	now int
+	by  sign
+}
+
+type sign uint8
+
+const (
+	nothing sign = iota
+	itsKey
+	itsText
+	itsPlace
+	itsValues
+	itsNeighbours
+)
+
+func matchItems(before, after *Document, keys []string) matcher {
 	m := matcher{
 		before: before, after: after, keys: keys,
 		was:   slices.Repeat([]int{unmatched}, after.Len()),
-		taken: make([]bool, before.Len()),
+		fates: slices.Repeat([]fate{{now: unmatched}}, before.Len()),
 		open:  min(before.Len(), after.Len()),
 	}
 	for _, key := range keys {
 		m.byKey(key)
 	}
-	m.byText()
-	m.byLikeness()
-	m.byNeighbours()
-	return m.was
+	if m.byText(); m.open > 0 {
+		m.oldRest, m.oldGap = unpaired(len(m.fates), func(i int) int { return m.fates[i].now })
+		m.newRest, m.newGap = unpaired(len(m.was), func(i int) int { return m.was[i] })
+		m.findCandidates()
+		m.byPlace()
+		m.byValues()
+		m.byNeighbours()
+	}
+	return m
 }
 
-func (m *matcher) pair(was, now int) {
-	m.was[now], m.taken[was] = was, true
+func (m *matcher) pair(was, now int, by sign) {
+	m.was[now], m.fates[was] = was, fate{now, by}
 	m.open--
+}
+
+func unpaired(length int, partner func(int) int) (rest, gaps []int) {
+	gaps = make([]int, length)
+	for i := range gaps {
+		if gaps[i] = i - len(rest); partner(i) == unmatched {
+			rest = append(rest, i)
+		}
+	}
+	return rest, gaps
 }
 
 // key returns what a key of Replay names in an item.
@@ -63,7 +95,7 @@ func (m *matcher) byKey(key string) {
 	type holders struct{ was, now, inBefore, inAfter int }
 	byValue := map[string]holders{}
 	for i, item := range m.before.Items() {
-		if value := item.key(key).Text(); value != "" && !m.taken[i] {
+		if value := item.key(key).Text(); value != "" && m.fates[i].by == nothing {
 			byValue[value] = holders{was: i, inBefore: byValue[value].inBefore + 1}
 		}
 	}
@@ -76,7 +108,7 @@ func (m *matcher) byKey(key string) {
 	}
 	for _, h := range byValue {
 		if h.inBefore == 1 && h.inAfter == 1 {
-			m.pair(h.was, h.now)
+			m.pair(h.was, h.now, itsKey)
 		}
 	}
 }
@@ -85,19 +117,19 @@ func (m *matcher) byKey(key string) {
 // look-alikes each keeps its own place.
 func (m *matcher) byText() {
 	same := func(was, now int) bool {
-		if m.was[now] == unmatched && !m.taken[was] && m.before.child(was).Equal(m.after.child(now)) {
-			m.pair(was, now)
+		if m.was[now] == unmatched && m.fates[was].by == nothing && m.before.child(was).Equal(m.after.child(now)) {
+			m.pair(was, now, itsText)
 		}
 		return m.was[now] == was
 	}
 	for i := 0; m.open > 0 && same(i, i); {
 		i++
 	}
-	for i := 1; m.open > 0 && same(len(m.taken)-i, len(m.was)-i); {
+	for i := 1; m.open > 0 && same(len(m.fates)-i, len(m.was)-i); {
 		i++
 	}
 	// In a list that kept its length, an equal item in the same place is the same item.
-	for i := 0; m.open > 0 && len(m.was) == len(m.taken) && i < len(m.was); i++ {
+	for i := 0; m.open > 0 && len(m.was) == len(m.fates) && i < len(m.was); i++ {
 		same(i, i)
 	}
 	if m.open == 0 {
@@ -105,7 +137,7 @@ func (m *matcher) byText() {
 	}
 	waiting := map[string][]int{}
 	for i, item := range m.before.Items() {
-		if !m.taken[i] {
+		if m.fates[i].by == nothing {
 			text := string(item.JSON())
 			waiting[text] = append(waiting[text], i)
 		}
@@ -115,157 +147,87 @@ func (m *matcher) byText() {
 			continue
 		}
 		if text := string(item.JSON()); len(waiting[text]) > 0 {
-			m.pair(waiting[text][0], i)
+			m.pair(waiting[text][0], i, itsText)
 			waiting[text] = waiting[text][1:]
 		}
 	}
 }
 
-// A leaf is a scalar inside an item. Name is that of the nearest member, since a
-// full path would cost the depth for every leaf.
-type leaf struct{ name, text string }
-
-// leaves gathers an item's distinct leaves, apart from its own keys.
-func (m *matcher) leaves(item *Document) map[leaf]bool {
-	found := map[leaf]bool{}
-	var walk func(name string, d *Document)
-	walk = func(name string, d *Document) {
-		if text := d.Text(); text != "" && d != item {
-			found[leaf{name, text}] = true
-		}
-		for _, child := range d.Items() {
-			walk(name, child)
-		}
-		for name, child := range d.Members() {
-			if d != item || !slices.Contains(m.keys, name) {
-				walk(name, child)
-			}
-		}
-	}
-	walk("", item)
-	return found
-}
-
-// byLikeness pairs edited items by the uncommon leaves that they still share.
-func (m *matcher) byLikeness() {
-	if m.open == 0 {
+// byPlace takes the list as edited in place and perhaps appended to, if nothing speaks against
+// that. Where the list has grown, something must also speak for it.
+func (m *matcher) byPlace() {
+	if len(m.oldRest) > len(m.newRest) {
 		return
 	}
-	holders := map[leaf][]int{}
-	for i, item := range m.before.Items() {
-		if !m.taken[i] {
-			for l := range m.leaves(item) {
-				holders[l] = append(holders[l], i)
-			}
+	places, appended := m.newRest[:len(m.oldRest)], len(m.newRest) > len(m.oldRest)
+	ofOld, ofNew := make([]likeness, len(m.fates)), make([]likeness, len(m.was))
+	for i, was := range m.oldRest {
+		now := places[i]
+		l := m.likeness(was, now)
+		if m.oldGap[was] != m.newGap[now] || appended && l.score == 0 || m.keysDiffer(was, now) && !m.keyGrew(was, now, l) {
+			return
+		}
+		ofOld[was], ofNew[now] = l, l
+	}
+	for _, c := range m.candidates {
+		own := ofOld[c.was]
+		if c.score > own.score && c.score >= ofNew[c.now].score || c.now > places[len(places)-1] && !own.grew() && !own.beats(c.likeness) {
+			return
 		}
 	}
-	uncommon := make([]int, len(m.taken))
-	for _, items := range holders {
-		if len(items) <= commonLimit {
-			for _, i := range items {
-				uncommon[i]++
-			}
+	for i, was := range m.oldRest {
+		// Several values that are all overwritten look as much like another item as like an edit.
+		if l := ofOld[was]; l.score >= leastKept || l.overwritten <= stringScore {
+			m.pair(was, places[i], itsPlace)
 		}
-	}
-	type candidate struct{ was, now, shared int }
-	var candidates []candidate
-	oldGap, newGap := m.gaps()
-	for now, item := range m.after.Items() {
-		if m.was[now] != unmatched {
-			continue
-		}
-		shared := map[int]int{}
-		for l := range m.leaves(item) {
-			if items := holders[l]; len(items) <= commonLimit {
-				for _, was := range items {
-					shared[was]++
-				}
-			}
-		}
-		for was, n := range shared {
-			// Just half is too little to believe that an item was both edited and moved.
-			alike := 2*n > uncommon[was] || 2*n == uncommon[was] && oldGap[was] == newGap[now]
-			if alike && !m.keysDiffer(m.before.child(was), item) {
-				candidates = append(candidates, candidate{was, now, n})
-			}
-		}
-	}
-	distance := func(c candidate) int { return max(c.was-c.now, c.now-c.was) }
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(b.shared-a.shared, distance(a)-distance(b), a.now-b.now, a.was-b.was)
-	})
-	for _, c := range candidates {
-		if !m.taken[c.was] && m.was[c.now] == unmatched {
-			m.pair(c.was, c.now)
-		}
-	}
-}
-
-// gaps counts, for each item of the two lists, the paired items that come before it.
-func (m *matcher) gaps() (before, after []int) {
-	before, after = make([]int, len(m.taken)+1), make([]int, len(m.was)+1)
-	for i, taken := range m.taken {
-		if before[i+1] = before[i]; taken {
-			before[i+1]++
-		}
-	}
-	for i, was := range m.was {
-		if after[i+1] = after[i]; was != unmatched {
-			after[i+1]++
-		}
-	}
-	return before, after
-}
-
-// byNeighbours takes a gap that kept its length for items edited in place.
-func (m *matcher) byNeighbours() {
-	for now := 0; now < len(m.was) && m.open > 0; now++ {
-		if m.was[now] != unmatched {
-			continue
-		}
-		was, length, oldLength := 0, 0, 0
-		if now > 0 {
-			was = m.was[now-1] + 1
-		}
-		for now+length < len(m.was) && m.was[now+length] == unmatched {
-			length++
-		}
-		for oldLength <= length && was+oldLength < len(m.taken) && !m.taken[was+oldLength] {
-			oldLength++
-		}
-		for i := 0; i < length && length == oldLength; i++ {
-			if !m.strangers(m.before.child(was+i), m.after.child(now+i)) {
-				m.pair(was+i, now+i)
-			}
-		}
-		now += length
 	}
 }
 
 // keysDiffer reports that both items have a key, and not the same one.
-func (m *matcher) keysDiffer(was, now *Document) bool {
-	for _, key := range m.keys {
-		if old, current := was.key(key).Text(), now.key(key).Text(); old != "" && current != "" {
-			return old != current
-		}
-	}
-	return false
+func (m *matcher) keysDiffer(was, now int) bool {
+	old, current := m.before.child(was).firstKey(m.keys), m.after.child(now).firstKey(m.keys)
+	return old != "" && current != "" && old != current
 }
 
-// strangers reports that two items have different keys, or that only one has a key
-// and they differ in most of the rest too.
-func (m *matcher) strangers(was, now *Document) bool {
-	if m.keysDiffer(was, now) {
-		return true
-	}
-	if !slices.ContainsFunc(m.keys, func(key string) bool { return !was.key(key).Equal(now.key(key)) }) {
-		return false
-	}
-	old, shared := m.leaves(was), 0
-	for l := range m.leaves(now) {
-		if old[l] {
-			shared++
+// keyGrew reports that a key has gained a prefix or a suffix, in an item that has lost and gained nothing.
+func (m *matcher) keyGrew(was, now int, l likeness) bool {
+	old, current := m.before.child(was), m.after.child(now)
+	return l.worst >= inside && old.Len() == current.Len() && isAffixed(old.firstKey(m.keys), current.firstKey(m.keys))
+}
+
+// byValues pairs the items that still have half of their values, the most alike first.
+func (m *matcher) byValues() {
+	distance := func(c candidate) int { return max(c.was-c.now, c.now-c.was) }
+	slices.SortStableFunc(m.candidates, func(a, b candidate) int { return cmp.Or(b.score-a.score, distance(a)-distance(b)) })
+	for _, c := range m.candidates {
+		// Just half is too little to believe that an item was both edited and moved.
+		alike := 2*c.score > c.most || 2*c.score == c.most && m.oldGap[c.was] == m.newGap[c.now]
+		if alike && m.fates[c.was].by == nothing && m.was[c.now] == unmatched && !m.keysDiffer(c.was, c.now) {
+			m.pair(c.was, c.now, itsValues)
 		}
 	}
-	return 2*shared < len(old)
+}
+
+// byNeighbours takes a gap that kept its length for items edited in place.
+func (m *matcher) byNeighbours() {
+	gaps := map[int]struct{ old, current []int }{}
+	for _, was := range m.oldRest {
+		if gap := gaps[m.oldGap[was]]; m.fates[was].by == nothing {
+			gap.old = append(gap.old, was)
+			gaps[m.oldGap[was]] = gap
+		}
+	}
+	for _, now := range m.newRest {
+		if gap := gaps[m.newGap[now]]; m.was[now] == unmatched {
+			gap.current = append(gap.current, now)
+			gaps[m.newGap[now]] = gap
+		}
+	}
+	for _, gap := range gaps {
+		for i, was := range gap.old {
+			if len(gap.old) == len(gap.current) && !m.keysDiffer(was, gap.current[i]) {
+				m.pair(was, gap.current[i], itsNeighbours)
+			}
+		}
+	}
 }

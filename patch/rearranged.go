@@ -56,9 +56,10 @@ func (d *Document) covers(seen *Document) bool {
 }
 
 // placesIn returns, for each item of a list, its index in seen, or unmatched if the
-// program passed it over. It fails if items on both sides are left unexplained.
-func (d *Document) placesIn(seen *Document, keys []string) (places []int, ok bool) {
-	places = matchItems(seen, d, keys)
+// program passed it over. It starts from the indexes that a matcher found, and fails
+// if items on both sides are left unexplained.
+func (d *Document) placesIn(seen *Document, matched []int, keys []string) (places []int, ok bool) {
+	places = slices.Clone(matched)
 	identity := func(item *Document) string {
 		if key := item.firstKey(keys); key != "" {
 			return "key " + key
@@ -93,46 +94,61 @@ func (d *Document) placesIn(seen *Document, keys []string) (places []int, ok boo
 	return places, !strays || len(vacant) == 0
 }
 
-// replayRearranged is replayArray for a list that is not in step with before.
-func (d *Document) replayRearranged(before, after *Document, keys []string) {
+// rearranged is array for a list that is not in step with before.
+func (r *replayer) rearranged(d, before, after *Document) {
 	if before.Equal(after) {
 		return
 	}
-	places, ok := d.placesIn(before, keys)
+	asSeen := matchItems(before, d, r.keys)
+	places, ok := d.placesIn(before, asSeen.was, r.keys)
+	sources := map[int]*Document{}
+	for i, place := range slices.Backward(places) {
+		if place != unmatched {
+			sources[place] = d.child(i)
+		}
+	}
+	sent := func(place int) *Document { return sources[place] }
+	if r.note != nil && !ok {
+		r.noteLoss(d, before)
+	} else if r.note != nil {
+		// That a type moves the items is no surprise.
+		r.noteDoubts(slices.DeleteFunc(asSeen.doubts(), func(d doubt) bool { return d.byValues }), before, sent)
+	}
 	if !ok {
 		d.overwrite(after)
 		return
 	}
-	was := matchItems(before, after, keys)
-	became := slices.Repeat([]int{unmatched}, before.Len())
-	for now, place := range was {
-		if place != unmatched {
-			became[place] = now
-		}
-	}
+	m := r.match(before, after, sent)
 	items, written := make([]*Document, 0, after.Len()), make([]bool, after.Len())
 	ranks, rank := map[*Document]int{}, unmatched
 	for i, item := range d.Items() {
 		if place := places[i]; place != unmatched {
-			if became[place] == unmatched {
+			if m.fates[place].now == unmatched {
 				continue
 			}
-			rank, written[became[place]] = became[place], true
-			item.Replay(before.child(place), after.child(rank), keys...)
+			rank, written[m.fates[place].now] = m.fates[place].now, true
+			r.replay(item, before.child(place), after.child(rank))
 		}
 		items, ranks[item] = append(items, item), rank // one that was passed over follows its neighbour
 	}
 	for now, item := range after.Items() {
 		if !written[now] {
-			item = d.newItem(item)
+			item = r.newItem(d, item)
 			items, ranks[item] = append(items, item), now
 		}
 	}
 	// An order that only the type made is no edit.
-	if ascending(places) || !ascending(was) {
+	if ascending(places) || !ascending(m.was) {
 		slices.SortStableFunc(items, func(a, b *Document) int { return ranks[a] - ranks[b] })
 	}
 	d.setChildren(items)
+}
+
+// noteLoss is for a list that is written whole. Any item that was seen has to stand for each that was sent.
+func (r *replayer) noteLoss(list, seen *Document) {
+	for _, item := range list.Items() {
+		r.note(Guess{Sent: []*Document{item, nil}, Seen: []*Document{seen.Index(0), nil}})
+	}
 }
 
 func ascending(indexes []int) bool {

@@ -24,19 +24,37 @@ func Diff(before, after []byte, keys ...string) ([]byte, error) {
 // d lacks is added whole once anything in it changes, with its zeros but not its nulls.
 //
 // List items are followed by identity, not by position: first by a member named in
-// keys, such as "name", then by being equal, then by having at least half of their
-// distinguishing values in common, and last by standing between the same neighbours.
-// An item with another key is another item. A key that starts with a slash is a path
-// into the item, such as "/metadata/name". Before may have sorted or thinned d's lists.
+// keys, such as "name", then by being equal, and last by the values that they still have
+// and by their places. An item with another key is another item, unless the key only
+// gained a prefix or a suffix. A key that starts with a slash is a path into the item,
+// such as "/metadata/name". Before may have sorted or thinned d's lists.
+//
+// If before is all of d, the outcome is after, whichever item was taken for which.
+// Otherwise use [Document.ReplayNoting], to learn where that was a guess.
 func (d *Document) Replay(before, after *Document, keys ...string) {
+	d.ReplayNoting(before, after, nil, keys...)
+}
+
+type replayer struct {
+	keys      []string
+	note      func(Guess) // may be nil
+	removals  []removal
+	additions []*Document
+}
+
+func (r *replayer) replay(d, before, after *Document) {
 	switch {
 	case d == nil || after == nil:
 	case before.Kind() == after.kind && before.sameText(after):
 	case after.kind == Object && d.kind == Object:
-		d.replayObject(before, after, keys)
+		r.object(d, before, after)
 	case after.kind == Array && d.kind == Array && (before.Kind() == Array || !before.HasValue()):
-		d.replayArray(before, after, keys)
+		r.array(d, before, after)
 	case !before.Equal(after):
+		r.added(after)
+		if d.IsCollection() {
+			r.removed(d.Clone(), before)
+		}
 		if d.kind != Null {
 			d.overwrite(after)
 		} else if made := fromNothing(before, after); made != nil {
@@ -45,7 +63,7 @@ func (d *Document) Replay(before, after *Document, keys ...string) {
 	}
 }
 
-func (d *Document) replayObject(before, after *Document, keys []string) {
+func (r *replayer) object(d, before, after *Document) {
 	shared := 0
 	for name, now := range after.Members() {
 		was := before.Get(name)
@@ -53,14 +71,19 @@ func (d *Document) replayObject(before, after *Document, keys []string) {
 			shared++
 		}
 		if member := d.member(name); member != nil {
-			member.Replay(was, now, keys...)
+			r.replay(member, was, now)
 		} else if made := fromNothing(was, now); made != nil {
+			r.added(made)
 			d.addMember(name, d.src.arena.copyOf(made))
 		}
 	}
 	if shared < before.Len() {
 		d.RemoveFunc(func(member *Document) bool {
-			return before.Get(member.name) != nil && after.member(member.name) == nil
+			gone := before.Get(member.name) != nil && after.member(member.name) == nil
+			if gone {
+				r.removed(member, before.Get(member.name))
+			}
+			return gone
 		})
 	}
 }
@@ -95,29 +118,45 @@ func (d *Document) dropHollow(imagined *Document) {
 	})
 }
 
-func (d *Document) replayArray(before, after *Document, keys []string) {
-	if !d.inStepWith(before, keys) {
-		d.replayRearranged(before, after, keys)
+func (r *replayer) array(d, before, after *Document) {
+	if !d.inStepWith(before, r.keys) {
+		r.rearranged(d, before, after)
 		return
 	}
+	m := r.match(before, after, d.Index)
 	items := make([]*Document, after.Len())
 	unmoved := len(items) == d.Len()
-	for i, was := range matchItems(before, after, keys) {
+	for i, was := range m.was {
 		unmoved = unmoved && was == i
 		if was == unmatched {
-			items[i] = d.newItem(after.child(i))
+			items[i] = r.newItem(d, after.child(i))
 			continue
 		}
 		items[i] = d.child(was)
-		items[i].Replay(before.child(was), after.child(i), keys...)
+		r.replay(items[i], before.child(was), after.child(i))
 	}
 	if !unmoved {
 		d.setChildren(items)
 	}
 }
 
-func (d *Document) newItem(value *Document) *Document {
-	item := d.src.arena.copyOf(value)
+// match takes a function that finds an item of before in the document.
+func (r *replayer) match(before, after *Document, sent func(int) *Document) matcher {
+	m := matchItems(before, after, r.keys)
+	if r.note != nil {
+		r.noteDoubts(m.doubts(), before, sent)
+	}
+	for was, f := range m.fates {
+		if f.now == unmatched {
+			r.removed(sent(was), before.child(was))
+		}
+	}
+	return m
+}
+
+func (r *replayer) newItem(list, value *Document) *Document {
+	r.added(value)
+	item := list.src.arena.copyOf(value)
 	item.origin = added
 	return item
 }

@@ -36,6 +36,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/serve/endpoint"
 	"github.com/usher/usher/patch"
 )
@@ -43,7 +44,8 @@ import (
 // Admit takes a request through mux's mutators and then its validators. A denial
 // is a result like any other. The test stops if no handler matches the request,
 // if a handler fails or panics, or if the mutators change or deny their own
-// output, which the API server may send them.
+// output, which the API server may send them. For a built-in kind, it also
+// stops on one of the [Result.Risks].
 //
 // All groups take part, where their selectors take the request. An object in a
 // version that a handler does not name is converted for it, if mux can.
@@ -53,6 +55,7 @@ func Admit(t testing.TB, mux *admission.Mux, request Request) *Result {
 	if err != nil {
 		t.Fatalf("admissiontest: %v", err)
 	}
+	result.logRisks(t)
 	return result
 }
 
@@ -64,7 +67,8 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 		return nil, err
 	}
 	store := lookup.NewStore(table.Needs()...)
-	c := &client{ctx: handlers.WithObjects(cmp.Or(request.Context, context.Background()), store), saved: saved, repeated: map[string]bool{}}
+	c := &client{saved: saved, repeated: map[string]bool{}}
+	c.ctx = handlers.WithRisks(handlers.WithObjects(cmp.Or(request.Context, context.Background()), store), c.result.addRisk)
 	owners := ownership.Known{}
 	c.server = endpoint.New(set.Configure(endpoint.Config{Table: set.Table, Owners: owners, Observe: func(o endpoint.Observation) { c.findings = o.Findings }}))
 	server, err := apiserver.NewCalling(table, c.call)
@@ -87,6 +91,10 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 	}
 
 	result := &c.result
+	// A program's own struct for a part of a built-in kind lacks fields. Only of a custom kind can it be the whole.
+	if kind := (target.Target{Group: req.Kind.Group, Kind: req.Kind.Kind}); kind.Builtin() && len(result.Risks) > 0 {
+		return nil, errors.New(riskHeading + strings.Join(result.Risks, "\n"))
+	}
 	if result.Allowed = !outcome.Denied(); result.Allowed {
 		result.Object = outcome.Shown(builtin.Always)
 	} else if result.Message == "" {

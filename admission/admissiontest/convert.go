@@ -2,6 +2,7 @@ package admissiontest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/usher/usher/admission"
 	"github.com/usher/usher/internal/engine/conversion"
+	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
@@ -36,6 +38,7 @@ func Convert(t testing.TB, mux *admission.Mux, object any, version string) *Resu
 	if err != nil {
 		t.Fatalf("admissiontest: %v", err)
 	}
+	result.logRisks(t)
 	return result
 }
 
@@ -48,7 +51,8 @@ func convert(mux *admission.Mux, object *patch.Document, version string) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	post := httptest.NewRequest(http.MethodPost, conversion.Path, bytes.NewReader(body))
+	result := &Result{Allowed: true}
+	post := httptest.NewRequestWithContext(handlers.WithRisks(context.Background(), result.addRisk), http.MethodPost, conversion.Path, bytes.NewReader(body))
 	var reply conversion.Review
 	if err := exchange(mux, post, &reply); err != nil {
 		return nil, fmt.Errorf("%w; is a conversion registered?", err)
@@ -57,7 +61,7 @@ func convert(mux *admission.Mux, object *patch.Document, version string) (*Resul
 		return &Result{Message: reply.Response.Result.Message}, nil
 	}
 
-	result := &Result{Allowed: true, Object: reply.Response.Objects[0]}
+	result.Object = reply.Response.Objects[0]
 	converted, err := patch.Parse(result.Object)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,25 @@ type Result struct {
 	// Object is the admitted object as JSON. It is nil after a denial or a DELETE.
 	// It lacks the API server's defaults, which the handlers did see.
 	Object []byte
+	// Risks are the lists in which Usher could not tell which item is which after the edits. That did no
+	// harm to this object, but fails the handler on one whose items have a field that its Go type lacks.
+	// Each has the remedy, and is in the test's log too.
+	Risks []string
+}
+
+const riskHeading = "this would fail on an object that has more fields:\n"
+
+func (r *Result) addRisk(risk string) {
+	if !slices.Contains(r.Risks, risk) {
+		r.Risks = append(r.Risks, risk)
+	}
+}
+
+func (r *Result) logRisks(t testing.TB) {
+	t.Helper()
+	if len(r.Risks) > 0 {
+		t.Logf("admissiontest: %s%s", riskHeading, strings.Join(r.Risks, "\n"))
+	}
 }
 
 // Decode stores the admitted object in into. If there is none, the test stops.
