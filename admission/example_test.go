@@ -77,11 +77,11 @@ func ExampleMutate_rest() {
 }
 
 func ExampleRequest_Denials() {
-	requireTeam := func(_ context.Context, r *admission.Request[corev1.Pod]) error {
+	requireTeam := func(ctx context.Context, r *admission.Request[corev1.Pod]) error {
 		if r.Object.Labels["team"] == "" {
 			r.Deny("metadata.labels.team", "is missing")
 		}
-		return nil
+		return ctx.Err()
 	}
 
 	r := &admission.Request[corev1.Pod]{Object: &corev1.Pod{}, Operation: admission.Create}

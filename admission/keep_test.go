@@ -55,9 +55,9 @@ func TestAStringThatIsKeptDoesNotKeepItsReviewInMemory(t *testing.T) {
 		"userInfo":{"username":"ann","uid":"2","groups":["dev"],"extra":{"scopes":["a"]}},"object":` + object + `,"oldObject":` + object + `}}`
 
 	var kept []any
-	typed := func(_ context.Context, r *admission.Request[corev1.Pod]) error {
+	typed := func(ctx context.Context, r *admission.Request[corev1.Pod]) error {
 		kept = append(kept, stringsOf(r), r.Object, r.OldObject)
-		return nil
+		return ctx.Err()
 	}
 	untyped := func(_ context.Context, r *admission.Request[patch.Document]) error {
 		kept = append(kept, stringsOf(r))

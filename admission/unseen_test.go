@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -109,6 +110,12 @@ func TestUnseenFieldsStayWithTheirItem(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestItemsThatTheirTypeRespellsAreFollowed(t *testing.T) {
+	mux := editing(func(o *routes[struct{ CPU, Memory resource.Quantity }]) { o.Routes = o.Routes[1:] })
+	assert.JSONEq(t, asJSON(t, `routes: [{CPU: "0.25", Memory: 2.5Gi, id: 2}]`),
+		mutated(t, mux, asJSON(t, `routes: [{CPU: "0.5", Memory: 1.5Gi, id: 1}, {CPU: "0.25", Memory: 2.5Gi, id: 2}]`)))
 }
 
 func TestAFailureNamesTheListTheFieldAndTheRemedyButLogsNoContents(t *testing.T) {

@@ -108,15 +108,14 @@ func (r *replayer) rearranged(d, before, after *Document) {
 		}
 	}
 	sent := func(place int) *Document { return sources[place] }
-	if r.note != nil && !ok {
-		r.noteLoss(d, before)
-	} else if r.note != nil {
-		// That a type moves the items is no surprise.
-		r.noteDoubts(slices.DeleteFunc(asSeen.doubts(), func(d doubt) bool { return d.byValues }), before, sent)
-	}
 	if !ok {
+		r.noteLoss(d, before)
 		d.overwrite(after)
 		return
+	}
+	// That a type respells the items, or moves them, is no surprise.
+	if r.note != nil && !slices.Equal(places, indexes(before.Len())) {
+		r.noteDoubts(slices.DeleteFunc(asSeen.doubts(), func(d doubt) bool { return d.byValues }), before, sent)
 	}
 	m := r.match(before, after, sent)
 	items, written := make([]*Document, 0, after.Len()), make([]bool, after.Len())
@@ -146,6 +145,9 @@ func (r *replayer) rearranged(d, before, after *Document) {
 
 // noteLoss is for a list that is written whole. Any item that was seen has to stand for each that was sent.
 func (r *replayer) noteLoss(list, seen *Document) {
+	if r.note == nil {
+		return
+	}
 	for _, item := range list.Items() {
 		r.note(Guess{Sent: []*Document{item, nil}, Seen: []*Document{seen.Index(0), nil}})
 	}
