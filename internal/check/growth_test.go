@@ -93,7 +93,8 @@ func TestTenTimesThePoliciesIsTenTimesTheWork(t *testing.T) {
 		fewRuns, fewAllocations := work(10)
 		runs, allocations := work(100)
 		assert.Less(t, runs/fewRuns, 11.0, "%s: runs of a rule", name)
-		assert.Less(t, allocations/fewAllocations, 12.0, "%s: allocations", name)
+		// The Pod has ten times the labels too, which each policy reads. Quadratic work would give 100.
+		assert.Less(t, allocations/fewAllocations, 15.0, "%s: allocations", name)
 	}
 }
 
