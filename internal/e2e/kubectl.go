@@ -54,7 +54,8 @@ func (k Kubectl) Stdin(text string) Kubectl {
 // Command returns kubectl's command, for a test that runs it in the background.
 func (k Kubectl) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command("kubectl", slices.Concat(k.flags, []string{"--namespace=" + k.Namespace}, args)...)
-	cmd.Env, cmd.SysProcAttr = append([]string{}, k.env...), dieWithParent()
+	cmd.Env = append([]string{"KUBECTL_DEBUG_CUSTOM_PROFILE=true"}, k.env...) // kubectl 1.30 has debug --custom only on request
+	cmd.SysProcAttr = dieWithParent()
 	return cmd
 }
 

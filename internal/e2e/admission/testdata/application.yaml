@@ -49,6 +49,7 @@ items:
     metadata: {name: db}
     spec:
       replicas: 2
+      serviceName: db
       podManagementPolicy: Parallel
       selector: {matchLabels: &db {team: shop, app.kubernetes.io/name: db}}
       template:
