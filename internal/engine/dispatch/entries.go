@@ -36,15 +36,16 @@ type Condition struct {
 }
 
 // Entries derives the webhook's entries for a phase, in a stable order. The main entry
-// has the routes' targets, and a second one their watched doors. Each is followed by
+// has the routes' targets, and two more their watched doors. Each is followed by
 // an entry for every version that it cannot serve alone, and by one for the requests
 // that an object selector cannot judge. None is without rules.
 func (w *Webhook) Entries(phase Phase) []Entry {
 	outright, doors := w.claims(phase)
 	entries := w.withSelector(Entry{}, outright)
-	if len(doors) > 0 {
-		name := [...]string{Mutate: "fixed", Validate: "metadata"}[phase]
-		entries = append(entries, w.withSelector(Entry{Suffix: "." + name, Conditions: []Condition{fieldChanged(name, doors)}}, doors)...)
+	for _, name := range [...]string{"metadata", "fixed"} {
+		if some := slices.DeleteFunc(slices.Clone(doors), func(c claim) bool { return c.Restores() != (name == "fixed") }); len(some) > 0 {
+			entries = append(entries, w.withSelector(Entry{Suffix: "." + name, Conditions: []Condition{fieldChanged(name, some)}}, some)...)
+		}
 	}
 	for i := range entries {
 		entries[i].Conditions = w.withOwnConditions(entries[i].Conditions)

@@ -102,7 +102,10 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 	if c.repeating {
 		found = c.supersede(found)
 	}
-	edited := c.Object.Edits() != edits && (before == nil || !bytes.Equal(before, c.Object.JSON())) // an edit may have been taken back
+	if before == nil && c.life.tookBack && c.history.edits == 0 {
+		before = c.life.sent.JSON()
+	}
+	edited := c.Object.Edits() != edits && (before == nil || !bytes.Equal(before, c.Object.JSON()))
 	c.note(e, edited)
 	if edited {
 		if c.result.Changed == nil {

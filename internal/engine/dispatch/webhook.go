@@ -89,8 +89,8 @@ func (r *Route) AllTargets() []target.Target {
 	return all
 }
 
-// A WatchedDoor is a target that needs a call only when a request changes certain fields. For a check it is a
-// subresource, such as status, that can write metadata. For a mutation on CREATE it is the update of a fixed field.
+// A WatchedDoor is a target that needs a call only when a request changes certain fields. It is a subresource,
+// such as status, that can write metadata, or else the update of a field that is fixed after a mutation on CREATE.
 type WatchedDoor struct {
 	target.Target
 	// Labels and Annotations are keys, in which a star stands for any text.
@@ -98,6 +98,9 @@ type WatchedDoor struct {
 	// Fields are the paths of others, such as metadata.finalizers.
 	Fields [][]string
 }
+
+// Restores reports whether the door is the update of a fixed field.
+func (d WatchedDoor) Restores() bool { return d.Subresource == "" && d.Operations == target.Update }
 
 // Watches reports whether the door names anything.
 func (d WatchedDoor) Watches() bool { return len(d.Labels)+len(d.Annotations)+len(d.Fields) > 0 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/kube/wellknown"
@@ -69,7 +70,10 @@ func Of(group, kind string) []Field {
 	case "storage.k8s.io/CSIDriver":
 		return always("spec.attachRequired", "spec.volumeLifecycleModes")
 	case "storage.k8s.io/CSINode":
-		return unless(changes("spec.drivers"), "spec.drivers") // a driver can come and go, but not change
+		// A driver can come and go, but not change.
+		return unless(func(u Update) bool {
+			return u.Sent.Get("spec", "drivers").Len() != u.Stored.Get("spec", "drivers").Len()
+		}, "spec.drivers")
 	case "storage.k8s.io/CSIStorageCapacity":
 		return always("storageClassName", "nodeTopology")
 	case "storage.k8s.io/VolumeAttributesClass":
@@ -159,10 +163,19 @@ func isExternalName(u Update) bool {
 	return u.Stored.Get("spec", "type").Text() == "ExternalName" || u.Now.Get("spec", "type").Text() == "ExternalName"
 }
 
+// holdsAll compares the items of a list, but for how long a toleration lasts.
 func holdsAll(whole, part *patch.Document, list ...string) bool {
-	held := ByIdentity(whole.Get(list...))
+	identity := func(item *patch.Document) string {
+		item = item.Clone()
+		item.Remove("tolerationSeconds")
+		return lookup.Key(item)
+	}
+	held := map[string]bool{}
+	for _, item := range whole.Get(list...).Items() {
+		held[identity(item)] = true
+	}
 	for _, item := range part.Get(list...).Items() {
-		if held[Identity(item)] == nil {
+		if !held[identity(item)] {
 			return false
 		}
 	}

@@ -13,18 +13,21 @@ import (
 	"github.com/usher/usher/internal/policy/tree"
 )
 
-// metadataDoors returns the subresources that can write the metadata that a check reads.
-// A custom kind's status cannot.
+// metadataDoors returns the subresources that can write the metadata that a check reads, or
+// that a mutation writes. A custom kind's status cannot.
 func (r *Rule) metadataDoors() []dispatch.WatchedDoor {
 	var doors []dispatch.WatchedDoor
 	for _, t := range r.knownKinds() {
-		if r.Mutates || t.Subresource != "" || !t.Operations.Has(target.Update) {
+		if t.Subresource != "" || !t.Operations.Has(target.Update) {
 			continue
 		}
-		labels, annotations := r.keysRead(t, "labels"), r.keysRead(t, "annotations")
+		labels, annotations, fields := r.keysRead(t, "labels"), r.keysRead(t, "annotations"), metadataIn(r.Uses, t)
+		if writes := r.usesAs(Writes); r.Mutates {
+			labels, annotations, fields = sortedSet(keysIn(writes, t, "labels")), sortedSet(keysIn(writes, t, "annotations")), metadataIn(writes, t)
+		}
 		for _, way := range metadataWriters(t) {
-			door := dispatch.WatchedDoor{Target: way, Labels: labels, Annotations: annotations, Fields: r.metadataRead(t)}
-			if r.names(way) {
+			door := dispatch.WatchedDoor{Target: way, Labels: labels, Annotations: annotations, Fields: fields}
+			if r.names(way) || r.Mutates && subresource.Of(way).StandIn {
 				continue
 			}
 			if subresource.Of(door.Target).StandIn {
@@ -95,10 +98,10 @@ func (r *Rule) keysJudged(door target.Target, field string) []string {
 	return slices.DeleteFunc(sortedSet(keys), func(key string) bool { return key == "*" || strings.HasPrefix(key, "topology.kubernetes.io/") })
 }
 
-// metadataRead lists the other fields of the object's own metadata that the rule reads, and that a subresource can write.
-func (r *Rule) metadataRead(t target.Target) (paths [][]string) {
+// metadataIn lists the other fields of the object's own metadata that are used, and that a subresource can write.
+func metadataIn(uses []Use, t target.Target) (paths [][]string) {
 	for _, field := range [...]string{"finalizers", "generateName", "ownerReferences"} {
-		if slices.ContainsFunc(r.Uses, func(u Use) bool { return u.inOwnMetadata(t, field) }) {
+		if slices.ContainsFunc(uses, func(u Use) bool { return u.inOwnMetadata(t, field) }) {
 			paths = append(paths, []string{"metadata", field})
 		}
 	}

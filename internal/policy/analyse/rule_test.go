@@ -50,6 +50,9 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		`match: {kinds: [Pod], where: [{path: spec.hostPID, equals: true}]}, deny: x`:                          "ephemeralcontainers",
 		`require: [{path: "$pod.spec.volumes[*].emptyDir.sizeLimit", max: 1Gi}]`:                               "ephemeralcontainers resize",
 		`each: $pod.spec.volumes, require: [{path: $item.emptyDir.sizeLimit, max: 1Gi}]`:                       "ephemeralcontainers resize",
+		`match: {labels: {c: d}}, set: [{path: $pod.metadata.labels.a, value: b}]`:                             "pods/status[a][]",
+		`match: {kinds: [CREATE Service]}, set: [{path: metadata.labels.a, value: b}]`:                         "",
+		`match: {kinds: [CREATE Service]}, set: [{path: spec.loadBalancerClass, value: b}]`:                    "services/[][]spec.loadBalancerClass",
 		`match: {kinds: [Service]}, require: [{path: metadata.finalizers, contains: a}]`:                       "services/status[][]metadata.finalizers",
 		`match: {kinds: [Job]}, except: [{where: [{path: metadata.ownerReferences, present: true}]}], deny: x`: "jobs/status[][]metadata.ownerReferences",
 

@@ -22,7 +22,7 @@ func doorsOf(facts *analyse.Rule) []entrance {
 		doors = append(doors, entrance{Subresource: subresource.Of(t), door: &t})
 	}
 	for _, door := range facts.WatchedDoors {
-		if !facts.Mutates {
+		if !door.Restores() {
 			doors = append(doors, entrance{subresource.Of(door.Target), &door.Target, door.Watcher()})
 		}
 	}

@@ -50,7 +50,7 @@ func TestARuleForCreateIsCalledOnlyWhenItsFixedFieldDiffers(t *testing.T) {
 		assert.Equal(t, called, derived[1].Conditions[0].Holds(c.request(t, toJSON(t, object))), object)
 	}
 	for _, other := range []string{"PersistentVolumeClaim", `"*"`} {
-		assert.Len(t, entries(rule+`, {name: s, match: {kinds: [`+other+`]}, set: [{path: metadata.annotations.a, value: b}]}`), 1, "no update is sent twice")
+		assert.Len(t, entries(rule+`, {name: s, match: {kinds: [`+other+`]}, set: [{path: data.a, value: b}]}`), 1, "no update is sent twice")
 	}
 	assert.Len(t, entries(strings.Replace(rule, "spec.storageClassName", "metadata.labels.a", 1)), 1)
 	assert.Len(t, entries(`{name: r, match: {operations: [CREATE]}, rewriteImages: [{from: docker.io, to: a.io/b}]}`), 1, "a Pod's image is not fixed")

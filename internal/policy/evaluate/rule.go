@@ -91,9 +91,7 @@ func (all *Compiler) compile(facts *analyse.Rule) *compiler {
 		Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts), auditObstacle: facts.AuditObstacle(),
 		coversNewPods: facts.CoversNewPods(), limitRanges: facts.Policy.LimitRanges && facts.AboutPods, spares: &all.spares,
 	}
-	if r.Mutates {
-		r.restores = facts.WatchedDoors
-	}
+	r.restores = slices.DeleteFunc(slices.Clone(facts.WatchedDoors), func(door dispatch.WatchedDoor) bool { return !door.Restores() })
 	c := &compiler{facts: facts, rule: r, injected: all.injected}
 	for i, l := range facts.Lookups {
 		c.lookups = append(c.lookups, c.lookup(l, facts.LookupLevel(i)))

@@ -63,6 +63,9 @@ func (r *rule) mutate(ctx context.Context, call *dispatch.Call) error {
 	switch paths := r.restoredIn(call.Request); {
 	case paths != nil:
 		return r.restore(ctx, call, paths)
+	case !r.entranceOf(call.Request).concerns(call.Request):
+		call.Skip("the request changes no metadata that the rule writes")
+		return nil
 	case call.OverLimit != "":
 		r.newPass(ctx, call, call.Subject()).refuseUnread()
 		return nil
