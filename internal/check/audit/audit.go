@@ -5,6 +5,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -54,7 +55,7 @@ func Run(ctx context.Context, config Config) (*report.AuditReport, error) {
 	if a.known, err = known.New(a.Table, a.OwnNamespace, dispatch.Options{Cluster: a.Lookups, Auditing: &a.exemptions}); err != nil {
 		return nil, err
 	}
-	a.mutatesPods, a.injectors = podMutators(a.Table)
+	a.mutatesPods, a.injectors = mutatesPods(a.Table), injectors(a.Table)
 	all, release := input.Spool(slices.Concat(a.Objects, a.Files))
 	defer release()
 	a.Objects, a.Files = all[:len(a.Objects)], all[len(a.Objects):]
@@ -84,13 +85,14 @@ type auditor struct {
 	known       *known.Objects
 	exemptions  dispatch.Exemptions
 	mutatesPods bool
-	injectors   []func(container string) bool
+	injectors   []injector
 	// unserved are the custom kinds that rules name, in a version that the cluster does not serve.
 	unserved []target.Target
 
 	ledger *ledger
 	// recipes are by workload. They are only read while Pods are judged.
 	recipes  map[objectID]*recipe
+	outdated []report.Outdated
 	objects  int
 	skipped  int
 	problems []*input.Problem
@@ -129,6 +131,10 @@ func (a *auditor) record(j judged) {
 		return
 	}
 	a.ledger.add(j)
+	for _, o := range j.outdated {
+		o.Object = named{a.ledger.own(j.id), a.ledger.text(j.version)}.identity()
+		a.outdated = append(a.outdated, o)
+	}
 	if j.recipe != nil {
 		a.recipes[a.ledger.own(j.id)] = a.ledger.share(j.recipe)
 	}
@@ -162,6 +168,9 @@ func (a *auditor) problem(p *input.Problem) {
 
 func (a *auditor) finish() *report.AuditReport {
 	r := &report.AuditReport{Problems: a.problems, Unaudited: unaudited(a.Table)}
+	r.Outdated = slices.SortedStableFunc(slices.Values(a.outdated), func(x, y report.Outdated) int {
+		return cmp.Or(cmp.Compare(x.Object.Namespace, y.Object.Namespace), cmp.Compare(x.Object.String(), y.Object.String()))
+	})
 	r.Results, r.Restarts = a.ledger.close()
 	if a.Baseline != nil {
 		r.Results = a.Baseline.without(r.Results)

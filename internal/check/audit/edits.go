@@ -113,17 +113,23 @@ func (e edit) isIn(pod *patch.Document) bool {
 	if e.value == "" {
 		return stored == nil
 	}
+	schema := schemaAt(e.steps)
+	wanted, _ := patch.Parse(e.value) // it was a document
+	if e.item {
+		return hasItem(stored, func(item *patch.Document) bool { return schema.Item().Within(wanted, item) }) != e.removed
+	}
+	return schema.Within(wanted, stored)
+}
+
+// schemaAt is the type of a Pod's field.
+func schemaAt(steps []fieldpath.Step) podschema.Type {
 	schema := podschema.Pod()
-	for _, step := range e.steps {
+	for _, step := range steps {
 		if step.Kind == fieldpath.Member {
 			schema, _ = schema.Member(step.Name)
 		} else {
 			schema = schema.Item()
 		}
 	}
-	wanted, _ := patch.Parse(e.value) // it was a document
-	if e.item {
-		return hasItem(stored, func(item *patch.Document) bool { return schema.Item().Within(wanted, item) }) != e.removed
-	}
-	return schema.Within(wanted, stored)
+	return schema
 }

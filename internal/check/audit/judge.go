@@ -31,11 +31,12 @@ type judged struct {
 	file     string
 	line     int
 	// outcome is nil for an object that counts only as an owner.
-	outcome *apiserver.Outcome
-	faults  []fault
-	recipe  *recipe
-	restart *restart
-	notes   []string
+	outcome  *apiserver.Outcome
+	faults   []fault
+	recipe   *recipe
+	restart  *restart
+	outdated []report.Outdated
+	notes    []string
 }
 
 // judge runs for several objects at once, so it changes nothing in a.
@@ -83,6 +84,11 @@ func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err er
 		return j, err
 	}
 	j.workload, j.faults = podview.IsWorkload(j.outcome.Final), faultsOf(j.outcome, object.written)
+	if j.workload && !j.isCopy() && (j.id.kind != "Job" || !hasFinished(req.Object)) {
+		if j.outdated, err = a.outdatedIn(ctx, j.outcome.Final); err != nil {
+			return j, err
+		}
+	}
 	switch {
 	case !a.mutatesPods:
 	case j.id.isPod():
@@ -116,6 +122,11 @@ func (j *judged) isHistory(object *patch.Document) bool {
 		return j.owner != nil && hasFinished(object)
 	}
 	return false
+}
+
+// isCopy reports whether a workload has its template from another, as a ReplicaSet has from its Deployment.
+func (j *judged) isCopy() bool {
+	return j.owner != nil && (j.id.kind == "ReplicaSet" || j.owner.id.kind == "CronJob")
 }
 
 func hasFinished(job *patch.Document) bool {

@@ -23,6 +23,10 @@ type named struct {
 	version string
 }
 
+func (n named) identity() report.Identity {
+	return report.Identity{APIVersion: path.Join(n.id.group, n.version), Kind: n.id.kind, Namespace: n.id.namespace, Name: n.id.name}
+}
+
 // wording is a finding without its object. Many objects share one.
 type wording struct {
 	// key is the same for one fault in a workload, its ReplicaSets and its Pods.
@@ -243,10 +247,6 @@ func (l *ledger) close() (iter.Seq[*report.Result], []report.Restart) {
 			}
 		}
 	}, restarts
-}
-
-func (e *entry) identity() report.Identity {
-	return report.Identity{APIVersion: path.Join(e.id.group, e.version), Kind: e.id.kind, Namespace: e.id.namespace, Name: e.id.name}
 }
 
 func (e *entry) result() *report.Result {

@@ -121,7 +121,9 @@ func (a *auditor) recipeWithoutTemplate(ctx context.Context, req *review.Request
 	bare.Remove("spec", "ephemeralContainers")
 	for _, list := range [...]string{"initContainers", "containers"} {
 		bare.Get("spec", list).RemoveFunc(func(container *patch.Document) bool {
-			return slices.ContainsFunc(a.injectors, func(injects func(string) bool) bool { return injects(container.Get("name").Text()) })
+			return slices.ContainsFunc(a.injectors, func(in injector) bool {
+				return len(storedTargets(in.route)) > 0 && in.route.Audit.Injects(list, container.Get("name").Text())
+			})
 		})
 	}
 	return a.recipeOf(ctx, req.WithObject(bare))

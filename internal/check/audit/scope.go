@@ -56,6 +56,9 @@ func coveredKinds(table *dispatch.Table) []target.Target {
 	}
 	for _, route := range routes(table) {
 		add(storedTargets(route)...)
+		if route.Audit.Injects != nil {
+			add(slices.DeleteFunc(slices.Clone(route.Targets), func(t target.Target) bool { return !t.Stores() })...)
+		}
 	}
 	if slices.ContainsFunc(kinds, isPod) {
 		add(slices.DeleteFunc(podview.Targets(), func(t target.Target) bool { return t.Kind == "PodTemplate" })...)
@@ -91,7 +94,7 @@ func ServerKinds(table *dispatch.Table) []target.Target {
 	if selectsNamespaces(table) {
 		kinds = append(kinds, namespaceKind())
 	}
-	if mutates, _ := podMutators(table); mutates {
+	if mutatesPods(table) {
 		kinds = append(kinds, limitRangeKind())
 	}
 	return kinds
@@ -115,17 +118,23 @@ func selectsNamespaces(table *dispatch.Table) bool {
 	return slices.ContainsFunc(table.Webhooks(), func(w *dispatch.Webhook) bool { return w.NamespaceSelector != nil })
 }
 
-// podMutators reports whether a route changes new Pods, and which containers they add.
-func podMutators(table *dispatch.Table) (some bool, injectors []func(string) bool) {
+// mutatesPods reports whether a route changes new Pods.
+func mutatesPods(table *dispatch.Table) bool {
 	for _, route := range routes(table) {
-		if route.Phase != dispatch.Mutate || len(storedTargets(route)) == 0 {
-			continue
-		}
-		if some = true; route.Audit.Injects != nil {
-			injectors = append(injectors, route.Audit.Injects)
+		if route.Phase == dispatch.Mutate && len(storedTargets(route)) > 0 {
+			return true
 		}
 	}
-	return some, injectors
+	return false
+}
+
+func injectors(table *dispatch.Table) (all []injector) {
+	for webhook, route := range routes(table) {
+		if route.Audit.Injects != nil {
+			all = append(all, injector{apiserver.RuleName(webhook.Name, route.Name), route})
+		}
+	}
+	return all
 }
 
 // unaudited lists the rules that no stored object can answer to.
@@ -143,6 +152,8 @@ func obstacle(route *dispatch.Route) string {
 	var requests []string
 	for _, t := range route.Targets {
 		switch {
+		case t.Stores() && route.Audit.Injects != nil:
+			return "it is a mutation, so it is compared only with the templates that it has been applied to"
 		case t.Stores() && route.Phase == dispatch.Mutate:
 			return "it is a mutation, which acts only when an object is written"
 		case t.Stores():

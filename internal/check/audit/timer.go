@@ -153,6 +153,9 @@ func (t *Timer) log(found *report.AuditReport, took time.Duration) {
 		line(slog.LevelInfo, "a restart would change Pods", "kind", r.Object.Kind, "namespace", r.Object.Namespace, "name", r.Object.Name,
 			"pods", r.Pods, "rules", strings.Join(with(with(r.ChangedBy, r.RefusedBy...), r.PreviewedBy...), ","))
 	}
+	for _, o := range found.Outdated {
+		line(slog.LevelInfo, "a template holds an outdated injection", "kind", o.Object.Kind, "namespace", o.Object.Namespace, "name", o.Object.Name, "rules", o.Rule)
+	}
 	t.Log.Info("audited", "objects", found.Summary.Objects, "findings", found.Summary.Findings,
 		"problems", len(found.Problems), "unlogged", max(lines-mostLines, 0), "duration", took.Round(time.Millisecond))
 }

@@ -20,6 +20,7 @@ type AuditReport struct {
 	// read many times, and makes each result anew.
 	Results    iter.Seq[*Result]
 	Restarts   []Restart
+	Outdated   []Outdated
 	Exceptions []StaleException
 	Unaudited  []UnauditedRule
 	Problems   []*input.Problem
@@ -39,13 +40,29 @@ type Restart struct {
 
 // Text says what a restart would do.
 func (r Restart) Text() string {
-	part := func(words string, rules []string) string {
-		if len(rules) == 0 {
-			return ""
-		}
-		return words + strings.Join(rules, ", ")
+	return join("; ", listed("refused by ", r.RefusedBy), listed("changed by ", r.ChangedBy), listed("once enforced, changed by ", r.PreviewedBy))
+}
+
+// listed is empty if there are no names.
+func listed(words string, names []string) string {
+	if len(names) == 0 {
+		return ""
 	}
-	return join("; ", part("refused by ", r.RefusedBy), part("changed by ", r.ChangedBy), part("once enforced, changed by ", r.PreviewedBy))
+	return words + strings.Join(names, ", ")
+}
+
+// An Outdated is a workload whose template does not hold what a rule now injects.
+type Outdated struct {
+	Object Identity `json:"object"`
+	Rule   string   `json:"rule"`
+	// Differs and Lacks are the paths of containers, volumes, mounts and variables.
+	Differs []string `json:"differs"`
+	Lacks   []string `json:"lacks"`
+}
+
+// Text says how the template is behind the rule.
+func (o Outdated) Text() string {
+	return o.Rule + ": " + join("; ", listed("differs in ", o.Differs), listed("lacks ", o.Lacks))
 }
 
 // ExceptionStatus is why an exception could be removed.
@@ -162,7 +179,8 @@ func (a *AuditReport) WriteJSON(w io.Writer) error {
 		}
 	}
 	return results.finish([]jsonMember{
-		{"restarts", a.Restarts}, {"exceptions", a.Exceptions}, {"unaudited", a.Unaudited}, {"problems", a.Problems}, {"summary", a.Summary},
+		{"restarts", a.Restarts}, {"outdated", a.Outdated}, {"exceptions", a.Exceptions}, {"unaudited", a.Unaudited},
+		{"problems", a.Problems}, {"summary", a.Summary},
 	}, "\n}\n")
 }
 
@@ -200,6 +218,9 @@ func (a *AuditReport) replay(out Writer) error {
 	}
 	for _, r := range a.Restarts {
 		summary.Notes = append(summary.Notes, r.Object.String()+": on a restart, "+Count(r.Pods, "Pod")+" would be "+r.Text())
+	}
+	for _, o := range a.Outdated {
+		summary.Notes = append(summary.Notes, o.Object.String()+": its template holds an outdated injection of "+o.Text())
 	}
 	for _, e := range a.Exceptions {
 		summary.Notes = append(summary.Notes, e.At+": "+e.Text())

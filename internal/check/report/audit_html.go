@@ -55,6 +55,7 @@ func (a *AuditReport) WriteHTML(w io.Writer, tool string, now time.Time) error {
 	addList(p, "restarts", restartsTitle, a.Restarts, func(r Restart) {
 		p.add(`<tr><td>%s</td><td class="narrow">%s</td><td>%s</td></tr>`, r.Object, Count(r.Pods, "Pod"), r.Text())
 	})
+	addList(p, "outdated", outdatedTitle, a.Outdated, func(o Outdated) { p.add(`<tr><td>%s</td><td>%s</td></tr>`, o.Object, o.Text()) })
 	addList(p, "exceptions", exceptionsTitle, a.Exceptions, func(e StaleException) {
 		p.add(`<tr><td><code>%s</code></td><td class="narrow"><span class="tag warn">%s</span></td><td>%s</td></tr>`, e.At, e.Status, e.Text())
 	})
@@ -80,6 +81,7 @@ func (p page) tiles(a *AuditReport, g *grid) {
 		}
 	}
 	link("restarts", len(a.Restarts), "Would change on a restart")
+	link("outdated", len(a.Outdated), "Outdated injections")
 	link("exceptions", len(a.Exceptions), "Stale exceptions")
 	link("unaudited", len(a.Unaudited), "Rules not audited")
 	p.add(`</div>`)

@@ -29,6 +29,7 @@ func auditWith(text string) *AuditReport {
 	a := &AuditReport{
 		Results:    slices.Values(results),
 		Restarts:   []Restart{{Object: results[1].Object, ChangedBy: []string{text}}},
+		Outdated:   []Outdated{{Object: results[1].Object, Rule: text, Differs: []string{text}}},
 		Exceptions: []StaleException{{At: text, Status: Unused, Rules: []string{text}, Reason: text}},
 		Unaudited:  []UnauditedRule{{text, text}},
 		Problems:   []*input.Problem{{File: text, Message: text}},

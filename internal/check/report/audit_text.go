@@ -14,6 +14,7 @@ const clusterScope = "(cluster)"
 
 const (
 	restartsTitle   = "Pods that a restart would change"
+	outdatedTitle   = "Templates that hold an outdated injection"
 	exceptionsTitle = "Exceptions that have ended or exempt nothing"
 	unauditedTitle  = "Rules that cannot be audited"
 )
@@ -35,6 +36,7 @@ func (a *AuditReport) WriteText(w io.Writer, p Palette) error {
 	writeSection(out, p.Paint(Bold, restartsTitle), a.Restarts, func(r Restart) string {
 		return r.Object.String() + ": " + Count(r.Pods, "Pod") + ": " + r.Text()
 	})
+	writeSection(out, p.Paint(Bold, outdatedTitle), a.Outdated, func(o Outdated) string { return o.Object.String() + ": " + o.Text() })
 	writeSection(out, p.Paint(Bold, exceptionsTitle), a.Exceptions, func(e StaleException) string { return e.At + ": " + e.Text() })
 	writeSection(out, p.Paint(Bold, unauditedTitle), a.Unaudited, func(u UnauditedRule) string { return u.Rule + ": " + u.Reason })
 	fmt.Fprintln(out, PolicyLine(a.Summary.Policy))

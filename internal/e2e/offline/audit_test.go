@@ -25,6 +25,7 @@ import (
 type audited struct {
 	Results    []report.Result         `json:"results"`
 	Restarts   []report.Restart        `json:"restarts"`
+	Outdated   []report.Outdated       `json:"outdated"`
 	Exceptions []report.StaleException `json:"exceptions"`
 	Problems   []struct {
 		Message string `json:"message"`

@@ -57,3 +57,18 @@ func (s *Server) Recreate(ctx context.Context, stored *review.Request) (_ *Outco
 	c.options.Trace, c.options.Predicted, c.object.Record = true, workload, false
 	return &c.Outcome, c.prepare(ctx)
 }
+
+// Resubmit plays the mutation of a stored workload as if it were new, and then that of its Pod.
+// The outcome is nil if either is refused, or if there will be no Pod.
+func (s *Server) Resubmit(ctx context.Context, stored *review.Request) (*Outcome, error) {
+	c := s.chain(stored, true)
+	if err := c.prepare(ctx); err != nil {
+		return nil, err
+	}
+	pod, err := s.preparePod(ctx, c)
+	if err != nil || pod == nil || pod.Denied() {
+		return nil, err
+	}
+	c.Pod = &pod.Outcome
+	return &c.Outcome, nil
+}

@@ -10,8 +10,9 @@ type AuditFacts struct {
 	// Obstacle says why no stored object can answer to the route, if none can.
 	Obstacle   string
 	Exceptions []Exception
-	// Injects, if set, reports whether the route adds containers of this name.
-	Injects func(container string) bool
+	// Injects, if set, reports whether the route adds an item with this name, or a mount with this
+	// path, to a list such as volumes or env. The lists of containers count as one, since they share their names.
+	Injects func(list, id string) bool
 }
 
 // An Exception is the same value in every route that it was written for.

@@ -7,14 +7,23 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/wildcard"
 )
 
 // auditFacts are what an audit needs to know of the rule. Injected are the rule's own containers.
 func (c *compiler) auditFacts(injected []injectedName) dispatch.AuditFacts {
 	facts := dispatch.AuditFacts{Obstacle: c.rule.auditObstacle, Exceptions: c.described}
-	if len(injected) > 0 {
-		facts.Injects = func(container string) bool {
-			return slices.ContainsFunc(injected, func(name injectedName) bool { return name.Matches(container) })
+	if inject, ok := c.facts.Verb.(*tree.Inject); ok {
+		var containers []wildcard.Pattern
+		for _, name := range injected {
+			containers = append(containers, name.Pattern)
+		}
+		ids := map[string][]wildcard.Pattern{
+			"initContainers": containers, "containers": containers,
+			"volumes": idsOf(inject.Volumes, "name"), "volumeMounts": idsOf(inject.Mounts, "mountPath"), "env": idsOf(inject.Env, "name"),
+		}
+		facts.Injects = func(list, id string) bool {
+			return slices.ContainsFunc(ids[list], func(pattern wildcard.Pattern) bool { return pattern.Matches(id) })
 		}
 	}
 	return facts

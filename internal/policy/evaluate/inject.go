@@ -51,12 +51,20 @@ func (c *compiler) injection(syntax *tree.Inject) *injection {
 		_ = document.Set("Always", "restartPolicy") // it is an object
 		sidecar.document = document.Clone()
 	}
-	for _, container := range slices.Concat(syntax.Sidecars, syntax.InitContainers, syntax.Containers) {
-		if name := container.Member("name").Text; name.With("") != "" {
-			c.injected = append(c.injected, injectedName{wildcard.Parse(name.With("*")), syntax.First})
-		}
+	for _, name := range idsOf(slices.Concat(syntax.Sidecars, syntax.InitContainers, syntax.Containers), "name") {
+		c.injected = append(c.injected, injectedName{name, syntax.First})
 	}
 	return in
+}
+
+// idsOf returns patterns by which the items can be known again. One that is all references cannot.
+func idsOf(items []*tree.Value, key string) (ids []wildcard.Pattern) {
+	for _, item := range items {
+		if id := item.Member(key).Text; id.With("") != "" {
+			ids = append(ids, wildcard.Parse(id.With("*")))
+		}
+	}
+	return ids
 }
 
 func (in *injection) apply(p *pass) {
