@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/patch"
 )
 
@@ -78,6 +79,12 @@ func (s *Server) misspelled(t target.Target) error {
 	for _, named := range s.targets(t.Group, t.Kind) {
 		if !named.Is(t.Group, t.Kind) {
 			return refuse(named)
+		}
+	}
+	if _, defined := s.definitions[groupKind{t.Group, t.Kind}]; !defined && slices.Contains(s.kindNames, t.Kind) {
+		meant, _ := s.parser.Parse(t.Kind) // it is built in
+		if _, slip := spelling.Slip(strings.TrimSuffix(t.Group, ".k8s.io"), []string{meant.Group, strings.TrimSuffix(meant.Group, ".k8s.io")}); slip && meant.Group != "" {
+			return refuse(meant.Stable())
 		}
 	}
 	if strings.HasSuffix(t.Group, ".k8s.io") {

@@ -24,10 +24,11 @@ type Server struct {
 	model   Model
 	options dispatch.Options
 	// client is set if it makes the calls. A webhook's rules are then not looked at.
-	client Caller
-	parser *target.Parser
-	hooks  map[*dispatch.Webhook]hook
-	routed map[groupKind][]target.Target // by lower-case names
+	client    Caller
+	parser    *target.Parser
+	kindNames []string
+	hooks     map[*dispatch.Webhook]hook
+	routed    map[groupKind][]target.Target // by lower-case names
 
 	namespaces  map[string]labels.Set
 	definitions map[groupKind]definition
@@ -81,7 +82,7 @@ func NewCalling(table *dispatch.Table, client Caller) (*Server, error) {
 
 func newServer(table *dispatch.Table, options dispatch.Options) *Server {
 	s := &Server{
-		model: Model{Table: table}, options: options, parser: target.NewParser(),
+		model: Model{Table: table}, options: options, parser: target.NewParser(), kindNames: target.KindNames(),
 		hooks: map[*dispatch.Webhook]hook{}, routed: map[groupKind][]target.Target{},
 		namespaces: map[string]labels.Set{}, definitions: map[groupKind]definition{},
 	}
