@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -63,18 +64,22 @@ func (a *auditor) recipeOf(ctx context.Context, req *review.Request) (*recipe, e
 		return nil, err
 	}
 	r := &recipe{}
+	var text []byte
+	var after *patch.Document
 	for _, event := range o.Events {
 		if event.Webhook == "" || event.After == nil {
 			continue
 		}
-		before, err := patch.Parse(event.Before)
-		if err != nil {
+		before := after // as a rule, one rule starts where the last one ended
+		if !bytes.Equal(event.Before, text) {
+			if before, err = patch.Parse(event.Before); err != nil {
+				return nil, err
+			}
+		}
+		if after, err = patch.Parse(event.After); err != nil {
 			return nil, err
 		}
-		after, err := patch.Parse(event.After)
-		if err != nil {
-			return nil, err
-		}
+		text = event.After
 		r.edits = append(r.edits, editsOf(apiserver.RuleName(event.Webhook, event.Rule), before, after, o.Final.Object)...)
 	}
 	for _, f := range o.Findings {

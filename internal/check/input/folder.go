@@ -88,6 +88,9 @@ func (s sorter) contentOf(entry Entry) Content {
 	if isChartTemplate(entry.Path) && bytes.Contains(text(), []byte("{{")) {
 		return ChartTemplate
 	}
+	if expected == Manifest && startsAsManifest(file) {
+		return Manifest
+	}
 	// kubectl reads some text that this program does not, such as that with a duplicate key.
 	mayBeApplied := sync.OnceValue(func() bool { return !isValues && yamldoc.MayMention(text(), "apiVersion") })
 	looksBroken := sync.OnceValue(func() bool { return expected == Manifest && s.mentionsObject(text()) })
@@ -108,6 +111,15 @@ func (s sorter) contentOf(entry Entry) Content {
 			return Manifest
 		}
 	}
+}
+
+// startsAsManifest spares most manifests a second parsing, which would nearly double the time of a check.
+func startsAsManifest(file io.ReaderAt) bool {
+	var head [1 << 10]byte
+	n, _ := file.ReadAt(head[1:], 0) // the decoder meets the same error
+	head[0] = '\n'
+	has := func(key string) bool { return bytes.Contains(head[:1+n], []byte("\n"+key+":")) }
+	return has("apiVersion") && (has("spec") || has("data"))
 }
 
 func (s sorter) mentionsObject(text []byte) bool {
