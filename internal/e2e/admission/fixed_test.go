@@ -152,7 +152,8 @@ func holdToTheAPIServer(t *testing.T, cluster *e2e.Cluster, s sample) {
 		kept := stored.Clone()
 		require.NoError(t, kept.Set(edited))
 		u := fixed.Update{Kind: review.KindSentFor(kind), Stored: stored, Sent: stored, Now: kept}
-		require.NoError(t, u.Keep(fixed.Of(kind.Group, kind.Kind), fixed.Restorer{}))
+		_, err := u.Keep(fixed.Of(kind.Group, kind.Kind), stored, fixed.Restorer{})
+		require.NoError(t, err)
 
 		reply, refusal := update(edited)
 		keptReply, err := update(kept)

@@ -31,7 +31,8 @@ func (s *Server) AsLookedUp(ctx context.Context, stored *review.Request) (*patch
 func (s *Server) converting(kind *conversion.Kind) Caller {
 	return func(ctx context.Context, phase dispatch.Phase, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error) {
 		all := &dispatch.Result{}
-		for _, entry := range s.hooks[s.model.Table.Webhook(webhook)].entries[phase] {
+		h, _ := s.hookFor(phase, s.model.Table.Webhook(webhook), req)
+		for _, entry := range h.entries[phase] {
 			version := versionFor(entry, kind, req)
 			if version == "" || !conditionsHold(entry, req) || phase == dispatch.Mutate && all.Denied() {
 				continue
@@ -68,10 +69,9 @@ func (s *Server) callEntry(ctx context.Context, phase dispatch.Phase, name strin
 		return s.client(ctx, phase, name, req, options)
 	}
 	model := s.model
-	webhook, _, converted := strings.Cut(name, "/")
-	if converted {
-		model.Table = model.Table.Converted(phase, webhook, req)
-	}
+	webhook, version, _ := strings.Cut(name, "/")
+	_, system := s.hookFor(phase, model.Table.Webhook(webhook), req)
+	model.Table = model.Table.ForEntry(phase, webhook, dispatch.Entry{Version: version, System: system}.Path(), req)
 	return model.Review(ctx, phase, webhook, req, options)
 }
 

@@ -20,9 +20,37 @@ type hook struct {
 	entries   [2][]dispatch.Entry // by phase
 	selector  labels.Requirements
 	foresight string
+	// inSystem has the entries for each of the system namespaces.
+	inSystem map[string]*hook
 }
 
-func newHook(webhook *dispatch.Webhook, namespaces *metav1.LabelSelector) (h hook, err error) {
+// installed returns the registration that an install in ownNamespace has.
+func installed(webhook *dispatch.Webhook, ownNamespace string) (hook, error) {
+	h, err := newHook(webhook, webhook.RegisteredSelector(ownNamespace), webhook.Entries)
+	if err != nil {
+		return h, err
+	}
+	system, err := newHook(webhook, webhook.SystemSelector(ownNamespace), func(phase dispatch.Phase) []dispatch.Entry { return webhook.SystemEntries(phase, ownNamespace) })
+	h.inSystem = map[string]*hook{}
+	for _, namespace := range webhook.SystemNamespaces(ownNamespace) {
+		h.inSystem[namespace] = &system
+	}
+	return h, err
+}
+
+// hookFor returns the registration by which a request would reach a webhook, and whether that is the one for the system namespaces.
+func (s *Server) hookFor(phase dispatch.Phase, webhook *dispatch.Webhook, req *review.Request) (h hook, system bool) {
+	h = s.hooks[webhook]
+	if other := h.inSystem[req.Namespace]; other != nil && slices.ContainsFunc(other.entries[phase], func(e dispatch.Entry) bool {
+		covered, version := covers(e, req)
+		return (covered || version != "") && conditionsHold(e, req)
+	}) {
+		return *other, true
+	}
+	return h, false
+}
+
+func newHook(webhook *dispatch.Webhook, namespaces *metav1.LabelSelector, entries func(dispatch.Phase) []dispatch.Entry) (h hook, err error) {
 	selector, err := metav1.LabelSelectorAsSelector(namespaces)
 	if err != nil {
 		return h, fmt.Errorf("the namespaceSelector of %s: %w", webhook.Name, err)
@@ -30,14 +58,15 @@ func newHook(webhook *dispatch.Webhook, namespaces *metav1.LabelSelector) (h hoo
 	h.selector, _ = selector.Requirements()
 	h.foresight = foresightOf(webhook)
 	for phase := range h.entries {
-		h.entries[phase] = webhook.Entries(dispatch.Phase(phase))
+		h.entries[phase] = entries(dispatch.Phase(phase))
 	}
 	return h, nil
 }
 
 // selects reports whether the webhook is called for the request as it now stands, and notes in o why not.
 func (s *Server) selects(phase dispatch.Phase, webhook *dispatch.Webhook, req *review.Request, o *Outcome) bool {
-	h, called, converted := s.hooks[webhook], s.client != nil, false
+	h, _ := s.hookFor(phase, webhook, req)
+	called, converted := s.client != nil, false
 	for _, entry := range h.entries[phase] {
 		switch covered, version := covers(entry, req); {
 		case !covered && version == "", !conditionsHold(entry, req):

@@ -56,7 +56,7 @@ type definition struct {
 func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (*Server, error) {
 	s := newServer(table, options)
 	for _, webhook := range table.Webhooks() {
-		h, err := newHook(webhook, webhook.RegisteredSelector(ownNamespace))
+		h, err := installed(webhook, ownNamespace)
 		if err != nil {
 			return nil, err
 		}
@@ -71,7 +71,7 @@ func NewCalling(table *dispatch.Table, client Caller) (*Server, error) {
 	s := newServer(table, dispatch.Options{Trace: true})
 	s.client, s.cluster.TrustClasses = client, true
 	for _, webhook := range table.Webhooks() {
-		h, err := newHook(webhook, webhook.NamespaceSelector)
+		h, err := newHook(webhook, webhook.NamespaceSelector, webhook.Entries)
 		if err != nil {
 			return nil, err
 		}

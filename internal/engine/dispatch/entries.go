@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,13 +20,36 @@ type Entry struct {
 	// Suffix follows the webhook's name in the entry's name. The main entry has none.
 	Suffix string
 	// Version is set if the entry asks for objects that were written in another version
-	// to be converted to this one. It follows the webhook's name in the URL path.
+	// to be converted to this one.
 	Version string
-	Rules   []registration.RuleWithOperations
+	// System says that the entry is one of the [Webhook.SystemEntries].
+	System bool
+	Rules  []registration.RuleWithOperations
 	// ObjectSelector is the webhook's, unless the entry's requests lack the labels for it.
 	ObjectSelector *metav1.LabelSelector
 	// Conditions must all hold for the API server to make a call.
 	Conditions []Condition
+}
+
+// Path follows the webhook's name in the entry's URL, and is what [Table.ForEntry] takes.
+func (e Entry) Path() string {
+	if e.System {
+		return path.Join(e.Version, systemPath)
+	}
+	return e.Version
+}
+
+// ForEntry returns the table for a request that came by the webhook's entry with this path.
+func (t *Table) ForEntry(phase Phase, webhook, entryPath string, req *review.Request) *Table {
+	version, system := strings.CutSuffix(entryPath, systemPath)
+	if system {
+		named := *t
+		named.system, t = true, &named
+	}
+	if version != "" {
+		return t.converted(phase, webhook, req)
+	}
+	return t
 }
 
 // A Condition is a match condition, for the API server and for those who play its part.
@@ -39,7 +63,9 @@ type Condition struct {
 // has the routes' targets, and two more their watched doors. Each is followed by
 // an entry for every version that it cannot serve alone, and by one for the requests
 // that an object selector cannot judge. None is without rules.
-func (w *Webhook) Entries(phase Phase) []Entry {
+func (w *Webhook) Entries(phase Phase) []Entry { return w.entries(phase, nil) }
+
+func (w *Webhook) entries(phase Phase, inEach []Condition) []Entry {
 	outright, doors := w.claims(phase)
 	entries := w.withSelector(Entry{}, outright)
 	for _, name := range [...]string{"metadata", "fixed"} {
@@ -48,7 +74,7 @@ func (w *Webhook) Entries(phase Phase) []Entry {
 		}
 	}
 	for i := range entries {
-		entries[i].Conditions = w.withOwnConditions(entries[i].Conditions)
+		entries[i].Conditions = w.withOwnConditions(slices.Concat(entries[i].Conditions, inEach))
 	}
 	return entries
 }

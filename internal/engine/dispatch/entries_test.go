@@ -62,7 +62,7 @@ func TestAConvertedObjectGoesOnlyToRoutesThatTheMainEntryMissed(t *testing.T) {
 		require.NoError(t, err)
 		table, err := NewTable(webhookWith(routes...))
 		require.NoError(t, err)
-		matched, _ := table.Converted(Validate, "w", req).match(Validate, req, func(*Webhook) bool { return true })
+		matched, _ := table.ForEntry(Validate, "w", req.Kind.Version, req).match(Validate, req, func(*Webhook) bool { return true })
 		for _, e := range matched {
 			names = append(names, e.route.Name)
 		}

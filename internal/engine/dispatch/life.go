@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -19,6 +20,8 @@ type limits struct {
 	known bool
 	owner *ownership.Guard
 	fixed []fixed.Field
+	// restored is the object after the last edit to a fixed field, so that no route answers for an earlier one.
+	restored *patch.Document
 	// tookBack says that an edit has been taken back, so that counting edits no longer shows a change.
 	tookBack bool
 }
@@ -43,7 +46,10 @@ func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Fi
 	if c.Deleting() {
 		update.KeepToChanges()
 	}
-	err = update.Keep(l.fixed, fixed.Restorer{Overwrites: c.entry.route.Overwrites})
+	edited, err := update.Keep(l.fixed, cmp.Or(l.restored, l.sent), fixed.Restorer{Overwrites: c.entry.route.Overwrites})
+	if edited && object == c.Object {
+		l.restored = object.Clone()
+	}
 	for _, harm := range l.owner.Keep(ctx, object) {
 		f := Finding{Field: fieldOf(harm.Path), Message: harm.Message, Action: Warn}
 		if harm.Refuses {

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -24,13 +23,7 @@ func LeftOutNamespaces() []string {
 // RegisteredSelector returns the namespaceSelector of the webhook's entries, for an install in
 // ownNamespace. That one is never covered, so that the server's own Pods can always start.
 func (w *Webhook) RegisteredSelector(ownNamespace string) *metav1.LabelSelector {
-	selector := cmp.Or(w.NamespaceSelector.DeepCopy(), &metav1.LabelSelector{})
-	selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{
-		Key:      wellknown.NamespaceNameLabel,
-		Operator: metav1.LabelSelectorOpNotIn,
-		Values:   append([]string{ownNamespace}, slices.DeleteFunc(LeftOutNamespaces(), w.includes)...),
-	})
-	return selector
+	return w.selectorWith(metav1.LabelSelectorOpNotIn, ownNamespace)
 }
 
 func (w *Webhook) includes(namespace string) bool {

@@ -26,7 +26,9 @@ type Table struct {
 	hasTemplates    bool
 	hasGo           bool
 	keepsDocuments  bool
-	leftOut         map[*Route]bool // see Converted
+	leftOut         map[*Route]bool // see converted
+	// system leaves out the routes that are not for the system namespaces.
+	system bool
 }
 
 // bucketKey has a kind as its name or, for a subresource, also a resource. The
@@ -50,6 +52,7 @@ type entry struct {
 	template   string
 	wildcard   bool
 	reshaped   bool
+	system     bool
 	// seen is for a call's own copy: how many of the call's edits the route has seen.
 	seen int32
 }
@@ -73,7 +76,7 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 			route := &w.Routes[i]
 			t.hasGo, t.keepsDocuments = t.hasGo || route.GoHandler, t.keepsDocuments || route.KeepsDocuments
 			for _, to := range route.AllTargets() {
-				e := entry{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard(), reshaped: to.Reshaped()}
+				e := entry{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard(), reshaped: to.Reshaped(), system: route.coversSystem(to)}
 				t.hasTemplates = t.hasTemplates || to.Template != ""
 				t.add(bucketKey{route.Phase, to.Group, to.Kind, to.Subresource}, to, e)
 				if to.Subresource != "" && !e.wildcard {
@@ -185,7 +188,7 @@ func (t *Table) match(phase Phase, req *review.Request, wanted func(*Webhook) bo
 			e.template = e.webhook.templateOf(req.Kind)
 		}
 		switch last := len(matched) - 1; {
-		case !e.takes(req) || e.version != version && e.version != target.AnyVersion || !wanted(e.webhook) || t.leftOut[e.route]:
+		case !e.takes(req) || e.version != version && e.version != target.AnyVersion || !wanted(e.webhook) || t.leftOut[e.route] || t.system && !e.system:
 		case last >= 0 && matched[last].route == e.route:
 			matched[last].template = cmp.Or(matched[last].template, e.template)
 		default:

@@ -97,9 +97,9 @@ func writtenInAnother(version string) Condition {
 	}
 }
 
-// Converted returns the table for a request that came by a webhook's entry for a single
+// converted returns the table for a request that came by a webhook's entry for a single
 // version. It lacks the routes that the main entry runs, so that none runs twice.
-func (t *Table) Converted(phase Phase, webhook string, req *review.Request) *Table {
+func (t *Table) converted(phase Phase, webhook string, req *review.Request) *Table {
 	b, version := t.bucketFor(phase, req)
 	if b == nil {
 		return t

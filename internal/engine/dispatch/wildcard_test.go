@@ -84,7 +84,7 @@ func TestAWildcardDoesNotKeepAnObjectFromTheVersionThatARouteNames(t *testing.T)
 
 	converted := requestIn(t, "shop", "CREATE a.io/v2/Cog")
 	require.NoError(t, converted.Fields().Set("v1", "requestResource", "version"))
-	result, err := tableWith(t, webhook).Converted(dispatch.Mutate, "w", converted).Run(t.Context(), dispatch.Mutate, "w", converted, dispatch.Options{})
+	result, err := tableWith(t, webhook).ForEntry(dispatch.Mutate, "w", converted.Kind.Version, converted).Run(t.Context(), dispatch.Mutate, "w", converted, dispatch.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"v2"}, result.Rules(dispatch.Warn), "the main entry runs the wildcard")
 }

@@ -46,9 +46,9 @@ func (in Install) Validating(served Served) *registration.ValidatingWebhookConfi
 // replica cannot see a namespace's labels, so the URL must tell it that both apply.
 func (in Install) entries(phase dispatch.Phase, served Served) (all []registration.ValidatingWebhook) {
 	add := func(webhook *dispatch.Webhook, pin dispatch.Pin) {
-		for _, derived := range webhook.Entries(phase) {
+		for _, derived := range append(webhook.Entries(phase), webhook.SystemEntries(phase, in.Namespace)...) {
 			name := strings.TrimSuffix(webhook.Name+derived.Suffix+".and."+pin.Beside, ".and.")
-			all = append(all, in.entry(name, path.Join("/", pin.Path(), phase.String(), webhook.Name, derived.Version), webhook, derived))
+			all = append(all, in.entry(name, path.Join("/", pin.Path(), phase.String(), webhook.Name, derived.Path()), webhook, derived))
 		}
 	}
 	for _, webhook := range served.Webhooks {

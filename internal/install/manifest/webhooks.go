@@ -36,6 +36,9 @@ func (in Install) entry(name, urlPath string, webhook *dispatch.Webhook, derived
 	entry.FailurePolicy = new(cmp.Or(webhook.FailurePolicy, registration.Fail))
 	entry.TimeoutSeconds = new(cmp.Or(webhook.TimeoutSeconds, 10))
 	entry.NamespaceSelector = webhook.RegisteredSelector(in.Namespace)
+	if derived.System {
+		entry.NamespaceSelector = webhook.SystemSelector(in.Namespace)
+	}
 	in.Excluded.leaveOutOf(entry.NamespaceSelector)
 	return entry
 }

@@ -29,33 +29,31 @@ type Update struct {
 	Stored, Sent, Now *patch.Document
 }
 
-// Keep takes back each edit to a fixed field, unless it restores the stored value.
-func (u Update) Keep(fields []Field, r Restorer) (err error) {
+// Keep takes back each edit to a fixed field, unless it restores the stored value. Before has the fixed fields
+// as they were before the mutation that is to be judged. It reports whether that one has edited any.
+func (u Update) Keep(fields []Field, before *patch.Document, r Restorer) (edited bool, err error) {
 	for _, f := range fields {
-		for _, path := range f.pathsIn(u.Sent, u.Now) {
-			if now := u.Now.Get(path...); !now.Untouched() && !now.Equal(u.Sent.Get(path...)) && (f.unless == nil || !f.unless(u)) {
+		for _, path := range f.pathsIn(before, u.Now) {
+			if now := u.Now.Get(path...); !now.Untouched() && !now.Equal(before.Get(path...)) && (f.unless == nil || !f.unless(u)) {
 				r.free = f.free
-				err = errors.Join(err, u.restore(path, r))
+				edited, err = true, errors.Join(err, u.restore(path, before, u.Now, r))
 			}
 		}
 	}
-	return err
+	return edited, err
 }
 
 // TakeRestored carries over from a mutated draft what restores a fixed field at one of the paths, and nothing else.
 func (u Update) TakeRestored(draft *patch.Document, paths [][]string, r Restorer) (err error) {
-	drafted := u
-	drafted.Sent, drafted.Now = u.Now, draft
 	for _, f := range Of(u.Kind.Group, u.Kind.Kind) {
 		if f.unless != nil && f.unless(u) {
 			continue
 		}
 		for _, path := range paths {
-			if !f.Holds(path) || u.Now.Get(path...).Equal(u.Stored.Get(path...)) {
-				continue
+			if f.Holds(path) && !u.Now.Get(path...).Equal(u.Stored.Get(path...)) {
+				err = errors.Join(err, u.restore(path, u.Now, draft, r))
+				Revert(u.Now, draft, path...)
 			}
-			err = errors.Join(err, drafted.restore(path, r))
-			Revert(u.Now, draft, path...)
 		}
 	}
 	return err
@@ -89,14 +87,14 @@ func (f Field) pathsIn(objects ...*patch.Document) (paths [][]string) {
 	return paths
 }
 
-func (u Update) restore(path []string, r Restorer) error {
-	stored, sent, now := u.Stored.Get(path...), u.Sent.Get(path...), u.Now.Get(path...)
+func (u Update) restore(path []string, before, after *patch.Document, r Restorer) error {
+	stored, sent, now := u.Stored.Get(path...), before.Get(path...), after.Get(path...)
 	switch {
 	case now == nil && (stored == nil || sent == nil):
 	case now == nil:
-		return u.Now.Set(r.forRemoved(sent, stored), path...)
+		return after.Set(r.forRemoved(sent, stored), path...)
 	case sent == nil && stored == nil:
-		Revert(u.Now, u.Sent, path...)
+		Revert(after, before, path...)
 	default:
 		schema := podschema.Of(u.Kind.Group, u.Kind.Version, u.Kind.Kind)
 		for _, name := range path {

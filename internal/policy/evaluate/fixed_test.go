@@ -101,6 +101,16 @@ func TestAJobAppliesAgainAfterItsRuleHasChanged(t *testing.T) {
 	})
 }
 
+func TestASetHidesNoChangeToAnotherRulesField(t *testing.T) {
+	with := func(drop, directory string) string {
+		return pod(`{name: a, workingDir: ` + directory + `, securityContext: {capabilities: {drop: [` + drop + `]}}}`)
+	}
+	scenario{
+		rules: `{name: a, append: [{path: $container.securityContext.capabilities.drop, value: ALL}]}, {name: b, set: [{path: $container.workingDir, value: /set}]}`,
+		old:   with("NET_RAW, ALL", "/set"), object: with("CHOWN", "/own"), want: with("CHOWN, ALL", "/set"),
+	}.run(t)
+}
+
 func TestAnApplyThatOnlyUndoesMutationsStartsNoRollout(t *testing.T) {
 	const (
 		onWorkloads = "match: {kinds: [Deployment]}"

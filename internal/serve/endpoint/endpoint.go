@@ -66,10 +66,10 @@ type exchange struct {
 	// table answers. During a change of policy, other must agree to its denials.
 	table, other *dispatch.Table
 	pin          dispatch.Pin
-	// webhook is the name in the path. Converted says that a version follows it.
-	webhook   string
-	converted bool
-	request   *review.Request
+	// webhook is the name in the path, and entry what follows it.
+	webhook string
+	entry   string
+	request *review.Request
 	// result is a copy, since the original keeps all that its run decoded from being collected.
 	result dispatch.Result
 	// arena, if set, holds the request's documents.
@@ -108,7 +108,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "no such path: POST an AdmissionReview to /mutate or /validate", http.StatusNotFound)
 		return
 	}
-	x.webhook, _, x.converted = strings.Cut(webhook, "/")
+	x.webhook, x.entry, _ = strings.Cut(webhook, "/")
 	refused := h.serve(w, r, &x, start)
 	if refused != nil {
 		x.Outcome, x.failure = outcomeOf(refused.status), refused.cause
@@ -174,9 +174,7 @@ func (h *handler) decode(in *intake, x *exchange) (err error) {
 	if known := x.table.Webhook(x.webhook); known != nil {
 		x.Webhook = known.Name
 	}
-	if x.converted {
-		x.table = x.table.Converted(x.Phase, x.webhook, x.request)
-	}
+	x.table = x.table.ForEntry(x.Phase, x.webhook, x.entry, x.request)
 	return nil
 }
 

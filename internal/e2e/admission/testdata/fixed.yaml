@@ -88,8 +88,8 @@
   object: {apiVersion: networking.k8s.io/v1, kind: IPAddress, metadata: {name: 10.2.0.NUMBER}, spec: {parentRef: {group: example.com, resource: as, name: a}}}
   writes: {spec.parentRef.name: b}
 - since: "1.33"
-  object: {apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, spec: {cidrs: [10.3.NUMBER.0/28]}}
-  writes: {spec.cidrs: [10.4.0.0/28]}
+  object: {apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, spec: {cidrs: ["fd00:NUMBER::/120"]}} # no Service gets an address from it
+  writes: {spec.cidrs: ["fd01::/120"]}
 - object: {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: []}
   writes: {addressType: IPv6}
 - object: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: &role {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}}
