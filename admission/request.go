@@ -64,8 +64,8 @@ type Request[T any] struct {
 	Resource schema.GroupVersionResource
 	// Subresource is empty for the resource itself.
 	Subresource string
-	// Name is empty when the API server has yet to generate it, and in a
-	// collection delete. Namespace is empty for cluster-scoped kinds.
+	// Name is empty when the API server has yet to generate it.
+	// Namespace is empty for cluster-scoped kinds.
 	Namespace, Name string
 	// UID identifies the review, and is in the server's log lines about it.
 	UID  string

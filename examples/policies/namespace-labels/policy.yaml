@@ -1,5 +1,4 @@
 # A Pod is labelled with its namespace's cost centre, so that its use can be billed.
-# Whoever may write pods/status can change the label there.
 apiVersion: usher.internal/v1
 kind: Policy
 rules:

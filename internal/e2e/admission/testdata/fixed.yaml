@@ -75,7 +75,7 @@
 - object:
     apiVersion: batch/v1
     kind: Job
-    spec: {manualSelector: true, selector: {matchLabels: {job: nNUMBER}}, completions: 1, podReplacementPolicy: Failed, template: {metadata: {labels: {job: nNUMBER, tier: a}}, spec: *pod}}
+    spec: {manualSelector: true, selector: {matchLabels: {job: nNUMBER}}, completions: 1, parallelism: 3, podReplacementPolicy: Failed, template: {metadata: {labels: {job: nNUMBER, tier: a}}, spec: *pod}}
   writes:
     spec.completions: 2
     spec.completionMode: Indexed
