@@ -236,3 +236,26 @@ func TestNoMutationFightsAController(t *testing.T) {
 		assert.ElementsMatch(t, strings.Fields("a b a b node-a node-a node-b node-b"), strings.Fields(found))
 	})
 }
+
+func TestAGoHandlerKeepsToTheOwnersSelectorOrSaysWhyItCannot(t *testing.T) {
+	cluster := e2e.Shared(t)
+	install := cluster.Install(t, e2e.Options{Binary: e2e.Build(t, "./internal/e2e/admission/testdata/labeller"), Certs: "static"})
+	kubectl := cluster.NewNamespace(t, "labeller=on")
+	kubectl.Apply(t, deployment("web", 1, app("app:1", "")))
+	labels := awaitPods(t, kubectl, "", 1)[0].Labels
+	assert.Equal(t, map[string]string{"app": "web", "team": "a", "pod-template-hash": kubectl.Must(t, "get", "replicasets", "-o=jsonpath={.items[0].metadata.labels.pod-template-hash}")}, labels)
+
+	cluster.Must(t, "delete", "clusterrolebinding", install.Name)
+	account := cluster.As("system:serviceaccount:" + install.Namespace + ":" + install.Name)
+	e2e.Await(t, "the right to go", func() bool {
+		return account.Try(t, "auth", "can-i", "get", "replicasets", "--all-namespaces").ExitCode != 0
+	})
+	kubectl.Must(t, "scale", "deployment/web", "--replicas=2")
+	awaitPods(t, kubectl, "app=web", 2) // its selector is remembered
+	kubectl.Apply(t, deployment("api", 1, app("app:1", "")))
+	e2e.Await(t, "the refusal", func() bool {
+		return strings.Contains(kubectl.Field(t, "deployment/api", "{.status.conditions[*].message}"), "the server has no right to get replicasets.apps")
+	})
+	awaitPods(t, kubectl, "", 2)
+	kubectl.Must(t, "delete", "deployments", "--all")
+}

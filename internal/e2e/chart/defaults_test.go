@@ -87,8 +87,13 @@ rules:
     lookup: {settings: {kind: ConfigMap, namespace: platform, name: admission}}
     require: [{path: spec.storageClassName, oneOf: "${{ $lookup.settings.data.classes | list }}"}]
 `)
+	owners := writeFile(t, `apiVersion: usher.internal/v1
+kind: Policy
+rules: [{name: prefix, match: {kinds: [Pod, ReplicaSet, Job]}, default: [{path: metadata.generateName, value: a-}]}]
+`)
 	for name, test := range map[string]struct{ manifests, chart []string }{
 		"defaults": {},
+		"owners":   {[]string{"--policy", owners}, []string{"--set-file=policy=" + owners}},
 		"names": {
 			[]string{"--name=gate", "--namespace=platform", "--image=example.com/gate:1"},
 			[]string{"--set=fullnameOverride=gate,image.repository=example.com/gate", "--set-string=image.tag=1", "--namespace=platform"},
@@ -111,6 +116,9 @@ rules:
 	} {
 		t.Run(name, func(t *testing.T) {
 			written := e2e.Command(t, e2e.Build(t, "."), append([]string{"manifests", "--register=server"}, test.manifests...)...)
+			if name != "owners" { // the chart cannot tell that a policy needs none of them
+				test.chart = append(test.chart, "--set=readOwners=false")
+			}
 			want, got := outlineOf(t, written).inSharedNamespace(), outlineOf(t, render(t, test.chart...))
 
 			assert.ElementsMatch(t, want.rights, got.rights)

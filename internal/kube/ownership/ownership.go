@@ -236,7 +236,7 @@ const Defeats = "would be changed, but the selector depends on it"
 // KeepTemplateSelected takes back the edits by which a workload's template leaves its own selector.
 func KeepTemplateSelected(req *review.Request, object, sent *patch.Document) []Harm {
 	template, _ := podview.PathIn(req)
-	labels := append(template, "metadata", "labels")
+	labels := slices.Concat(template, []string{"metadata", "labels"})
 	if object.Get(labels...).Untouched() || !labelselector.Matches(SelectorIn(sent, req), sent.Get(labels...)) {
 		return nil
 	}

@@ -12,7 +12,6 @@
   writes:
     spec.hostname: other
     spec.nodeSelector.disk: fast
-    spec.activeDeadlineSeconds: 9900
     spec.containers[*].args: [b]
     metadata.annotations["container.apparmor.security.beta.kubernetes.io/app"]: runtime/default
 - object: {apiVersion: v1, kind: Service, spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false, loadBalancerClass: example.com/a, ports: [{port: 80}]}}
