@@ -18,7 +18,7 @@ import (
 func (o *outline) carry(ctx context.Context, object, before, after *patch.Document, converting bool) (err error) {
 	object.ReplayNoting(before, after, func(guess patch.Guess) {
 		item := o.at(guess.Seen[0])
-		if err != nil || guess.ByValues && item != nil && isKubernetes(item.of) {
+		if err != nil || guess.Unlike && !converting || guess.ByValues && item != nil && isKubernetes(item.of) {
 			return
 		}
 		if field, differ := item.unseenIn(guess); differ {

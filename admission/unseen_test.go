@@ -95,7 +95,10 @@ func TestUnseenFieldsStayWithTheirItem(t *testing.T) {
 		"one of two that look alike goes":   {`[{host: a, id: 1}, {host: a, id: 2}]`, `[{host: a}]`, unclear},
 		"either of two could be the new":    {`[{weight: 1, id: 1}]`, `[{weight: 5}, {weight: 7}]`, unclear},
 		"a suffix, and the old text is new": {`[{host: shop, id: 1}]`, `[{host: shop.example.com}, {host: shop}]`, unclear},
-		"its values point two ways":         {`[{host: a, weight: 1, id: 1}, {host: b, weight: 2, id: 2}]`, `[{host: a.b}]`, unclear},
+		"it resembles one item, and another has its word": {
+			`[{host: shop.example.com, id: 1}]`, `[{host: status.example.com}, {host: shop.corp.net}]`, unclear,
+		},
+		"its values point two ways": {`[{host: a, weight: 1, id: 1}, {host: b, weight: 2, id: 2}]`, `[{host: a.b}]`, unclear},
 	} {
 		t.Run(name, func(t *testing.T) {
 			mux := editing(func(o *routes[entry]) {
@@ -173,6 +176,48 @@ func TestAValueThatMovesElsewhereDoesNotLoseUnseenFieldsUnnoticed(t *testing.T) 
 		to.Listeners[0].Hostname = from.Routes[0].Host
 	})
 	assert.Contains(t, converted(t, moved, "v2", asJSON(t, `{apiVersion: example.com/v1, kind: Box, routes: [{host: a, id: 1}]}`)), "routes: cannot tell")
+}
+
+func TestAConversionThatReshapesAStructDoesNotLoseUnseenFieldsUnnoticed(t *testing.T) {
+	type port struct {
+		Port int `json:"port"`
+	}
+	type named struct {
+		Name string `json:"name"`
+		Port int    `json:"port"`
+	}
+	type shapes struct {
+		One   *port           `json:"one,omitempty"`
+		Map   map[string]port `json:"map,omitempty"`
+		List  []named         `json:"list,omitempty"`
+		Ports []port          `json:"ports,omitempty"`
+	}
+	for name, c := range map[string]struct {
+		sent, where string
+		reshaped    shapes
+	}{
+		"one becomes a list":   {`one: {port: 1%s}`, "one", shapes{List: []named{{"default", 1}}}},
+		"a map becomes a list": {`map: {a: {port: 1%s}}`, "map", shapes{List: []named{{"a", 1}}}},
+		"a list becomes a map": {`list: [{name: a, port: 1%s}]`, "list", shapes{Map: map[string]port{"a": {1}}}},
+		"other values":         {`ports: [{port: 1%s}]`, "ports", shapes{List: []named{{"a", 8001}}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mux := oneWay(func(_, to *shapes) { *to = c.reshaped })
+			with := func(unseen string) string {
+				return converted(t, mux, "v2", asJSON(t, "apiVersion: example.com/v1\nkind: Box\n"+fmt.Sprintf(c.sent, unseen)))
+			}
+			assert.Regexp(t, c.where+`: cannot tell .* "id"`, with(", id: 7"))
+			want, err := json.Marshal(c.reshaped)
+			require.NoError(t, err)
+			assert.JSONEq(t, `[{"apiVersion": "example.com/v2", "kind": "Box", `+string(want[1:])+`]`, with(""))
+		})
+	}
+	filter := oneWay(func(from, to *shapes) { to.List, to.One = from.List[1:], &port{3} })
+	assert.JSONEq(t, asJSON(t, `[{apiVersion: example.com/v2, kind: Box, list: [{name: b, port: 2, id: 2}], one: {port: 3}}]`),
+		converted(t, filter, "v2", asJSON(t, `{apiVersion: example.com/v1, kind: Box, list: [{name: a, port: 1, id: 1}, {name: b, port: 2, id: 2}]}`)))
+
+	replace := editing(func(o *shapes) { o.One, o.List = nil, []named{{"a", 2}} })
+	assert.JSONEq(t, asJSON(t, `list: [{name: a, port: 2}]`), mutated(t, replace, asJSON(t, `one: {port: 1, id: 7}`)))
 }
 
 func TestAListThatItsTypeWritesWholeDoesNotLoseUnseenFieldsUnnoticed(t *testing.T) {

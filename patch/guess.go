@@ -13,6 +13,9 @@ type Guess struct {
 	Sent, Seen []*Document
 	// ByValues says that the replay is right if the program sees all that tells one item from another.
 	ByValues bool
+	// Unlike says that the value was taken out with its member, and that objects were added, though none resembles it.
+	// The replay is right unless the program rebuilds values in another shape.
+	Unlike bool
 }
 
 // ReplayNoting is [Document.Replay], and calls note for each guess that it makes.
@@ -33,24 +36,27 @@ func (r *replayer) noteDoubts(doubts []doubt, before *Document, sent func(int) *
 	}
 }
 
-// A removal is an object that a replay has taken out.
-type removal struct{ sent, seen *Document }
+// A removal is an object that a replay has taken out. Filtered says that it went from a list which stays.
+type removal struct {
+	sent, seen *Document
+	filtered   bool
+}
 
 // removed remembers a value, and the objects in it down to the items of its lists.
-func (r *replayer) removed(sent, seen *Document) {
+func (r *replayer) removed(sent, seen *Document, filtered bool) {
 	if r.note == nil || sent.Kind() != seen.Kind() {
 		return
 	}
 	if seen.Kind() == Object {
-		r.removals = append(r.removals, removal{sent, seen})
+		r.removals = append(r.removals, removal{sent, seen, filtered})
 	}
 	for name, member := range seen.Members() {
 		if seen.Parent().Kind() != Array {
-			r.removed(sent.Get(name), member)
+			r.removed(sent.Get(name), member, filtered)
 		}
 	}
 	for i, item := range seen.Items() {
-		r.removed(sent.Index(i), item)
+		r.removed(sent.Index(i), item, filtered)
 	}
 }
 
@@ -65,10 +71,11 @@ func (r *replayer) noteMoves() {
 	if len(r.removals) == 0 {
 		return
 	}
-	keys, values := map[string]bool{}, map[string]bool{}
+	keys, values, objects := map[string]bool{}, map[string]bool{}, false
 	for left := r.additions; len(left) > 0; left = left[1:] {
 		added := left[0]
 		keys[added.firstKey(r.keys)], values[added.ownValues()] = true, true
+		objects = objects || added.kind == Object
 		for i := range added.Len() {
 			if child := added.child(i); child.IsCollection() {
 				left = append(left, child)
@@ -77,8 +84,8 @@ func (r *replayer) noteMoves() {
 	}
 	keys[""], values[""] = false, false
 	for _, gone := range r.removals {
-		if keys[gone.seen.firstKey(r.keys)] || values[gone.seen.ownValues()] {
-			r.note(Guess{Sent: []*Document{gone.sent, nil}, Seen: []*Document{gone.seen, nil}})
+		if alike := keys[gone.seen.firstKey(r.keys)] || values[gone.seen.ownValues()]; alike || objects && !gone.filtered {
+			r.note(Guess{Sent: []*Document{gone.sent, nil}, Seen: []*Document{gone.seen, nil}, Unlike: !alike})
 		}
 	}
 }

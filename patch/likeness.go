@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A leaf is a scalar inside an item. Name is that of the nearest member, since a
@@ -43,6 +44,19 @@ func appendLeaves(all []leaf, name string, d *Document) []leaf {
 		all = appendLeaves(all, name, member)
 	}
 	return all
+}
+
+// wordsOf returns the runs of letters in some of a list's items.
+func (d *Document) wordsOf(items ...int) map[string]bool {
+	words := map[string]bool{}
+	for _, i := range items {
+		for _, l := range appendLeaves(nil, "", d.child(i)) {
+			for word := range strings.FieldsFuncSeq(l.text, func(r rune) bool { return !unicode.IsLetter(r) }) {
+				words[word] = true
+			}
+		}
+	}
+	return words
 }
 
 // A likeness says how much of one item is found in another.

@@ -161,10 +161,12 @@ func (m *matcher) byPlace() {
 	}
 	places, appended := m.newRest[:len(m.oldRest)], len(m.newRest) > len(m.oldRest)
 	ofOld, ofNew := make([]likeness, len(m.fates)), make([]likeness, len(m.was))
+	elsewhere := m.after.wordsOf(m.newRest[len(places):]...)
 	for i, was := range m.oldRest {
 		now := places[i]
 		l := m.likeness(was, now)
-		if m.oldGap[was] != m.newGap[now] || appended && l.score == 0 || m.keysDiffer(was, now) && !m.keyGrew(was, now, l) {
+		unfounded := appended && (l.score == 0 || l.score < leastKept && m.lostAWordOf(elsewhere, was, now))
+		if m.oldGap[was] != m.newGap[now] || unfounded || m.keysDiffer(was, now) && !m.keyGrew(was, now, l) {
 			return
 		}
 		ofOld[was], ofNew[now] = l, l
@@ -181,6 +183,17 @@ func (m *matcher) byPlace() {
 			m.pair(was, places[i], itsPlace)
 		}
 	}
+}
+
+// lostAWordOf reports that one of the words is in an item, and not in what it is taken to have become.
+func (m *matcher) lostAWordOf(words map[string]bool, was, now int) bool {
+	kept := m.after.wordsOf(now)
+	for word := range m.before.wordsOf(was) {
+		if words[word] && !kept[word] {
+			return true
+		}
+	}
+	return false
 }
 
 // keysDiffer reports that both items have a key, and not the same one.

@@ -53,7 +53,7 @@ func (r *replayer) replay(d, before, after *Document) {
 	case !before.Equal(after):
 		r.added(after)
 		if d.IsCollection() {
-			r.removed(d.Clone(), before)
+			r.removed(d.Clone(), before, false)
 		}
 		if d.kind != Null {
 			d.overwrite(after)
@@ -81,7 +81,7 @@ func (r *replayer) object(d, before, after *Document) {
 		d.RemoveFunc(func(member *Document) bool {
 			gone := before.Get(member.name) != nil && after.member(member.name) == nil
 			if gone {
-				r.removed(member, before.Get(member.name))
+				r.removed(member, before.Get(member.name), false)
 			}
 			return gone
 		})
@@ -148,7 +148,7 @@ func (r *replayer) match(before, after *Document, sent func(int) *Document) matc
 	}
 	for was, f := range m.fates {
 		if f.now == unmatched {
-			r.removed(sent(was), before.child(was))
+			r.removed(sent(was), before.child(was), true)
 		}
 	}
 	return m
