@@ -165,7 +165,9 @@ func isBrokenObject(node *yaml.Node) bool {
 			keys++
 		}
 	}
-	return (&Object{Node: node}).readType() != "" && (keys > 1 || keys == 1 && (len(node.Content) == 2 || hasLike(node, "items")))
+	// Other tools' files may have only a kind or only a spec, as a chart's values and a GitLab component do.
+	cutShort := len(node.Content) == 2 && hasLike(node, "apiVersion")
+	return (&Object{Node: node}).readType() != "" && (keys > 1 || cutShort || keys == 1 && hasLike(node, "items"))
 }
 
 func hasLike(mapping *yaml.Node, name string) bool {

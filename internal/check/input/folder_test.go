@@ -20,6 +20,8 @@ func TestAFoldersManifestsAreToldFromItsOtherFiles(t *testing.T) {
 			"chart/values-empty.yaml":    "# nothing\n",
 			"chart/values.schema.json":   `{"properties": {"kind": {}, "spec": {}}}`,
 			"chart/ci/test.yaml":         "kind: StatefulSet\nreplicas: 2\n",
+			"chart/ci/daemonset.yaml":    "kind: DaemonSet\n",
+			"gitlab-component.yml":       "spec:\n  inputs: {stage: {}}\n---\njob: {script: a}\n",
 			"skaffold.yaml":              "apiVersion: skaffold/v4beta6\nkind: Config\nmetadata: {name: web}\nbuild: {}\n",
 			"kind.yaml":                  "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes: []\n",
 			"kubeconfig.yaml":            "apiVersion: v1\nkind: Config\nclusters: []\n",
