@@ -148,7 +148,12 @@ func (r *run) store(object *input.Object, problem *input.Problem) checked {
 	if problem != nil {
 		return checked{problem: problem}
 	}
-	manifest, _, err := r.known.Address(r.Client, object, nil)
+	document, err := object.Document()
+	if err != nil {
+		return checked{problem: object.Problem(err)}
+	}
+	// Its fields are not checked, or the change that mends a misspelled one could not pass.
+	manifest, err := r.known.Server.AddressOld(r.Client, object.APIVersion, object.Kind, document)
 	if err != nil {
 		return checked{problem: object.Problem(err)}
 	}

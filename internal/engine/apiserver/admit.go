@@ -21,10 +21,16 @@ func (s *Server) Admit(ctx context.Context, req *review.Request) (*Outcome, erro
 	}
 	c := s.chain(req, false)
 	o, err := s.admit(ctx, c)
-	if err == nil && oldVersion != "" && s.client == nil && len(c.mutators)+len(o.Validators) > 0 {
+	if err != nil || oldVersion == "" || s.client != nil || len(c.mutators)+len(o.Validators) == 0 {
+		return o, err
+	}
+	old := target.Target{Group: req.Kind.Group, Version: oldVersion, Kind: req.Kind.Kind}
+	if s.unserved(old) == nil {
 		return nil, errors.New("it cannot be compared with the old object: " + onlyACluster(req, oldVersion))
 	}
-	return o, err
+	// The change that leaves such a version must be able to pass.
+	o.Caveats = merge(o.Caveats, fmt.Sprintf("an old %s in %s, which no cluster serves, was compared as it is written", old.Kind, old.APIVersion()))
+	return o, nil
 }
 
 // AdmitSaved is Admit, for a request that an API server once sent.

@@ -37,7 +37,16 @@ type Manifest struct {
 // the items of a List may lack their type, and any object its namespace.
 func (s *Server) Address(client Client, apiVersion, kind string, object *patch.Document) (*Manifest, error) {
 	t := target.Of(apiVersion, kind)
-	if err := cmp.Or(s.misspelled(t), s.unserved(t)); err != nil {
+	if err := s.unserved(t); err != nil && !s.namesVersion(t) {
+		return nil, err
+	}
+	return s.AddressOld(client, apiVersion, kind, object)
+}
+
+// AddressOld is Address for an earlier revision of a manifest, whose version may no longer be served.
+func (s *Server) AddressOld(client Client, apiVersion, kind string, object *patch.Document) (*Manifest, error) {
+	t := target.Of(apiVersion, kind)
+	if err := s.misspelled(t); err != nil {
 		return nil, err
 	}
 	clusterScoped := t.ClusterScoped()

@@ -32,7 +32,9 @@ type Server struct {
 
 	namespaces  map[string]labels.Set
 	definitions map[groupKind]definition
-	cluster     builtin.Cluster
+	// patchedToConvert names the definitions to which a Kustomize patch adds a conversion webhook, as kubebuilder's do.
+	patchedToConvert map[string]bool
+	cluster          builtin.Cluster
 }
 
 // A Caller takes a request through one phase of a webhook, and edits or replaces req.Object.
@@ -84,7 +86,7 @@ func newServer(table *dispatch.Table, options dispatch.Options) *Server {
 	s := &Server{
 		model: Model{Table: table}, options: options, parser: target.NewParser(), kindNames: target.KindNames(),
 		hooks: map[*dispatch.Webhook]hook{}, routed: map[groupKind][]target.Target{},
-		namespaces: map[string]labels.Set{}, definitions: map[groupKind]definition{},
+		namespaces: map[string]labels.Set{}, definitions: map[groupKind]definition{}, patchedToConvert: map[string]bool{},
 	}
 	for _, webhook := range table.Webhooks() {
 		for _, route := range webhook.Routes {
@@ -111,15 +113,18 @@ func (s *Server) Learn(client Client, apiVersion, kind string, object *patch.Doc
 	case t.Is("", "Namespace"):
 		s.namespaces[object.Get("metadata", "name").Text()] = namespaceLabels(object)
 	case t.Is("apiextensions.k8s.io", "CustomResourceDefinition"):
-		s.define(object.Get("spec"))
+		s.define(object.Get("metadata", "name").Text(), object.Get("spec"))
 	default:
 		s.cluster.Add(t.Group, kind, cmp.Or(object.Get("metadata", "namespace").Text(), client.Namespace), object)
 	}
 }
 
-func (s *Server) define(spec *patch.Document) {
+func (s *Server) define(name string, spec *patch.Document) {
 	d := definition{plural: spec.Get("names", "plural").Text(), clusterScoped: spec.Get("scope").Text() == "Cluster"}
 	d.versionsAlike = spec.Get("conversion", "strategy").Text() != "Webhook"
+	if spec.Get("names") == nil && !d.versionsAlike {
+		s.patchedToConvert[name] = true
+	}
 	for _, version := range spec.Get("versions").Items() {
 		name := version.Get("name").Text()
 		if d.versions = append(d.versions, name); version.Get("served").Text() != "false" {

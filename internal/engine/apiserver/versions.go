@@ -23,7 +23,7 @@ func (s *Server) conversionOf(req *review.Request) *conversion.Kind {
 	case t.Is("autoscaling", "HorizontalPodAutoscaler"):
 		kinds, _ := conversion.Kinds{}.With(t, step(t, "v1", "v2", autoscalerToV2), step(t, "v2", "v1", autoscalerToV1)) // it has no other step
 		kind = &kinds[0]
-	case d.versionsAlike:
+	case d.versionsAlike && !s.patchedToConvert[d.plural+"."+t.Group]:
 		kind = relabelling(t, d.versions...)
 	case t.Group == "resource.k8s.io":
 		kind = relabelling(t, "v1", "v1beta2")
@@ -58,14 +58,16 @@ func step(t target.Target, from, to string, edit func(*patch.Document)) conversi
 	}}
 }
 
-// unserved refuses a version that no cluster has, unless a rule names it so as to find such manifests.
-func (s *Server) unserved(t target.Target) error {
+// namesVersion reports whether a rule names the version. One may name an unserved one, so as to find such manifests.
+func (s *Server) namesVersion(t target.Target) bool {
 	names := func(named target.Target) bool {
 		return named.Version == t.Version || named.Version == target.AnyVersion && t.Removed() && !named.IsWildcard()
 	}
-	if slices.ContainsFunc(s.targets(t.Group, t.Kind), names) || slices.ContainsFunc(s.targets(t.Group, target.Any), names) {
-		return nil
-	}
+	return slices.ContainsFunc(s.targets(t.Group, t.Kind), names) || slices.ContainsFunc(s.targets(t.Group, target.Any), names)
+}
+
+// unserved refuses a version that no cluster has.
+func (s *Server) unserved(t target.Target) error {
 	remedy := ""
 	switch d := s.definitions[groupKind{t.Group, t.Kind}]; {
 	case t.Removed():
