@@ -216,6 +216,14 @@ func TestAConversionThatReshapesAStructDoesNotLoseUnseenFieldsUnnoticed(t *testi
 	assert.JSONEq(t, asJSON(t, `[{apiVersion: example.com/v2, kind: Box, list: [{name: b, port: 2, id: 2}], one: {port: 3}}]`),
 		converted(t, filter, "v2", asJSON(t, `{apiVersion: example.com/v1, kind: Box, list: [{name: a, port: 1, id: 1}, {name: b, port: 2, id: 2}]}`)))
 
+	drop := oneWay(func(_ *struct {
+		One any `json:"one"`
+	}, to *shapes) {
+		to.Ports = []port{{2}}
+	})
+	assert.JSONEq(t, asJSON(t, `[{apiVersion: example.com/v2, kind: Box, ports: [{port: 2}]}]`),
+		converted(t, drop, "v2", asJSON(t, `{apiVersion: example.com/v1, kind: Box, one: {port: 1, id: 7}}`)))
+
 	replace := editing(func(o *shapes) { o.One, o.List = nil, []named{{"a", 2}} })
 	assert.JSONEq(t, asJSON(t, `list: [{name: a, port: 2}]`), mutated(t, replace, asJSON(t, `one: {port: 1, id: 7}`)))
 }
