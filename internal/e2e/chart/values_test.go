@@ -40,6 +40,7 @@ func settings() map[string]setting {
 			`{.items[?(@.metadata.name=="usher-reads")].metadata.namespace}`:     "default default",
 			`{.items[?(@.metadata.name=="usher-reads")].rules[0].resourceNames}`: `["admission"]`,
 		}},
+		"no owners": {`readOwners: false`, map[string]string{in("ClusterRole", "rules[-1].resources"): `["namespaces"]`}},
 		"audit": {`audit: {interval: 1h30m, kinds: [Ingress]}`, map[string]string{
 			inContainer("args[-1]"): "--audit=1h30m", in("ClusterRole", `rules[-2:].resources`): `["ingresses"] ["namespaces"]`,
 		}},

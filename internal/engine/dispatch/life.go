@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
@@ -22,6 +23,8 @@ type limits struct {
 	fixed []fixed.Field
 	// restored is the object after the last edit to a fixed field, so that no route answers for an earlier one.
 	restored *patch.Document
+	// unselectedBy has, for a label of a template, the route by whose edit it first left the selector.
+	unselectedBy map[string]entry
 	// tookBack says that an edit has been taken back, so that counting edits no longer shows a change.
 	tookBack bool
 }
@@ -46,7 +49,7 @@ func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Fi
 	if c.Deleting() {
 		update.KeepToChanges()
 	}
-	edited, err := update.Keep(l.fixed, cmp.Or(l.restored, l.sent), fixed.Restorer{Overwrites: c.entry.route.Overwrites})
+	edited, err := update.Keep(l.fixed, cmp.Or(l.restored, l.sent), c.entry.route.Restorer)
 	if edited && object == c.Object {
 		l.restored = object.Clone()
 	}
@@ -60,22 +63,55 @@ func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Fi
 	if c.Predicted && c.Auditing != nil {
 		findings = nil // an audit would take them for a preview
 	}
-	if podview.IsWorkload(c.Request) {
-		for _, harm := range ownership.KeepTemplateSelected(c.Request, object, l.sent) {
-			findings = append(findings, c.Defeated(ctx, harm.Path))
+	if object == c.Object && podview.IsWorkload(c.Request) {
+		for _, path := range ownership.Unselected(c.Request, object, l.sent) {
+			if l.unselectedBy == nil {
+				l.unselectedBy = map[string]entry{}
+			}
+			if _, known := l.unselectedBy[fieldOf(path)]; !known {
+				l.unselectedBy[fieldOf(path)] = c.entry
+			}
 		}
 	}
 	return findings, err
 }
 
-// Defeated is the finding for a label that a workload's selector keeps from a mutation. It refuses
-// only a new workload of a user's, since a selector cannot change.
-func (c *Call) Defeated(ctx context.Context, label []string) Finding {
-	f := Finding{Field: fieldOf(label), Message: ownership.Defeats + ": take the label out of the selector"}
-	if c.Operation != target.Create || c.limits().owner.HasOwner(ctx) {
-		f.Action, f.Message = Warn, ownership.Defeats+", so it is left as it is"
+// keepTemplatesSelected takes back the edits by which a template has left its own selector. That is known only
+// after the last route, since a later one may write the label again, or the selector.
+func (c *Call) keepTemplatesSelected(ctx context.Context) {
+	if c.life.unselectedBy == nil {
+		return
 	}
-	return f
+	for _, v := range c.views {
+		for _, path := range ownership.Unselected(v.request, c.Object, c.life.sent) {
+			e, known := c.life.unselectedBy[fieldOf(path)]
+			if before := c.Object.JSON(); known && fixed.Revert(c.Object, c.life.sent, path...) {
+				c.enter(e)
+				if c.Report(c.Defeated(ctx, path)); c.Trace {
+					c.addStep(c.result.Findings[c.Reported()-1:], true, before)
+				}
+			}
+		}
+	}
+}
+
+// Defeated is the finding for a label that a workload's selector keeps from a mutation. It refuses
+// only a selector that a user is writing, since most cannot change.
+func (c *Call) Defeated(ctx context.Context, label []string) Finding {
+	const defeats = "would be changed, but the selector depends on it"
+	stored := c.OldObject != nil && ownership.SelectorIn(c.Object, c.Request).Equal(ownership.SelectorIn(c.OldObject, c.Request))
+	if stored || c.limits().owner.HasOwner(ctx) {
+		return Finding{Field: fieldOf(label), Action: Warn, Message: defeats + ", so it is left as it is"}
+	}
+	return Finding{Field: fieldOf(label), Message: defeats + ": take the label out of the selector"}
+}
+
+// WithoutOwner returns a predicted Pod as the mutations would leave it if it had no owner to keep to.
+func (c *Call) WithoutOwner(ctx context.Context, creation *review.Request) (*patch.Document, error) {
+	req, options := creation.WithObject(creation.Object), c.Options
+	req.Workload, options.Owners, options.Predicted, options.Trace = nil, ownership.Known{}, true, false
+	_, err := c.table.run(ctx, Mutate, req, options, func(w *Webhook) bool { return c.entry.webhook.surelyCalledWith(w, c.Namespace) })
+	return req.Object, err
 }
 
 func fieldOf(names []string) string {

@@ -85,7 +85,9 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 			return &c.result, err
 		}
 	}
-	return &c.result, c.settle(ctx, routes)
+	err := c.settle(ctx, routes)
+	c.keepTemplatesSelected(ctx)
+	return &c.result, err
 }
 
 func (c *Call) invoke(ctx context.Context, e *entry) error {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/engine/conversion"
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -60,8 +61,8 @@ type Route struct {
 	Needs []lookup.Need
 	// ReadsOwnersOf are the kinds in which it may edit what a controller relies on.
 	ReadsOwnersOf []target.Target
-	// Overwrites says that it writes its values whatever is there.
-	Overwrites bool
+	// Restorer says how its edit to a fixed field gives way to the stored value.
+	Restorer fixed.Restorer
 	// Audit is empty for a Go handler.
 	Audit AuditFacts
 	// Repeatable mutators run again when a later one has changed the object, so

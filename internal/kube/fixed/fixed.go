@@ -35,7 +35,10 @@ func (u Update) Keep(fields []Field, before *patch.Document, r Restorer) (edited
 	for _, f := range fields {
 		for _, path := range f.pathsIn(before, u.Now) {
 			if now := u.Now.Get(path...); !now.Untouched() && !now.Equal(before.Get(path...)) && (f.unless == nil || !f.unless(u)) {
-				r.free = f.free
+				r, unmutated := r, u
+				r.free, unmutated.Now = f.free, before
+				// Where the API server would take the user's value, that must not be what is left of a mutation of it.
+				r.Overwrites = r.Overwrites || f.unless != nil && f.unless(unmutated) && before.Get(path...).Kind() != patch.Array
 				edited, err = true, errors.Join(err, u.restore(path, before, u.Now, r))
 			}
 		}
@@ -49,6 +52,7 @@ func (u Update) TakeRestored(draft *patch.Document, paths [][]string, r Restorer
 		if f.unless != nil && f.unless(u) {
 			continue
 		}
+		r.free, r.onlyRestores = f.free, true
 		for _, path := range paths {
 			if f.Holds(path) && !u.Now.Get(path...).Equal(u.Stored.Get(path...)) {
 				err = errors.Join(err, u.restore(path, u.Now, draft, r))
@@ -120,7 +124,7 @@ func keepToChanges(stored, sent, now *patch.Document) {
 			names = append(names, name)
 		}
 	}
-	for _, name := range names {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		switch was, is := stored.Get(name), sent.Get(name); {
 		case now.Get(name).Untouched():
 		case is.Equal(was):

@@ -46,14 +46,21 @@ func Of(group, kind string) []Field {
 	case "apps/Deployment", "apps/DaemonSet", "apps/ReplicaSet":
 		return always("spec.selector")
 	case "apps/StatefulSet":
-		return always("spec.selector", "spec.serviceName", "spec.volumeClaimTemplates", "spec.podManagementPolicy", "spec.revisionHistoryLimit")
+		// Later releases let the limit change, so a user's change to it is left to the API server.
+		limitChanges := func(u Update) bool {
+			return !u.Sent.Get("spec", "revisionHistoryLimit").Equal(u.Stored.Get("spec", "revisionHistoryLimit"))
+		}
+		return slices.Concat(
+			always("spec.selector", "spec.serviceName", "spec.volumeClaimTemplates", "spec.podManagementPolicy"),
+			unless(limitChanges, "spec.revisionHistoryLimit"),
+		)
 	case "apps/ControllerRevision":
 		return always("data")
 	case "batch/Job":
 		return slices.Concat(
 			always("spec.selector", "spec.completionMode", "spec.podFailurePolicy", "spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy", "spec.scheduling"),
 			unless(resizesIndexedJob, "spec.completions"),
-			unless(IsSuspended, "spec.template"),
+			unless(IsWaiting, "spec.template"),
 		)
 	case "networking.k8s.io/IngressClass":
 		return always("spec.controller")
@@ -100,14 +107,13 @@ func Of(group, kind string) []Field {
 }
 
 func ofPod() []Field {
-	gated := func(u Update) bool { return u.Stored.Get("spec", "schedulingGates").Len() > 0 }
 	return slices.Concat(
 		specBut("Pod", "containers", "initContainers", "tolerations", "schedulingGates", "activeDeadlineSeconds", "nodeSelector", "affinity"),
 		[]Field{{Path: []string{"spec", "containers"}, free: "image"}, {Path: []string{"spec", "initContainers"}, free: "image"}},
 		unless(func(u Update) bool { return holdsAll(u.Now, u.Stored, "spec", "tolerations") }, "spec.tolerations"),
 		unless(func(u Update) bool { return holdsAll(u.Stored, u.Now, "spec", "schedulingGates") }, "spec.schedulingGates"),
 		unless(shortensDeadline, "spec.activeDeadlineSeconds"),
-		unless(gated, "spec.nodeSelector", "spec.affinity"),
+		unless(IsWaiting, "spec.nodeSelector", "spec.affinity"),
 		annotations(wellknown.AppArmorAnnotationPrefix+"*", wellknown.MirrorAnnotation),
 	)
 }
@@ -153,10 +159,10 @@ func anyOf(a, b func(Update) bool) func(Update) bool {
 	return func(u Update) bool { return a(u) || b(u) }
 }
 
-// changes reports that the user's update changes a field.
+// changes reports that the update, with its mutations, changes a field.
 func changes(path string) func(Update) bool {
 	names := strings.Split(path, ".")
-	return func(u Update) bool { return !u.Sent.Get(names...).Equal(u.Stored.Get(names...)) }
+	return func(u Update) bool { return !u.Now.Get(names...).Equal(u.Stored.Get(names...)) }
 }
 
 func isExternalName(u Update) bool {
@@ -185,8 +191,10 @@ func holdsAll(whole, part *patch.Document, list ...string) bool {
 func isMutable(u Update) bool { return u.Stored.Get("immutable").Text() != "true" }
 func isBound(u Update) bool   { return u.Stored.Get("status", "phase").Text() == "Bound" }
 
-// IsSuspended reports whether the stored Job is, so that where its Pods will run may still change.
-func IsSuspended(u Update) bool { return u.Stored.Get("spec", "suspend").Text() == "true" }
+// IsWaiting reports whether the stored object is a suspended Job or a gated Pod, so that where it will run may still change.
+func IsWaiting(u Update) bool {
+	return u.Stored.Get("spec", "suspend").Text() == "true" || u.Stored.Get("spec", "schedulingGates").Len() > 0
+}
 
 // growsClaim counts only an expansion that the user asked for, since none can be undone.
 func growsClaim(u Update) bool {

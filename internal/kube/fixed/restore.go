@@ -1,6 +1,7 @@
 package fixed
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/usher/usher/internal/kube/podschema"
@@ -14,22 +15,23 @@ import (
 // The zero Restorer never replaces what the user wrote by the stored value, so that a
 // real change still gets the API server's refusal.
 type Restorer struct {
-	// Overwrites says that the mutation writes its values whatever the user wrote. Where it
-	// does, the stored value stands for what it wrote once.
-	Overwrites bool
-	// Accepted says that the API server would take the user's change, so an item that the user took out stays out.
+	// Overwrites says that the mutation writes the same values whatever the user wrote, so that the
+	// stored value stands for what it wrote once. InItems says that it writes within the items of lists.
+	Overwrites, InItems bool
+	// Accepted says that the API server may take the user's change. That change is then mutated, and never undone.
 	Accepted bool
-	// free, if set, names a member that may change.
-	free string
+	// free, if set, names a member that may change. With onlyRestores, the mutation's edit to it is dropped.
+	free         string
+	onlyRestores bool
 }
 
 // Restore edits mutated, which must be there.
 func (r Restorer) Restore(schema podschema.Type, submitted, mutated, stored *patch.Document) error {
 	sameShape := submitted == nil || submitted.Kind() == mutated.Kind()
 	switch {
-	case mutated.Equal(submitted) || schema.Same(mutated, stored):
+	case mutated.Equal(submitted) || schema.Same(mutated, stored) && !r.onlyRestores:
 		return nil
-	case r.Overwrites && !r.Accepted && stored != nil && mutated.Kind() != patch.Object && !sameItems(submitted, mutated):
+	case r.replaces() && stored != nil && (mutated.IsScalar() || mutated.Kind() == patch.Array && !r.InItems && !sameItems(submitted, mutated)):
 		return mutated.Set(stored)
 	case sameShape && mutated.Kind() == patch.Object:
 		return r.object(schema, submitted, mutated, stored)
@@ -37,18 +39,22 @@ func (r Restorer) Restore(schema podschema.Type, submitted, mutated, stored *pat
 		return r.list(schema, submitted, mutated, stored)
 	case submitted == nil:
 		return mutated.Set(stored)
+	case schema.Same(mutated, stored), r.Accepted && !schema.Same(submitted, stored):
+		return nil
 	}
 	return mutated.Set(submitted)
 }
 
-// sameItems reports whether a list was only edited within its items.
+func (r Restorer) replaces() bool { return r.Overwrites && !r.Accepted }
+
+// sameItems reports whether a list was only edited within its named items.
 func sameItems(submitted, mutated *patch.Document) bool {
 	for i, item := range mutated.Items() {
 		if Identity(item) != Identity(submitted.Index(i)) {
 			return false
 		}
 	}
-	return mutated.Kind() == patch.Array && mutated.Len() == submitted.Len()
+	return mutated.Len() == submitted.Len()
 }
 
 func (r Restorer) object(schema podschema.Type, submitted, mutated, stored *patch.Document) error {
@@ -61,6 +67,9 @@ func (r Restorer) object(schema podschema.Type, submitted, mutated, stored *patc
 			errs = append(errs, r.Restore(field, submitted.Get(name), member, stored.Get(name)))
 		}
 	}
+	if r.onlyRestores && r.free != "" {
+		Revert(mutated, submitted, r.free)
+	}
 	for name, member := range submitted.Members() {
 		if mutated.Get(name) == nil && stored.Get(name) != nil {
 			errs = append(errs, mutated.Set(r.forRemoved(member, stored.Get(name)), name))
@@ -71,7 +80,7 @@ func (r Restorer) object(schema podschema.Type, submitted, mutated, stored *patc
 
 // forRemoved is what takes the place of a value that the mutation removed, and the stored object has.
 func (r Restorer) forRemoved(submitted, stored *patch.Document) *patch.Document {
-	if r.Overwrites && !r.Accepted {
+	if r.replaces() {
 		return stored
 	}
 	return submitted
@@ -79,20 +88,22 @@ func (r Restorer) forRemoved(submitted, stored *patch.Document) *patch.Document 
 
 func (r Restorer) list(schema podschema.Type, submitted, mutated, stored *patch.Document) error {
 	written, kept, old := ByIdentity(submitted), ByIdentity(mutated), ByIdentity(stored)
-	for id := range written {
-		if kept[id] == nil && old[id] != nil {
-			return mutated.Set(submitted)
-		}
-	}
 	index := podschema.Index{Item: schema.Item()}
 	for _, item := range stored.Items() {
 		index.Add(item)
 	}
+	// An edit gives an item with no name another identity, so it is known by its place.
+	inPlace := mutated.Len() == submitted.Len()
+	for id := range written {
+		if !inPlace && kept[id] == nil && old[id] != nil {
+			return mutated.Set(submitted)
+		}
+	}
 	var errs []error
-	had := mutated.Len()
+	position, lacksNameless := -1, false
 	mutated.RemoveFunc(func(item *patch.Document) bool {
 		id := Identity(item)
-		if written[id] != nil {
+		if position++; written[id] != nil {
 			errs = append(errs, r.Restore(schema.Item(), written[id], item, old[id]))
 			return false
 		}
@@ -102,18 +113,23 @@ func (r Restorer) list(schema podschema.Type, submitted, mutated, stored *patch.
 				original = candidate
 			}
 		}
+		if inPlace && original == nil {
+			original = cmp.Or(old[Identity(submitted.Index(position))], item) // the user's new item stays, as it was mutated
+		}
 		if original != nil {
 			errs = append(errs, item.Set(original))
 		}
+		lacksNameless = lacksNameless || original == nil && nameOf(item) == ""
 		return original == nil
 	})
-	if mutated.Len() < had && !r.Accepted {
+	if lacksNameless && !r.Accepted {
 		errs = append(errs, putBackItems(mutated, stored))
 	}
 	return errors.Join(errs...)
 }
 
-// putBackItems is for a mutation that adds another item than it once did. The stored items that the list lacks stand for that one.
+// putBackItems is for a mutation that adds another item than it once did. An apply replaces a list whose items have no
+// names, and the stored items that it has lost stand for that one. A list with names is merged, so there the user took them out.
 func putBackItems(list, stored *patch.Document) (err error) {
 	present := ByIdentity(list)
 	for i, item := range stored.Items() {
@@ -126,15 +142,20 @@ func putBackItems(list, stored *patch.Document) (err error) {
 
 // Identity tells an item of one of Kubernetes' lists from the others.
 func Identity(item *patch.Document) string {
-	for _, key := range [...]string{"mountPath", "name"} {
-		if value := item.Get(key).Text(); value != "" {
-			return key + "=" + value
-		}
-	}
-	if name := item.Get("metadata", "name").Text(); name != "" {
-		return "name=" + name
+	if name := nameOf(item); name != "" {
+		return name
 	}
 	return string(item.JSON())
+}
+
+func nameOf(item *patch.Document) string {
+	if path := item.Get("mountPath").Text(); path != "" {
+		return "mountPath=" + path
+	}
+	if name := cmp.Or(item.Get("name").Text(), item.Get("metadata", "name").Text()); name != "" {
+		return "name=" + name
+	}
+	return ""
 }
 
 // ByIdentity indexes a list.

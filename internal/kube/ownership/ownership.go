@@ -64,7 +64,7 @@ type Guard struct {
 
 // GuardFor returns nil unless the object names a controller that is built in or among the workloads. The reader may be nil.
 func GuardFor(req *review.Request, sent *patch.Document, workloads []target.Target, reader Reader) *Guard {
-	reference := controllerOf(sent)
+	reference := podview.ControllerOf(sent)
 	if reference == nil {
 		return nil
 	}
@@ -82,19 +82,6 @@ func GuardFor(req *review.Request, sent *patch.Document, workloads []target.Targ
 		}
 	}
 	return nil
-}
-
-func controllerOf(object *patch.Document) *patch.Document {
-	for _, reference := range object.Get("metadata", "ownerReferences").Items() {
-		if isController(reference) {
-			return reference
-		}
-	}
-	return nil
-}
-
-func isController(reference *patch.Document) bool {
-	return reference.Get("controller").Text() == "true"
 }
 
 // HasOwner reports whether the owner exists, and selects the object as it was sent.
@@ -162,10 +149,13 @@ func (g *Guard) Keep(ctx context.Context, object *patch.Document) (harms []Harm)
 		return harms
 	}
 	if g.HasOwner(ctx) {
-		return append(harms, keepSelected(g.selector, object, g.sent, labels, "is left as it is, since its "+owner+" selects by it")...)
-	}
-	if g.failure != nil {
-		return append(harms, g.keepLabelsUnread()...)
+		for _, path := range editedOutOf(g.selector, object, g.sent, labels) {
+			if fixed.Revert(object, g.sent, path...) {
+				harms = append(harms, Harm{Path: path, Message: "is left as it is, since its " + owner + " selects by it"})
+			}
+		}
+	} else if g.failure != nil {
+		harms = append(harms, g.keepLabelsUnread()...)
 	}
 	return harms
 }
@@ -200,21 +190,21 @@ func (g *Guard) changes() (changes []change) {
 func (g *Guard) hasOneController() bool {
 	count := 0
 	for _, reference := range g.now.Get("metadata", "ownerReferences").Items() {
-		if isController(reference) {
+		if reference.Get("controller").Text() == "true" {
 			count++
 		}
 	}
-	return count == 1 && controllerOf(g.now).Equal(controllerOf(g.sent))
+	return count == 1 && podview.ControllerOf(g.now).Equal(podview.ControllerOf(g.sent))
 }
 
-// keepSelected takes back the edits to the labels at a path by which they leave a selector.
-func keepSelected(selector, object, sent *patch.Document, labels []string, message string) (harms []Harm) {
+// editedOutOf lists the paths of the labels by whose edits a map of them has left a selector.
+func editedOutOf(selector, object, sent *patch.Document, labels []string) (paths [][]string) {
 	for _, key := range labelselector.Unmet(selector, object.Get(labels...)) {
-		if path := append(slices.Clip(labels), key); fixed.Revert(object, sent, path...) {
-			harms = append(harms, Harm{Path: path, Message: message})
+		if path := append(slices.Clip(labels), key); !object.Get(path...).Equal(sent.Get(path...)) {
+			paths = append(paths, path)
 		}
 	}
-	return harms
+	return paths
 }
 
 // keepLabelsUnread lets labels be added, which seldom matters to a selector.
@@ -230,15 +220,12 @@ func (g *Guard) keepLabelsUnread() (harms []Harm) {
 	return harms
 }
 
-// Defeats is the message for a label that a workload's selector keeps from a mutation.
-const Defeats = "would be changed, but the selector depends on it"
-
-// KeepTemplateSelected takes back the edits by which a workload's template leaves its own selector.
-func KeepTemplateSelected(req *review.Request, object, sent *patch.Document) []Harm {
+// Unselected lists the paths of the labels by whose edits a workload's template has left its own selector.
+func Unselected(req *review.Request, object, sent *patch.Document) (paths [][]string) {
 	template, _ := podview.PathIn(req)
 	labels := slices.Concat(template, []string{"metadata", "labels"})
 	if object.Get(labels...).Untouched() || !labelselector.Matches(SelectorIn(sent, req), sent.Get(labels...)) {
 		return nil
 	}
-	return keepSelected(SelectorIn(object, req), object, sent, labels, Defeats)
+	return editedOutOf(SelectorIn(object, req), object, sent, labels)
 }

@@ -29,7 +29,9 @@ func (g Guard) allowed(before, draft *patch.Document) (*patch.Document, error) {
 
 // restorer puts back what an existing Pod or Job was stored with.
 func (g Guard) restorer() fixed.Restorer {
-	return fixed.Restorer{Overwrites: g.overwriting, Accepted: fixed.IsSuspended(fixed.Update{Stored: g.req.OldObject})}
+	r := g.restoring
+	r.Accepted = fixed.IsWaiting(fixed.Update{Stored: g.req.OldObject})
+	return r
 }
 
 // keepStoredPod lets an existing Pod's spec change in two ways: back to what is

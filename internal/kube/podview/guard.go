@@ -1,6 +1,7 @@
 package podview
 
 import (
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/patch"
 )
@@ -12,7 +13,8 @@ type Guard struct {
 	req   *review.Request
 	scope scope
 	*memory
-	yielding, overwriting, whole, consistent bool
+	yielding, whole, consistent bool
+	restoring                   fixed.Restorer
 }
 
 // memory is what the copies of one request's Guard share.
@@ -63,9 +65,9 @@ func (g Guard) Yielding() Guard {
 	return g
 }
 
-// Overwriting returns the guard for an edit that writes its values whatever is there. See [fixed.Restorer].
-func (g Guard) Overwriting() Guard {
-	g.overwriting = true
+// Restoring returns the guard for an edit whose stored values are put back in this way.
+func (g Guard) Restoring(r fixed.Restorer) Guard {
+	g.restoring = r
 	return g
 }
 

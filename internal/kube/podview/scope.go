@@ -32,7 +32,7 @@ func scopeOf(req *review.Request) scope {
 		return nothing
 	case req.Subresource != "":
 		return everything // the API server keeps only what the subresource is for
-	case req.Kind.Group == "apps" && req.Kind.Kind == "ReplicaSet" && hasController(req.Object):
+	case req.Kind.Group == "apps" && req.Kind.Kind == "ReplicaSet" && ControllerOf(req.Object) != nil:
 		return notOwnedTemplate
 	case !updating:
 		return everything
@@ -46,13 +46,14 @@ func scopeOf(req *review.Request) scope {
 	return everything
 }
 
-func hasController(object *patch.Document) bool {
+// ControllerOf returns an object's reference to its controller, or nil.
+func ControllerOf(object *patch.Document) *patch.Document {
 	for _, owner := range object.Get("metadata", "ownerReferences").Items() {
-		if owner.Get("controller").Text() == "true" {
-			return true
+		if isTrue(owner.Get("controller")) {
+			return owner
 		}
 	}
-	return false
+	return nil
 }
 
 // Restriction says why the pod cannot be changed freely. It is empty if it can,

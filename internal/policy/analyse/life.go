@@ -73,6 +73,36 @@ func (r *Rule) fixedDoors() (doors []dispatch.WatchedDoor) {
 	return doors
 }
 
+// Restorer lets the stored value take the place of the user's only for a set that would write the same whatever the user wrote.
+func (r *Rule) Restorer() fixed.Restorer {
+	assign, assigns := r.Verb.(*tree.Assign)
+	if !assigns || assign.Edits[0].Overwrites != tree.AnyValue {
+		return fixed.Restorer{}
+	}
+	writes := r.usesAs(Writes)
+	dependsOnUser := func(u Use) bool {
+		return u.OfObject() && u.Path != r.Each && (u.Purpose&Copies != 0 || slices.ContainsFunc(writes, func(w Use) bool { return w.overlaps(u.Field) }))
+	}
+	return fixed.Restorer{
+		Overwrites: !slices.ContainsFunc(r.usesAs(^Writes), dependsOnUser) && !r.Match.Images.Given(),
+		InItems:    slices.ContainsFunc(writes, func(u Use) bool { return len(memberNames(u.Absolute.Steps)) < len(u.Absolute.Steps) }),
+	}
+}
+
+// overlaps reports whether one of two fields may be, or hold, the other.
+func (f Field) overlaps(other Field) bool {
+	a, b := f.Absolute.Steps, other.Absolute.Steps
+	if f.InPod != nil && other.InPod != nil {
+		a, b = f.InPod, other.InPod
+	}
+	for i := range min(len(a), len(b)) {
+		if a[i].Kind == fieldpath.Member && b[i].Kind == fieldpath.Member && a[i].Name != b[i].Name {
+			return false
+		}
+	}
+	return true
+}
+
 // ReadsOwnersOf lists the kinds in which the rule may edit what a controller relies on.
 func (r *Rule) ReadsOwnersOf() (kinds []target.Target) {
 	switch r.Verb.(type) {

@@ -97,7 +97,47 @@ func TestAJobAppliesAgainAfterItsRuleHasChanged(t *testing.T) {
 		"set of a list":               again(`set: [{path: $pod.spec.tolerations, value: [{key: new}]}]`, "tolerations: [{key: old}]", "tolerations: [{key: own}]", true),
 		"rewriteImages":               again(mirror, mirrored, `containers: [{name: a, image: "redis:7"}]`, true),
 		"another image is not hidden": again(mirror, mirrored, `containers: [{name: a, image: "redis:8"}]`, false),
-		"nor is an item taken out":    again(tolerate, "tolerations: [{key: own}, {key: new}]", "tolerations: [{key: new}]", false),
+		"nor another source": again(`rewriteImages: [{from: docker.io, to: m.example.com/hub}, {from: quay.io, to: m.example.com/quay}]`,
+			`containers: [{name: a, image: m.example.com/quay/team/app}]`, `containers: [{name: a, image: team/app}]`, false),
+		"nor a variable that is taken out": again(`append: [{path: $container.env, key: name, value: {name: NEW}}]`,
+			"containers: [{name: a, env: [{name: A}, {name: DRY_RUN}]}]", "containers: [{name: a, env: [{name: A}]}]", false),
+		"nor is an item taken out": again(tolerate, "tolerations: [{key: own}, {key: new}]", "tolerations: [{key: new}]", false),
+	})
+}
+
+func TestNoRestoreLosesAUsersChangeOrLetsItPastAMutation(t *testing.T) {
+	const (
+		brief  = `each: $pod.spec.tolerations, set: [{path: $item.tolerationSeconds, value: 60}]`
+		cheap  = `where: [{path: $pod.spec.nodeSelector.pool, equals: gpu}]}, set: [{path: $pod.spec.nodeSelector.pool, value: cheap}]`
+		gated  = `schedulingGates: [{name: g}]`
+		bound  = `, status: {phase: Bound}}`
+		onJobs = "match: {kinds: [Job]}, "
+	)
+	update := func(to, rule, old, object, want string) scenario {
+		return scenario{rules: "{name: r, " + rule + "}", to: to, old: old, object: object, want: want}
+	}
+	tolerating := func(items string) string { return `{spec: {tolerations: [` + items + `]}}` }
+	sized := func(size string) string { return `{spec: {resources: {requests: {storage: ` + size + `}}}` + bound }
+	suspended := func(spec string) string { return `{spec: {suspend: true, template: {spec: {` + spec + `}}}}` }
+	runAll(t, map[string]scenario{
+		"a set that goes by the field": update("RoleBinding", `match: {kinds: [RoleBinding], where: [{path: roleRef.name, equals: view}]}, set: [{path: roleRef.name, value: our-view}]`,
+			`{roleRef: {name: admin}}`, `{roleRef: {name: view}}`, ""),
+		"a set that copies from the object": update("ConfigMap", `match: {kinds: [ConfigMap]}, set: [{path: data.env, value: "${{ metadata.labels.env }}"}]`,
+			`{metadata: {labels: {env: dev}}, immutable: true, data: {env: dev}}`, `{metadata: {labels: {env: prod}}, immutable: true, data: {env: mine}}`, ""),
+		"a Pod's new toleration": update("Pod", brief, tolerating("{key: a}"), tolerating("{key: a}, {key: b}"), tolerating("{key: a}, {key: b, tolerationSeconds: 60}")),
+		"a Job's other tolerations": update("Job", onJobs+brief, workload(tolerating("{key: a, tolerationSeconds: 60}")), workload(tolerating("{key: b}")),
+			workload(tolerating("{key: b, tolerationSeconds: 60}"))),
+		"a limit that later releases let change": update("StatefulSet", `match: {kinds: [CREATE StatefulSet]}, set: [{path: spec.revisionHistoryLimit, value: 3}]`,
+			`{spec: {revisionHistoryLimit: 3}}`, `{spec: {revisionHistoryLimit: 20}}`, ""),
+		"an image, under a rule for CREATE": update("Pod", `match: {operations: [CREATE]}, set: [{path: $container.image, value: b}, {path: $container.workingDir, value: /b}]`,
+			pod("{name: a, image: b, workingDir: /b}"), pod("{name: a, image: c, workingDir: /a}"), pod("{name: a, image: c, workingDir: /b}")),
+		"a claim that is capped below its size": update("PersistentVolumeClaim",
+			`match: {kinds: [PersistentVolumeClaim], where: [{path: spec.resources.requests.storage, above: 20Gi}]}, set: [{path: spec.resources.requests.storage, value: 20Gi}]`,
+			sized("30Gi"), sized("900Gi"), sized("30Gi")),
+		"a suspended Job": update("Job", "match: {kinds: [Job], "+cheap, suspended("hostname: a"), suspended("hostname: a, nodeSelector: {pool: gpu}"), suspended("hostname: a, nodeSelector: {pool: cheap}")),
+		"a gated Pod":     update("Pod", "match: {"+cheap, `{spec: {`+gated+`}}`, `{spec: {nodeSelector: {pool: gpu}, `+gated+`}}`, `{spec: {nodeSelector: {pool: cheap}, `+gated+`}}`),
+		"a class that comes with its type": update("Service", `match: {kinds: [Service]}, set: [{path: spec.loadBalancerClass, value: a}, {path: spec.type, value: LoadBalancer}]`,
+			`{spec: {type: ClusterIP}}`, `{spec: {type: ClusterIP}}`, `{spec: {type: LoadBalancer, loadBalancerClass: a}}`),
 	})
 }
 

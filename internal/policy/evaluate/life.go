@@ -36,14 +36,13 @@ func (r *rule) restore(ctx context.Context, call *dispatch.Call, paths [][]strin
 		return p.err
 	}
 	update := fixed.Update{Kind: call.Kind, Stored: call.OldObject, Sent: call.Object, Now: call.Object}
-	return update.TakeRestored(p.object, paths, fixed.Restorer{Overwrites: r.overwrites()})
+	return update.TakeRestored(p.object, paths, r.restorer)
 }
 
 // judgeSelector reports the labels that the rule would write on a workload's Pods, and that their selector keeps as they are.
 func (r *rule) judgeSelector(ctx context.Context, call *dispatch.Call) error {
 	selector := ownership.SelectorIn(call.Object, call.Request)
-	generated := call.Kind.Group == "batch" && call.Object.Get("spec", "manualSelector").Text() != "true"
-	if selector.Len() == 0 || generated || call.Change() != review.Anything {
+	if selector.Len() == 0 || call.Change() != review.Anything {
 		return nil
 	}
 	if call.OverLimit != "" {
@@ -65,8 +64,18 @@ func (r *rule) judgeSelector(ctx context.Context, call *dispatch.Call) error {
 	template, _ := podview.PathIn(call.Request)
 	for _, action := range [...]dispatch.Action{dispatch.Deny, dispatch.Warn, dispatch.Audit} {
 		p := r.edit(ctx, &creation, pod.Clone(), action)
-		for _, key := range labelselector.Unmet(selector, p.object.Get("metadata", "labels")) {
-			if label := []string{"metadata", "labels", key}; !p.object.Get(label...).Equal(pod.Get(label...)) {
+		unmet := labelselector.Unmet(selector, p.object.Get("metadata", "labels"))
+		if unmet != nil && action == dispatch.Deny { // a later mutation may write the label back
+			final, err := call.WithoutOwner(ctx, creation.Request)
+			if err != nil {
+				return err
+			}
+			still := labelselector.Unmet(selector, final.Get("metadata", "labels"))
+			unmet = slices.DeleteFunc(unmet, func(key string) bool { return !slices.Contains(still, key) })
+		}
+		for _, key := range unmet {
+			label := []string{"metadata", "labels", key}
+			if !p.object.Get(label...).Equal(pod.Get(label...)) && !ownership.IsControllersOwn(podview.Targets()[0], label) {
 				f := call.Defeated(ctx, slices.Concat(template, label))
 				f.Action, f.Advice = max(f.Action, action), r.advice
 				call.Report(f)

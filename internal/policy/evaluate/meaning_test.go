@@ -121,8 +121,12 @@ func TestANameSelectsAWorkloadAndItsPodsInBothPhases(t *testing.T) {
 		return c
 	}
 	runAll(t, map[string]scenario{
-		"the workload":                  under("agent*", "DaemonSet", "agent", "", true),
-		"by the start of its Pods":      under("agent-*", "DaemonSet", "agent", "", true),
+		"the workload":             under("agent*", "DaemonSet", "agent", "", true),
+		"by the start of its Pods": under("agent-*", "DaemonSet", "agent", "", true),
+		"nor under a rule that judges no Pods": {
+			rules: `{name: r, match: {kinds: [DaemonSet], names: [agent-*]}, require: [{path: $pod.spec.hostPID, present: false}]}`,
+			to:    "DaemonSet", name: "agent", object: workload(`{spec: {hostPID: true}}`),
+		},
 		"not another workload":          under("agent-*", "DaemonSet", "agents", "", false),
 		"a Pod with no name yet":        under("agent*", "Pod", "", "generateName: agent-", true),
 		"not one that has a name":       under("agent*", "Pod", "web", "name: web, generateName: agent-", false),

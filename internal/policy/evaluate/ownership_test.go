@@ -178,8 +178,20 @@ func TestASelectorIsNoWayRoundARule(t *testing.T) {
 		"one with a false owner": {rules: onPods, to: "ReplicaSet", object: owned("apps/v1, kind: Deployment", "false", "", spec), options: options, findings: lines("deny" + refusal)},
 		"a rule that only warns": {rules: `{action: warn, ` + onPods[1:], to: "Deployment", object: object, findings: lines("warn" + refusal)},
 		"an exempt workload":     {rules: `{except: [{names: [web*]}], ` + onPods[1:], to: "Deployment", name: "web", object: object},
-		"a label that is right":  {rules: `{name: r, set: [{path: $pod.metadata.labels.cost, value: web}]}`, to: "Deployment", object: object},
-		"a label beside it":      {rules: `{name: r, set: [{path: $pod.metadata.labels.team, value: a}]}`, to: "Deployment", object: object},
+		"a Job's own terms": {
+			rules: onPods, to: "Job", findings: lines("deny" + refusal),
+			object: `{spec: {selector: {matchExpressions: [{key: cost, operator: NotIn, values: [shared]}]}, template: {spec: {containers: [{name: a}]}}}}`,
+		},
+		"a selector that an update changes": {
+			rules: onPods, to: "ReplicationController", old: strings.Replace(object, "{matchLabels: {cost: web}}", "{}", 1), object: object, findings: lines("deny" + refusal),
+		},
+		"a later rule writes the label back": {rules: onPods + `, {name: s, set: [{path: $pod.metadata.labels.cost, value: web}]}`, to: "Deployment", object: object},
+		"in the template too": {
+			rules: `{match: {kinds: [Deployment]}, ` + onPods[1:] + `, {name: s, match: {kinds: [Deployment]}, set: [{path: $pod.metadata.labels.cost, value: web}]}`,
+			to:    "Deployment", object: object,
+		},
+		"a label that is right": {rules: `{name: r, set: [{path: $pod.metadata.labels.cost, value: web}]}`, to: "Deployment", object: object},
+		"a label beside it":     {rules: `{name: r, set: [{path: $pod.metadata.labels.team, value: a}]}`, to: "Deployment", object: object},
 		"the selector is changed too": {
 			rules: `{match: {kinds: [Deployment]}, ` + onPods[1:] + `, {name: s, match: {kinds: [Deployment]}, set: [{path: spec.selector.matchLabels.cost, value: shared}]}`,
 			to:    "Deployment", object: object, want: `{spec: {selector: {matchLabels: {cost: shared}}, template: {metadata: {labels: {cost: shared}}, spec: {containers: [{name: a}]}}}}`,

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/kube/image"
@@ -21,19 +22,21 @@ func (all rewrites) apply(p *pass) {
 		}
 		if name, rest := all.rename(ref); name != ref.Name {
 			ref.Name = name
-			p.check(at.image.Set(p.storedImage(at, ref, rest)))
+			p.check(at.image.Set(all.orStored(p, at, ref, rest)))
 		}
 	}
 }
 
-// storedImage is the image to write. In a Job it is the stored one if only the destination differs, since
+// orStored is the image to write. In a Job it is the stored one if only the destination differs, since
 // the rule may have had another when the Job was made. Rest is the image's name after the destination.
-func (p *pass) storedImage(at *binding, wanted image.Reference, rest string) string {
+func (all rewrites) orStored(p *pass, at *binding, wanted image.Reference, rest string) string {
 	if kind := p.call.Kind; kind.Group != "batch" || kind.Kind != "Job" || p.call.OldObject == nil {
 		return wanted.String()
 	}
 	text := podview.ByName(podview.In(p.call.OldObject, p.call.Request))[at.container.Get("name").Text()].Get("image").Text()
-	if stored, err := image.Parse(text); err == nil && rest != "" && strings.HasSuffix(stored.Name, rest) && stored.Tag == wanted.Tag && stored.Digest == wanted.Digest {
+	stored, err := image.Parse(text)
+	current := slices.ContainsFunc(all, func(w tree.Rewrite) bool { return stored.Under(w.To) })
+	if err == nil && !current && rest != "" && strings.HasSuffix(stored.Name, rest) && stored.Tag == wanted.Tag && stored.Digest == wanted.Digest {
 		return text
 	}
 	return wanted.String()

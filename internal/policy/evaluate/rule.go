@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/policy/analyse"
 	"github.com/usher/usher/internal/policy/tree"
 )
@@ -32,6 +33,7 @@ type rule struct {
 	doors  []entrance
 	// restores are the updates in which it only puts back fixed fields.
 	restores []dispatch.WatchedDoor
+	restorer fixed.Restorer
 	// auditObstacle says why a stored object cannot answer to it, if none can.
 	auditObstacle string
 	// coversNewPods says that it judges the creation of Pods.
@@ -77,7 +79,7 @@ func (all *Compiler) Routes(facts *analyse.Rule) []dispatch.Route {
 	}
 	if r.Mutates {
 		route.Phase, route.Repeatable, route.FeedsItself, route.Footprint = dispatch.Mutate, true, r.FeedsItself, facts.Footprint()
-		route.ReadsOwnersOf, route.Overwrites = facts.ReadsOwnersOf(), r.overwrites()
+		route.ReadsOwnersOf, route.Restorer = facts.ReadsOwnersOf(), r.restorer
 	}
 	kinds := facts.SelectingKinds()
 	if kinds == nil {
@@ -90,6 +92,7 @@ func (all *Compiler) compile(facts *analyse.Rule) *compiler {
 	r := &rule{
 		Traits: facts.Traits, advice: facts.Advice, action: facts.Action, doors: doorsOf(facts), auditObstacle: facts.AuditObstacle(),
 		coversNewPods: facts.CoversNewPods(), limitRanges: facts.Policy.LimitRanges && facts.AboutPods, spares: &all.spares,
+		restorer: facts.Restorer(),
 	}
 	r.restores = slices.DeleteFunc(slices.Clone(facts.WatchedDoors), func(door dispatch.WatchedDoor) bool { return !door.Restores() })
 	c := &compiler{facts: facts, rule: r, injected: all.injected}

@@ -122,18 +122,11 @@ func (r *rule) edit(ctx context.Context, call *dispatch.Call, object *patch.Docu
 	return p
 }
 
-// overwrites reports whether the rule's verb is set.
-func (r *rule) overwrites() bool {
-	all, assigns := r.verb.(assignments)
-	return assigns && all[0].overwrites == tree.AnyValue
-}
-
 func (r *rule) guarded(guard podview.Guard, object *patch.Document, edit func(*patch.Document) error) error {
-	switch r.verb.(type) {
+	guard = guard.Restoring(r.restorer)
+	switch verb := r.verb.(type) {
 	case assignments:
-		if r.overwrites() {
-			guard = guard.Overwriting()
-		} else {
+		if verb[0].overwrites != tree.AnyValue {
 			guard = guard.Yielding()
 		}
 	case *resourceDefaults:

@@ -78,14 +78,14 @@ func (p *pass) objectName() string {
 }
 
 // nameStart is how a name will start that the API server has yet to generate: the object's
-// or, for a pod rule on a workload, those of its Pods. Once there is a name, anyone can write any generateName.
+// or, for a workload under a rule that also judges Pods, those of its Pods. Once there is a name, anyone can write any generateName.
 func (p *pass) nameStart() string {
 	const longest = 58
 	start := p.objectName()
 	switch {
 	case start == "":
 		start = p.call.Subject().Get("metadata", "generateName").Text()
-	case p.rule.AboutPods && podview.IsWorkload(p.call.Request):
+	case p.rule.coversNewPods && podview.IsWorkload(p.call.Request):
 		start += "-"
 	default:
 		return ""
