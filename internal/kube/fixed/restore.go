@@ -102,8 +102,14 @@ func (r Restorer) list(schema podschema.Type, submitted, mutated, stored *patch.
 	var errs []error
 	position, lacksNameless := -1, false
 	mutated.RemoveFunc(func(item *patch.Document) bool {
-		id := Identity(item)
-		if position++; written[id] != nil {
+		position++
+		id, was := Identity(item), submitted.Index(position)
+		edited := inPlace && kept[Identity(was)] == nil
+		switch {
+		case edited && old[Identity(was)] != nil:
+			errs = append(errs, item.Set(was))
+			return false
+		case written[id] != nil:
 			errs = append(errs, r.Restore(schema.Item(), written[id], item, old[id]))
 			return false
 		}
@@ -113,8 +119,8 @@ func (r Restorer) list(schema podschema.Type, submitted, mutated, stored *patch.
 				original = candidate
 			}
 		}
-		if inPlace && original == nil {
-			original = cmp.Or(old[Identity(submitted.Index(position))], item) // the user's new item stays, as it was mutated
+		if edited && original == nil {
+			return false // the user's new item stays, as it was mutated
 		}
 		if original != nil {
 			errs = append(errs, item.Set(original))

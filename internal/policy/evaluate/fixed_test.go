@@ -125,6 +125,8 @@ func TestNoRestoreLosesAUsersChangeOrLetsItPastAMutation(t *testing.T) {
 		"a set that copies from the object": update("ConfigMap", `match: {kinds: [ConfigMap]}, set: [{path: data.env, value: "${{ metadata.labels.env }}"}]`,
 			`{metadata: {labels: {env: dev}}, immutable: true, data: {env: dev}}`, `{metadata: {labels: {env: prod}}, immutable: true, data: {env: mine}}`, ""),
 		"a Pod's new toleration": update("Pod", brief, tolerating("{key: a}"), tolerating("{key: a}, {key: b}"), tolerating("{key: a}, {key: b, tolerationSeconds: 60}")),
+		"an edited item that resembles its neighbour": update("Pod", `remove: ["$pod.spec.tolerations[*].value"]`,
+			tolerating("{key: a}, {key: a, value: x}"), tolerating("{key: a}, {key: a, value: x}"), ""),
 		"a Job's other tolerations": update("Job", onJobs+brief, workload(tolerating("{key: a, tolerationSeconds: 60}")), workload(tolerating("{key: b}")),
 			workload(tolerating("{key: b, tolerationSeconds: 60}"))),
 		"a limit that later releases let change": update("StatefulSet", `match: {kinds: [CREATE StatefulSet]}, set: [{path: spec.revisionHistoryLimit, value: 3}]`,
