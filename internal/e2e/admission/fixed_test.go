@@ -114,12 +114,29 @@ func TestFixedFields(t *testing.T) {
 				cluster.Apply(t, manifests, flag)
 				for _, s := range all {
 					stored, _ := storedOf(t, cluster, s.copy(t, number, policy))
+					dropNulls(stored)
 					for _, e := range s.edits(t) {
 						assert.JSONEq(t, string(e.on(t, stored).JSON()), string(stored.JSON()), "the rule's value is stored: %s", e)
 					}
 				}
 			})
 		}
+	}
+}
+
+// dropNulls is for Kubernetes 1.30, which writes some absent fields as null.
+func dropNulls(value *patch.Document) {
+	var nulls []string
+	for name, member := range value.Members() {
+		if dropNulls(member); !member.HasValue() {
+			nulls = append(nulls, name)
+		}
+	}
+	for _, name := range nulls {
+		value.Remove(name)
+	}
+	for _, item := range value.Items() {
+		dropNulls(item)
 	}
 }
 

@@ -107,11 +107,12 @@ func TestAJobAppliesAgainAfterItsRuleHasChanged(t *testing.T) {
 
 func TestNoRestoreLosesAUsersChangeOrLetsItPastAMutation(t *testing.T) {
 	const (
-		brief  = `each: $pod.spec.tolerations, set: [{path: $item.tolerationSeconds, value: 60}]`
-		cheap  = `where: [{path: $pod.spec.nodeSelector.pool, equals: gpu}]}, set: [{path: $pod.spec.nodeSelector.pool, value: cheap}]`
-		gated  = `schedulingGates: [{name: g}]`
-		bound  = `, status: {phase: Bound}}`
-		onJobs = "match: {kinds: [Job]}, "
+		brief   = `each: $pod.spec.tolerations, set: [{path: $item.tolerationSeconds, value: 60}]`
+		cheap   = `where: [{path: $pod.spec.nodeSelector.pool, equals: gpu}]}, set: [{path: $pod.spec.nodeSelector.pool, value: cheap}]`
+		gated   = `schedulingGates: [{name: g}]`
+		failing = `{spec: {podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: A}]}, {action: Ignore, onExitCodes: {values: [3]}}]}}}`
+		bound   = `, status: {phase: Bound}}`
+		onJobs  = "match: {kinds: [Job]}, "
 	)
 	update := func(to, rule, old, object, want string) scenario {
 		return scenario{rules: "{name: r, " + rule + "}", to: to, old: old, object: object, want: want}
@@ -124,9 +125,8 @@ func TestNoRestoreLosesAUsersChangeOrLetsItPastAMutation(t *testing.T) {
 			`{roleRef: {name: admin}}`, `{roleRef: {name: view}}`, ""),
 		"a set that copies from the object": update("ConfigMap", `match: {kinds: [ConfigMap]}, set: [{path: data.env, value: "${{ metadata.labels.env }}"}]`,
 			`{metadata: {labels: {env: dev}}, immutable: true, data: {env: dev}}`, `{metadata: {labels: {env: prod}}, immutable: true, data: {env: mine}}`, ""),
-		"a Pod's new toleration": update("Pod", brief, tolerating("{key: a}"), tolerating("{key: a}, {key: b}"), tolerating("{key: a}, {key: b, tolerationSeconds: 60}")),
-		"an edited item that resembles its neighbour": update("Pod", `remove: ["$pod.spec.tolerations[*].value"]`,
-			tolerating("{key: a}, {key: a, value: x}"), tolerating("{key: a}, {key: a, value: x}"), ""),
+		"a Pod's new toleration":                      update("Pod", brief, tolerating("{key: a}"), tolerating("{key: a}, {key: b}"), tolerating("{key: a}, {key: b, tolerationSeconds: 60}")),
+		"an edited item that resembles its neighbour": update("Job", onJobs+`remove: ["spec.podFailurePolicy.rules[*].onExitCodes"]`, failing, failing, ""),
 		"a Job's other tolerations": update("Job", onJobs+brief, workload(tolerating("{key: a, tolerationSeconds: 60}")), workload(tolerating("{key: b}")),
 			workload(tolerating("{key: b, tolerationSeconds: 60}"))),
 		"a limit that later releases let change": update("StatefulSet", `match: {kinds: [CREATE StatefulSet]}, set: [{path: spec.revisionHistoryLimit, value: 3}]`,
