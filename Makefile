@@ -36,7 +36,7 @@ e2e: ## Test against a real control plane on loopback: [RUN=pattern]
 		go test -tags e2e -count=1 -p 1 -timeout 45m -run '$(RUN)' $$(go list -tags e2e ./internal/e2e/... | grep -v '/node$$')
 
 e2e-oldest: ## Test admission against the oldest Kubernetes that is supported: [RUN=pattern]
-	@PATH=$$(hack/tools.sh kubernetes=$(OLDEST_KUBERNETES) $(CONTROL_PLANE)) && kube-apiserver --version && \
+	@PATH=$$(hack/tools.sh kubernetes=$(OLDEST_KUBERNETES) $(CONTROL_PLANE) helm) && kube-apiserver --version && \
 		go test -tags e2e -count=1 -timeout 20m -run '$(RUN)' ./internal/e2e/admission
 
 # The node has no route out, so all that the tests need is fetched first.
