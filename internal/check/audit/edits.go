@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podschema"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/patch"
 )
 
@@ -74,7 +75,7 @@ func itemDifferences(steps []fieldpath.Step, before, after *patch.Document, foun
 		step, named := byName(item)
 		namesakes := valuesAt(before, []fieldpath.Step{step})
 		switch {
-		case hasItem(before, item.Equal):
+		case podview.HasItem(before, item.Equal):
 		case named && len(namesakes) <= 1 && len(valuesAt(after, []fieldpath.Step{step})) == 1:
 			differences(append(slices.Clip(steps), step), append(namesakes, nil)[0], item, found)
 		default:
@@ -82,7 +83,7 @@ func itemDifferences(steps []fieldpath.Step, before, after *patch.Document, foun
 		}
 	}
 	for _, item := range before.Items() {
-		if step, named := byName(item); !hasItem(after, item.Equal) && (!named || len(valuesAt(after, []fieldpath.Step{step})) == 0) {
+		if step, named := byName(item); !podview.HasItem(after, item.Equal) && (!named || len(valuesAt(after, []fieldpath.Step{step})) == 0) {
 			found(edit{steps: steps, value: string(item.JSON()), item: true, removed: true})
 		}
 	}
@@ -98,15 +99,6 @@ func valuesAt(from *patch.Document, steps []fieldpath.Step) (values []*patch.Doc
 	return values
 }
 
-func hasItem(list *patch.Document, wanted func(*patch.Document) bool) bool {
-	for _, item := range list.Items() {
-		if wanted(item) {
-			return true
-		}
-	}
-	return false
-}
-
 // isIn reports whether a Pod shows the edit, as the API server would have stored it.
 func (e edit) isIn(pod *patch.Document) bool {
 	stored := append(valuesAt(pod, e.steps), nil)[0]
@@ -116,7 +108,7 @@ func (e edit) isIn(pod *patch.Document) bool {
 	schema := schemaAt(e.steps)
 	wanted, _ := patch.Parse(e.value) // it was a document
 	if e.item {
-		return hasItem(stored, func(item *patch.Document) bool { return schema.Item().Within(wanted, item) }) != e.removed
+		return podview.HasItem(stored, func(item *patch.Document) bool { return schema.Item().Within(wanted, item) }) != e.removed
 	}
 	return schema.Within(wanted, stored)
 }

@@ -130,7 +130,7 @@ func (j *judged) isCopy() bool {
 }
 
 func hasFinished(job *patch.Document) bool {
-	return hasItem(job.Get("status", "conditions"), func(condition *patch.Document) bool {
+	return podview.HasItem(job.Get("status", "conditions"), func(condition *patch.Document) bool {
 		end := condition.Get("type").Text()
 		return (end == "Complete" || end == "Failed") && condition.Get("status").Text() == "True"
 	})
@@ -138,13 +138,15 @@ func hasFinished(job *patch.Document) bool {
 
 // controllerOf leaves out an owner such as a mirror Pod's Node, which would take the fault out of its namespace.
 func controllerOf(req *review.Request, namespace string) *named {
-	for _, reference := range req.Object.Get("metadata", "ownerReferences").Items() {
-		t := target.Of(reference.Get("apiVersion").Text(), reference.Get("kind").Text())
-		if reference.Get("controller").Text() == "true" && (namespace == "" || !t.ClusterScoped()) {
-			return &named{objectID{t.Group, t.Kind, namespace, reference.Get("name").Text()}, t.Version}
-		}
+	reference := podview.ControllerOf(req.Object)
+	if reference == nil {
+		return nil
 	}
-	return nil
+	t := target.Of(reference.Get("apiVersion").Text(), reference.Get("kind").Text())
+	if namespace != "" && t.ClusterScoped() {
+		return nil
+	}
+	return &named{objectID{t.Group, t.Kind, namespace, reference.Get("name").Text()}, t.Version}
 }
 
 // faultsOf gives each finding a key that is the same in a workload and in its Pods.

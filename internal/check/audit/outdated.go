@@ -82,7 +82,7 @@ func (p part) wasWritten(workload *review.Request) (written, known bool) {
 		}
 	}
 	keys = append(keys, "f:"+p[len(p)-1].Name)
-	return hasItem(managers, func(manager *patch.Document) bool { return manager.Get("fieldsV1").Get(keys...) != nil }), true
+	return podview.HasItem(managers, func(manager *patch.Document) bool { return manager.Get("fieldsV1").Get(keys...) != nil }), true
 }
 
 // from returns the part's path from the workload.

@@ -111,11 +111,7 @@ func (w *walk) fail(line int, format string, args ...any) {
 
 // pathTo is the path of the first steps, and then of some members.
 func (w *walk) pathTo(steps int, names ...string) string {
-	path := fieldpath.Path{Steps: slices.Clone(w.steps[:steps])}
-	for _, name := range names {
-		path.Steps = append(path.Steps, fieldpath.Step{Name: name})
-	}
-	return path.String()
+	return fieldpath.Path{Steps: slices.Concat(w.steps[:steps], fieldpath.Members(names...))}.String()
 }
 
 // envelope looks at the top of a kind whose fields are not known. Such a kind may well have "specs".
@@ -131,10 +127,7 @@ func (w *walk) envelope() {
 // part walks the value under some members of the object.
 func (w *walk) part(f *field, names ...string) {
 	const usualDepth = 16
-	w.steps, w.around = make([]fieldpath.Step, 0, usualDepth), make([]*field, len(names), len(names)+usualDepth)
-	for _, name := range names {
-		w.steps = append(w.steps, fieldpath.Step{Name: name})
-	}
+	w.steps, w.around = slices.Grow(fieldpath.Members(names...), usualDepth), make([]*field, len(names), len(names)+usualDepth)
 	w.value(w.object.Get(names...), f)
 }
 

@@ -126,18 +126,10 @@ func TestFixedFields(t *testing.T) {
 
 // dropNulls is for Kubernetes 1.30, which writes some absent fields as null.
 func dropNulls(value *patch.Document) {
-	var nulls []string
-	for name, member := range value.Members() {
-		if dropNulls(member); !member.HasValue() {
-			nulls = append(nulls, name)
-		}
-	}
-	for _, name := range nulls {
-		value.Remove(name)
-	}
-	for _, item := range value.Items() {
-		dropNulls(item)
-	}
+	value.RemoveFunc(func(child *patch.Document) bool {
+		dropNulls(child)
+		return value.Kind() == patch.Object && !child.HasValue()
+	})
 }
 
 func storedOf(t *testing.T, cluster *e2e.Cluster, object *patch.Document) (stored *patch.Document, path string) {

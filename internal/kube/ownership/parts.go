@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/patch"
 )
 
@@ -36,7 +37,7 @@ func (g *Guard) jobsPod() (changes []change) {
 	const tracking = "batch.kubernetes.io/job-tracking"
 	isTracking := func(finalizer *patch.Document) bool { return finalizer.Text() == tracking }
 	finalizers := []string{"metadata", "finalizers"}
-	switch was, is := has(g.sent.Get(finalizers...), isTracking), has(g.now.Get(finalizers...), isTracking); {
+	switch was, is := podview.HasItem(g.sent.Get(finalizers...), isTracking), podview.HasItem(g.now.Get(finalizers...), isTracking); {
 	case was && !is:
 		changes = append(changes, change{finalizers, func() { _ = g.now.Append(tracking, finalizers...) }})
 	case is && !was:
@@ -46,15 +47,6 @@ func (g *Guard) jobsPod() (changes []change) {
 		changes = append(changes, g.whole("spec", "restartPolicy"))
 	}
 	return changes
-}
-
-func has(list *patch.Document, wanted func(*patch.Document) bool) bool {
-	for _, item := range list.Items() {
-		if wanted(item) {
-			return true
-		}
-	}
-	return false
 }
 
 // copiedAnnotations finds the edits to a ReplicaSet's annotations, which its Deployment would write again.

@@ -27,6 +27,16 @@ func (m *mender) changed(field string) bool {
 	return !m.pod.Get("spec", field).Equal(m.submitted.Get("spec", field))
 }
 
+// HasItem reports whether a list has a wanted item.
+func HasItem(list *patch.Document, wanted func(*patch.Document) bool) bool {
+	for _, item := range list.Items() {
+		if wanted(item) {
+			return true
+		}
+	}
+	return false
+}
+
 // removeItems takes items out of a list, and the list out of its owner if none is left.
 func removeItems(list *patch.Document, remove func(*patch.Document) bool) {
 	had := list.Len()

@@ -89,12 +89,7 @@ func (o *Object) mountToken(spec *patch.Document, volume string) {
 }
 
 func hasItem(list *patch.Document, key, value string) bool {
-	for _, item := range list.Items() {
-		if item.Get(key).Text() == value {
-			return true
-		}
-	}
-	return false
+	return podview.HasItem(list, func(item *patch.Document) bool { return item.Get(key).Text() == value })
 }
 
 // givenPriority is what a Pod had when the plugin first saw it.
