@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
 )
@@ -108,8 +109,12 @@ func (c *Cache[T]) Get(ctx context.Context, namespace, name string) (*T, error) 
 	}) {
 		return nil, fmt.Errorf("the %s %q in %q is outside the scopes that were given to Watch", c.kind.Kind, name, namespace)
 	}
-	object, err := source.Get(ctx, c.kind, namespace, name)
-	if err != nil || object == nil {
+	text, err := source.Get(ctx, c.kind, namespace, name)
+	if err != nil || text == "" {
+		return nil, err
+	}
+	object, err := review.ParseStored(text)
+	if err != nil {
 		return nil, err
 	}
 	return c.decode(ctx, object)
@@ -126,8 +131,12 @@ func (c *Cache[T]) List(ctx context.Context, namespace string) ([]*T, error) {
 		return nil, fmt.Errorf("a list of every %s in %q is outside the scopes that were given to Watch", c.kind.Kind, cmp.Or(namespace, "*"))
 	}
 	byKey := map[string]*T{}
-	for object, err := range source.List(ctx, lookup.Query{Kind: c.kind, Namespace: namespace}) {
+	for text, err := range source.List(ctx, lookup.Query{Kind: c.kind, Namespace: namespace}) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		object, err := review.ParseStored(text)
+		if err != nil {
 			return nil, err
 		}
 		key := object.Get("metadata", "namespace").Text() + " " + object.Get("metadata", "name").Text()

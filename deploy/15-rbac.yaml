@@ -14,11 +14,16 @@ rules:
     resources: [secrets]
     resourceNames: [usher-tls]
     verbs: [get, list, watch, create, patch]
-  # The policy, which the server need not wait for the kubelet to deliver.
+  # The policy, which the server need not wait for the kubelet to deliver. An annotation says which is in force.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [usher-policy]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
+  # One Event for each kind of fault.
+  - apiGroups: [""]
+    resources: [events]
+    resourceNames: [usher.policynotloaded, usher.missingright, usher.entriesrefused, usher.cachefull, usher.cachefailing, usher.unreachable, usher.cannotmanage]
+    verbs: [create, patch]
   # The last good policy, and how far a change of policy has come.
   - apiGroups: [""]
     resources: [secrets]

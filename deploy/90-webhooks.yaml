@@ -8,6 +8,8 @@ metadata:
   name: usher
   labels:
     app.kubernetes.io/name: usher
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: default.usher.usher.internal
     clientConfig:
@@ -53,6 +55,8 @@ webhooks:
     matchConditions:
       - name: not-only-letting-go
         expression: "!(request.operation == 'UPDATE' && request.?subResource.orValue('') == '' && ['finalizers', 'ownerReferences'].exists(k, size(object.?metadata[?k].orValue([])) < size(oldObject.?metadata[?k].orValue([]))) && ['finalizers', 'ownerReferences'].all(k, size(object.?metadata[?k].orValue([])) <= size(oldObject.?metadata[?k].orValue([])) && size(oldObject.?metadata[?k].orValue([])) <= 32 && object.?metadata[?k].orValue([]).all(i, i in oldObject.?metadata[?k].orValue([]) && object.?metadata[?k].orValue([]).exists_one(j, j == i))) && size(object) == size(oldObject) && size(object) <= 32 && object.all(k, k == 'metadata' || object[?k] == oldObject[?k]) && [object.metadata, oldObject.metadata].all(m, m.all(k, k in ['finalizers', 'ownerReferences', 'managedFields', 'resourceVersion', 'generation'] || object.metadata[?k] == oldObject.metadata[?k])))"
+      - name: usher.internal/not-own
+        expression: "!(request.resource.group == '' && request.resource.resource == 'pods' && request.?subResource.orValue('') == '' && request.operation == 'CREATE' && type(object.spec.containers) == list && size(object.spec.containers) > 0 && '--manage' in object.spec.containers[0].?args.orValue([]) && has(object.spec.serviceAccountName) && [authorizer.serviceAccount(request.namespace, object.spec.serviceAccountName).group('admissionregistration.k8s.io').resource('validatingwebhookconfigurations')].all(r, r.name(object.spec.serviceAccountName).check('patch').allowed() && !r.check('patch').allowed()))"
   - name: watchdog.usher.usher.internal
     clientConfig:
       service:
@@ -83,6 +87,8 @@ webhooks:
     matchConditions:
       - name: own-lease
         expression: request.name == "usher"
+      - name: own-namespace
+        expression: request.namespace == "usher-system"
       - name: or-handover
         expression: request.kind.kind == "Lease" || object.metadata.?annotations[?"usher.internal/register"].hasValue() && !oldObject.metadata.?annotations[?"usher.internal/register"].hasValue()
 ---
@@ -92,6 +98,8 @@ metadata:
   name: usher
   labels:
     app.kubernetes.io/name: usher
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: default.usher.usher.internal
     clientConfig:
@@ -156,3 +164,5 @@ webhooks:
     matchConditions:
       - name: not-only-letting-go
         expression: "!(request.operation == 'UPDATE' && request.?subResource.orValue('') == '' && ['finalizers', 'ownerReferences'].exists(k, size(object.?metadata[?k].orValue([])) < size(oldObject.?metadata[?k].orValue([]))) && ['finalizers', 'ownerReferences'].all(k, size(object.?metadata[?k].orValue([])) <= size(oldObject.?metadata[?k].orValue([])) && size(oldObject.?metadata[?k].orValue([])) <= 32 && object.?metadata[?k].orValue([]).all(i, i in oldObject.?metadata[?k].orValue([]) && object.?metadata[?k].orValue([]).exists_one(j, j == i))) && size(object) == size(oldObject) && size(object) <= 32 && object.all(k, k == 'metadata' || object[?k] == oldObject[?k]) && [object.metadata, oldObject.metadata].all(m, m.all(k, k in ['finalizers', 'ownerReferences', 'managedFields', 'resourceVersion', 'generation'] || object.metadata[?k] == oldObject.metadata[?k])))"
+      - name: usher.internal/not-own
+        expression: "!(request.resource.group == '' && request.resource.resource == 'pods' && request.?subResource.orValue('') == '' && request.operation == 'CREATE' && type(object.spec.containers) == list && size(object.spec.containers) > 0 && '--manage' in object.spec.containers[0].?args.orValue([]) && has(object.spec.serviceAccountName) && [authorizer.serviceAccount(request.namespace, object.spec.serviceAccountName).group('admissionregistration.k8s.io').resource('validatingwebhookconfigurations')].all(r, r.name(object.spec.serviceAccountName).check('patch').allowed() && !r.check('patch').allowed()))"

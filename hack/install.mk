@@ -5,7 +5,7 @@ certs: ## Make or renew a CA and a serving certificate in certs/
 	go run . certs --out certs
 
 manifests: ## Write deploy/ again, for the starter policy
-	go run . manifests --out deploy
+	go run . manifests --register manifests --out deploy
 	cp internal/policy/starter.yaml deploy/chart/files/
 
 image: ## Build an image without Docker: [IMAGE=usher:dev] [PUSH=1] [ARCHES="amd64 arm64"] [MAIN=.]

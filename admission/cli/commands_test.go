@@ -102,8 +102,8 @@ func TestABuiltInFlagGivesWayToTheProgramsOwn(t *testing.T) {
 
 	// The server takes those arguments, and gets as far as checking them.
 	clear(own)
-	_, _, errOut := run(t, idle(), append(container.Args, "--cert-dir=tls"), flags)
-	assert.Contains(t, errOut, "--manage keeps the certificates in a Secret")
+	_, _, errOut := run(t, idle(), append(container.Args, "--cert-lifetime=1s"), flags)
+	assert.Contains(t, errOut, "--cert-lifetime must be at least")
 	assert.Equal(t, map[string]string{"image": "agent:1", "policy": "lax", "listen": "closely"}, own)
 
 	_, out, _ = run(t, idle(), []string{"serve", "--help"}, flags)
@@ -125,7 +125,7 @@ func TestAGroupHasEntriesOfItsOwnAndInheritsTheRest(t *testing.T) {
 	judge(mux.Group("plain"))
 	judge(mux.Group("own", admission.NamespaceSelector("env=test,tier!=free"), admission.ObjectSelector("a=b"),
 		admission.MatchCondition("people", "!request.userInfo.username.startsWith('system:')"), admission.FailOpen(), admission.Timeout(time.Second)))
-	_, out, _ := run(t, mux, []string{"manifests"}, cli.NamespaceSelector("env=prod"), cli.Timeout(7*time.Second))
+	_, out, _ := run(t, mux, []string{"manifests", "--register=manifests"}, cli.NamespaceSelector("env=prod"), cli.Timeout(7*time.Second))
 
 	var entries []string
 	for _, e := range find[registration.ValidatingWebhookConfiguration](t, out, "ValidatingWebhookConfiguration").Webhooks {
@@ -134,8 +134,8 @@ func TestAGroupHasEntriesOfItsOwnAndInheritsTheRest(t *testing.T) {
 			metav1.FormatLabelSelector(e.ObjectSelector), " ", len(e.MatchConditions)))
 	}
 	assert.Equal(t, []string{
-		"/validate/handlers Fail 7 env=prod <none> 0",
-		"/validate/plain Fail 7 env=prod <none> 0",
+		"/validate/handlers Fail 7 env=prod <none> 1",
+		"/validate/plain Fail 7 env=prod <none> 1",
 		"/validate/own Ignore 1 env=prod,env in (test),tier notin (free) a=b 1",
 	}, entries)
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/usher/usher/internal/check/audit"
 	"github.com/usher/usher/internal/check/input"
+	"github.com/usher/usher/internal/check/known"
 	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/cluster/inspect"
 	"github.com/usher/usher/internal/text/spelling"
 )
 
@@ -25,16 +27,17 @@ func auditCommand(p Program) command {
 		help: fmt.Sprintf(`
 Judge what is stored: the kinds that the policy covers in the current cluster, which is
 read through kubectl, or the objects in each PATH. A Pod is judged as it is. A fault is
-reported once, on the top owner, and warn and audit rules count.
+reported once, on the top owner, and warn and audit rules count. Without --policy, a
+cluster is judged by the policy that is in force there.
 
-  %[1]s audit --policy policy.yaml -o html > audit.html
-  %[1]s audit --policy policy.yaml -o json > before.json
+  %[1]s audit -o html > audit.html
+  %[1]s audit -o json > before.json
   %[1]s audit --policy changed.yaml --baseline before.json
 
 Exit code 0: nothing was found. 1: there are findings. 2: bad input, or a kind that could
 not be read.`, p.Name),
 		define: func(flags *flag.FlagSet) runner {
-			a := &auditing{program: p, policy: p.policyFlagWith(flags, "required"), strict: strictFlag(flags), ignored: ignoreFlag(flags), access: clusterFlags(flags)}
+			a := &auditing{program: p, policy: p.policyFlagWith(flags, "required with a PATH; default: the installed policy"), install: installFlag(flags), strict: strictFlag(flags), ignored: ignoreFlag(flags), access: clusterFlags(flags)}
 			objectsFlag(flags, &a.objects)
 			flags.Func("namespace", "audit only the namespace `NAME` (default: all, and what is outside namespaces)", nonEmpty(&a.namespace))
 			flags.Func("n", "short for --namespace `NAME`", nonEmpty(&a.namespace))
@@ -53,6 +56,7 @@ const (
 type auditing struct {
 	program                     Program
 	policy                      *string
+	install                     *inspect.Install
 	strict                      *bool
 	ignored                     *[]input.Glob
 	access                      *clusterAccess
@@ -60,14 +64,20 @@ type auditing struct {
 	namespace, baseline, format string
 }
 
-func (a *auditing) run(ctx context.Context, streams Streams, paths []string) error {
+func (a *auditing) run(ctx context.Context, streams Streams, paths []string) (err error) {
 	if err := a.validate(paths); err != nil {
 		return badInput(err)
 	}
-	if err := a.program.requirePolicy(*a.policy, "audit"); err != nil {
+	var cluster *known.Cluster
+	if len(paths) == 0 {
+		cluster, err = a.access.connect(ctx, streams)
+	} else {
+		err = a.program.requirePolicy(*a.policy, "an audit of files")
+	}
+	if err != nil {
 		return err
 	}
-	loaded, err := a.program.load(*a.policy)
+	loaded, err := a.program.loadFor(ctx, *a.policy, cluster, *a.install)
 	if err != nil {
 		return err
 	}
@@ -76,7 +86,7 @@ func (a *auditing) run(ctx context.Context, streams Streams, paths []string) err
 	}
 	stdin, progress := &interruptible{ctx: ctx, source: streams.In}, report.NewProgress(streams.Err)
 	config := audit.Config{
-		Table: loaded.table, Policy: a.program.policyName(*a.policy), OwnNamespace: a.program.Namespace, Namespace: a.namespace,
+		Table: loaded.table, Policy: loaded.name, OwnNamespace: loaded.namespace, Cluster: cluster, Namespace: a.namespace,
 		Files: input.Sources(paths, stdin, *a.ignored...), Objects: input.Sources(a.objects, stdin, *a.ignored...),
 		Progress: func(objects int, kind string) {
 			progress.Update(func() string {
@@ -86,11 +96,6 @@ func (a *auditing) run(ctx context.Context, streams Streams, paths []string) err
 	}
 	if config.Baseline, err = a.readBaseline(); err != nil {
 		return badInput(fmt.Errorf("--baseline %s: %w", a.baseline, err))
-	}
-	if len(paths) == 0 {
-		if config.Cluster, err = a.access.connect(ctx, streams); err != nil {
-			return err
-		}
 	}
 	// The findings stay until the end, and the collector would otherwise let garbage double them.
 	// While there are few, the floor keeps it from running all the time.

@@ -28,7 +28,7 @@ rules:
 
 func TestATimedAuditNeedsALeaseAndAnInterval(t *testing.T) {
 	for want, args := range map[string][]string{
-		"only --certs self has":      {"manifests", "--audit=1h", "--certs=static"},
+		"static does not have":       {"manifests", "--audit=1h", "--certs=static"},
 		"a time of at least 1s":      {"manifests", "--audit=0"},
 		"such as 30m or 24h":         {"manifests", "--audit=1d"},
 		"no effect without --manage": {"serve", "--audit=1h"},

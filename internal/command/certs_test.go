@@ -38,7 +38,7 @@ func TestCertsSaysWhatItMadeAndThenKeepsIt(t *testing.T) {
 
 func TestCertsGivesAFolderAndManifestsOneCA(t *testing.T) {
 	manifests, out, other := t.TempDir(), t.TempDir(), t.TempDir()
-	runInstaller(t, 0, "manifests", "--namespace", "gate", "--out", manifests)
+	runInstaller(t, 0, "manifests", "--namespace", "gate", "--register=manifests", "--out", manifests)
 	runInstaller(t, 0, "certs", "--inject", manifests)
 	stdout, _ := runInstaller(t, 0, "certs", "--inject", manifests, "--out", out)
 	assert.Contains(t, stdout, "Kept the CA")

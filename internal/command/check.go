@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/check"
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/cluster/inspect"
 	"github.com/usher/usher/internal/text/spelling"
 )
 
@@ -28,11 +29,11 @@ Rules look up other objects in the input, in --objects and, with --cluster, in t
 
   %[1]s check --explain pod.yaml
   helm template ./chart | %[1]s check -
-  %[1]s check --policy policy.yaml --cluster manifests/
+  %[1]s check --cluster manifests/
 
 Exit code 0: everything is admitted. 1: something is denied. 2: bad input.`, p.Name),
 		define: func(flags *flag.FlagSet) runner {
-			c := &checker{program: p, policy: p.policyFlagWith(flags, "required with --cluster; default: the built-in starter policy"), config: p.submissionFlags(flags), ignored: ignoreFlag(flags), strict: strictFlag(flags)}
+			c := &checker{program: p, policy: p.policyFlagWith(flags, "default: the built-in starter policy, or with --cluster the installed one"), install: installFlag(flags), config: p.submissionFlags(flags), ignored: ignoreFlag(flags), strict: strictFlag(flags)}
 			c.others = otherObjectsFlags(flags)
 			flags.StringVar(&c.format, "o", "text", "the output `FORMAT`: text, json, sarif, junit, or yaml for the objects as admitted")
 			flags.BoolVar(&c.config.Explain, "explain", false, "show each object's journey as diffs, and why each rule did or did not apply")
@@ -49,6 +50,7 @@ const checkHeapFloor = 48 << 20
 type checker struct {
 	program   Program
 	policy    *string
+	install   *inspect.Install
 	strict    *bool
 	config    *check.Config
 	others    *otherObjects
@@ -58,14 +60,14 @@ type checker struct {
 	stdinName string
 }
 
-func (c *checker) run(ctx context.Context, streams Streams, paths []string) error {
+func (c *checker) run(ctx context.Context, streams Streams, paths []string) (err error) {
 	if err := c.validate(paths); err != nil {
 		return badInput(err)
 	}
-	if err := c.program.requirePolicy(*c.policy, "check --cluster"); c.others.cluster && err != nil {
+	if c.config.Cluster, err = c.others.connect(ctx, streams); err != nil {
 		return err
 	}
-	loaded, err := c.program.load(*c.policy)
+	loaded, err := c.program.loadFor(ctx, *c.policy, c.config.Cluster, *c.install)
 	if err != nil {
 		return err
 	}
@@ -74,11 +76,8 @@ func (c *checker) run(ctx context.Context, streams Streams, paths []string) erro
 	}
 	stdin := &interruptible{ctx: ctx, source: streams.In}
 	c.config.Table, c.config.Old = loaded.table, input.Sources(c.old, stdin, *c.ignored...)
-	c.config.Policy, c.config.Show = c.program.policyName(*c.policy), c.format == "yaml"
+	c.config.Policy, c.config.OwnNamespace, c.config.Show = loaded.name, loaded.namespace, c.format == "yaml"
 	c.config.Objects = input.Sources(c.others.paths, stdin, *c.ignored...)
-	if c.config.Cluster, err = c.others.connect(ctx, streams); err != nil {
-		return err
-	}
 	sources := input.Sources(paths, stdin, *c.ignored...)
 	input.NameStdin(sources, cmp.Or(c.stdinName, input.StdinName))
 

@@ -21,6 +21,7 @@ func commands(p Program) []command {
 		checkCommand(p),
 		testCommand(p),
 		auditCommand(p),
+		statusCommand(p),
 		certsCommand(p),
 		manifestsCommand(p),
 		schemaCommand(p),

@@ -36,8 +36,10 @@ handles. Apply them with kubectl apply -f, and remove them with kubectl delete -
 In every mode, the server may also read what the policy looks up. With --audit, it may
 list the kinds that the policy covers. It gets no other right.
 
-Use --register server if the whole folder is applied again and again, as by Argo CD
-or Flux. The server then adds each webhook entry once it can answer it.`,
+The server adds each webhook entry once it can answer it, so applying the whole folder
+fails no write. With --register manifests the entries are in the files, for you to read.
+
+For the Helm chart, --helm-values prints the policy with the rights that it needs.`,
 		define: func(flags *flag.FlagSet) runner {
 			in := manifest.Install{Program: p.Name}
 			policyPath, strict := p.policyFlag(flags), strictFlag(flags)
@@ -49,18 +51,33 @@ or Flux. The server then adds each webhook entry once it can answer it.`,
 			flags.IntVar(&in.Network.OpsPort, "ops-port", manifest.DefaultOpsPort, "the `PORT` on which the Pods serve probes and metrics")
 			flags.BoolVar(&in.Network.Host, "host-network", false, "run the Pods on their nodes' network, for an API server that cannot reach Pod addresses")
 			flags.StringVar((*string)(&in.Certs), "certs", string(manifest.Self), "the `MODE`: self, static or cert-manager")
-			flags.StringVar((*string)(&in.Register), "register", string(manifest.ByManifests), "`WHO` adds the policy's webhook entries: manifests or server")
+			flags.StringVar((*string)(&in.Register), "register", "", "`WHO` adds the policy's webhook entries: server or manifests (default: as in the --out folder, or else server; manifests with --certs static)")
 			auditFlag(flags, &in.Audit.Interval, "audit the cluster after each `INTERVAL`, such as 1h, into a gauge and the log; this adds rights to list")
 			out := flags.String("out", "", "write numbered files into `DIR`, replacing those of an earlier run (default: standard output)")
+			helm := flags.Bool("helm-values", false, "print values for the Helm chart, in place of manifests")
 			return func(_ context.Context, streams Streams, _ []string) error {
 				if in.Name != p.Name && !isGiven(flags, "namespace") {
 					// In a shared namespace, removing either install would remove both.
 					in.Namespace = in.Name + "-system"
 				}
 				p.Flags.passTo(&in, flags, streams.Err)
-				files, err := p.manifests(streams.Err, in, *policyPath, *strict)
+				if in.Register == "" {
+					in.Register = manifest.DefaultRegistrar(in.Certs, *out)
+				}
+				l, err := p.load(*policyPath)
 				if err != nil {
 					return err
+				}
+				in.Audit.Kinds = audit.ServerKinds(l.table)
+				files, err := manifest.Files(in, l.table.Webhooks(), l.policyFiles())
+				if err != nil {
+					return badInput(err)
+				}
+				if err := l.heedWarnings(streams.Err, *strict); err != nil {
+					return err
+				}
+				if p.noteDoubts(streams.Err, in, l); *helm {
+					return printHelmValues(streams.Out, in, l, flags)
 				}
 				if *out != "" {
 					return p.writeManifests(streams.Err, in, files, *out)
@@ -77,27 +94,41 @@ func isGiven(flags *flag.FlagSet, name string) (given bool) {
 	return given
 }
 
-func (p Program) manifests(notes io.Writer, in manifest.Install, policyPath string, strict bool) ([]manifest.File, error) {
-	l, err := p.load(policyPath)
-	if err != nil {
-		return nil, err
+func (l *loaded) policyFiles() (files []manifest.File) {
+	for _, file := range l.files {
+		files = append(files, manifest.File(file))
 	}
-	var policy []manifest.File
+	return files
+}
+
+// printHelmValues leaves to the chart what no flag was given for.
+func printHelmValues(w io.Writer, in manifest.Install, l *loaded, flags *flag.FlagSet) error {
+	for _, name := range []string{"certs", "register", "namespace", "out"} {
+		if isGiven(flags, name) {
+			return badInput(fmt.Errorf("--%s is not among the chart's values, so it cannot go with --helm-values", name))
+		}
+	}
+	if !isGiven(flags, "image") {
+		in.Image = ""
+	}
+	if !isGiven(flags, "port") {
+		in.Network.Port = 0
+	}
+	if !isGiven(flags, "ops-port") {
+		in.Network.OpsPort = 0
+	}
+	values, err := manifest.HelmValues(in, l.table.Webhooks(), l.policyFiles())
+	if err == nil {
+		_, err = w.Write(values)
+	}
+	return err
+}
+
+// noteDoubts tells of what the user must check or do by hand.
+func (p Program) noteDoubts(notes io.Writer, in manifest.Install, l *loaded) {
 	size := 0
 	for _, file := range l.files {
-		policy = append(policy, manifest.File(file))
 		size += len(file.Data)
-	}
-	if in.Audit.Interval != 0 {
-		in.Audit.Kinds = audit.ServerKinds(l.table)
-	}
-	files, err := manifest.Files(in, l.table.Webhooks(), policy)
-	if err != nil {
-		return nil, badInput(err)
-	}
-
-	if err := l.heedWarnings(notes, strict); err != nil {
-		return nil, err
 	}
 	if withheld := audit.Withheld(l.table); in.Audit.Interval != 0 && len(withheld) > 0 {
 		fmt.Fprintf(notes, "note: the timed audit reads no Secrets and expands no wildcards; for %s, run %s audit\n", report.Some(withheld), p.Name)
@@ -127,7 +158,6 @@ func (p Program) manifests(notes io.Writer, in manifest.Install, policyPath stri
 		}
 		fmt.Fprintln(notes, "note:", in.ConversionAdvice(kind.Definition()))
 	}
-	return files, nil
 }
 
 func (p Program) writeManifests(notes io.Writer, in manifest.Install, files []manifest.File, dir string) error {
@@ -146,6 +176,10 @@ func (p Program) writeManifests(notes io.Writer, in manifest.Install, files []ma
 		fmt.Fprintf(notes, "Removed %s, which this install does not need. If it was applied, delete its objects too.\n", name)
 	}
 	fmt.Fprintf(notes, "Wrote %d files to %s.\n", len(files), dispatch.Printable(dir))
+
+	if in.Register == manifest.ByManifests && in.Certs != manifest.Static {
+		fmt.Fprintln(notes, "They hold the webhook entries, so an apply that adds one can fail writes. With --register server it cannot.")
+	}
 
 	switch {
 	case secret != "":

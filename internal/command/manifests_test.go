@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func manifestsIn(t *testing.T, dir string) map[string]string {
 
 func TestDeployIsWhatManifestsWrites(t *testing.T) {
 	dir := t.TempDir()
-	runInstaller(t, 0, "manifests", "--out", dir)
+	runInstaller(t, 0, "manifests", "--register=manifests", "--out", dir)
 
 	committed := manifestsIn(t, "../../deploy")
 	delete(committed, "05-usher-tls-secret.yaml")
@@ -53,7 +54,7 @@ func TestDeployIsWhatManifestsWrites(t *testing.T) {
 }
 
 func TestManifestsKeepsNotesOutOfTheYAML(t *testing.T) {
-	stdout, stderr := runInstaller(t, 0, "manifests", "--image", "registry.example.com/usher:1", "--namespace", "gate")
+	stdout, stderr := runInstaller(t, 0, "manifests", "--image", "registry.example.com/usher:1", "--namespace", "gate", "--register=manifests")
 
 	assert.Contains(t, stdout, "image: registry.example.com/usher:1\n")
 	assert.Contains(t, stdout, "values: [gate, kube-system, kube-node-lease]")
@@ -128,4 +129,60 @@ func TestManifestsWritesNothingOnBadInput(t *testing.T) {
 		runInstaller(t, 2, "manifests", flag, "--out", dir)
 		assert.NoDirExists(t, dir)
 	}
+}
+
+func TestTheServerRegistersUnlessAFolderOrStaticCertificatesSayOtherwise(t *testing.T) {
+	byServer := func(text string) bool { return strings.Contains(text, "usher.internal/register: server") }
+	for certs, want := range map[string]bool{"self": true, "cert-manager": true, "static": false} {
+		stdout, _ := runInstaller(t, 0, "manifests", "--certs", certs)
+		assert.Equal(t, want, byServer(stdout), certs)
+	}
+	dir := t.TempDir()
+	for _, step := range []struct {
+		flag string
+		want bool
+	}{{"--certs=self", true}, {"--certs=self", true}, {"--register=manifests", false}, {"--certs=self", false}, {"--register=server", true}, {"--certs=static", false}} {
+		runInstaller(t, 0, "manifests", "--out", dir, step.flag)
+		assert.Equal(t, step.want, byServer(manifestsIn(t, dir)["50-deployment.yaml"]), step.flag)
+	}
+}
+
+func TestHelmValuesHaveThePolicyItsRightsAndTheFlagsThatWereGiven(t *testing.T) {
+	const text = `apiVersion: usher.internal/v1
+kind: Policy
+plurals: {Mouse: mice}
+workloads: {argoproj.io/v1alpha1/Rollout: spec.template}
+rules:
+  - {name: label, match: {kinds: [Pod]}, set: [{path: metadata.labels.team, value: "${{ $namespace.metadata.name }}"}]}
+  - name: traps
+    match: {kinds: [example.com/v1/Mouse]}
+    lookup: {settings: {kind: ConfigMap, namespace: platform, name: "no"}}
+    require: [{path: $lookup.settings, present: true}]
+`
+	path := filepath.Join(t.TempDir(), "policy.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600))
+	stdout, _ := runInstaller(t, 0, "manifests", "--helm-values", "--policy", path, "--audit=90m", "--image=registry.example.com:5000/usher:1.0", "--port=10250")
+	assert.YAMLEq(t, fmt.Sprintf(`
+image: {repository: "registry.example.com:5000/usher", tag: "1.0"}
+port: 10250
+reads: [{kind: Namespace}, {kind: argoproj.io/Rollout(rollouts)}, {kind: ConfigMap, namespace: platform, name: "no"}]
+audit: {interval: 1h30m0s, kinds: [LimitRange, Pod, ReplicationController, apps/DaemonSet, apps/Deployment, apps/ReplicaSet, apps/StatefulSet,
+  argoproj.io/Rollout(rollouts), batch/CronJob, batch/Job, example.com/Mouse(mice)]}
+policies: {policy.yaml: %q}`, text), stdout)
+
+	_, stderr := runInstaller(t, 2, "manifests", "--helm-values", "--certs=static")
+	assert.Contains(t, stderr, "--certs is not among the chart's values")
+}
+
+func TestAnExportedConfigMapIsAPolicy(t *testing.T) {
+	dir := t.TempDir()
+	runInstaller(t, 0, "manifests", "--out", dir)
+	starter, _ := runInstaller(t, 0, "manifests")
+	again, _ := runInstaller(t, 0, "manifests", "--policy", filepath.Join(dir, "20-policy.yaml"))
+	assert.Equal(t, starter, again)
+
+	two := filepath.Join(dir, "two.yaml")
+	require.NoError(t, os.WriteFile(two, []byte(strings.Repeat("---\n"+manifestsIn(t, dir)["20-policy.yaml"], 2)), 0o600))
+	_, stderr := runInstaller(t, 2, "manifests", "--policy", two)
+	assert.Contains(t, stderr, "has more than the ConfigMap")
 }

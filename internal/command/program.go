@@ -29,6 +29,8 @@ type loaded struct {
 	files    []policy.File
 	table    *dispatch.Table
 	warnings []string
+	// name is what a report calls it, and namespace is the install's own.
+	name, namespace string
 }
 
 func (p Program) policyFlag(flags *flag.FlagSet) *string {
@@ -81,6 +83,7 @@ func (p Program) load(path string) (*loaded, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
+	l.name, l.namespace = p.policyName(path), p.Namespace
 	return l, nil
 }
 

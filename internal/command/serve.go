@@ -10,11 +10,14 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"sync"
 
+	"github.com/usher/usher/internal/check/audit"
 	"github.com/usher/usher/internal/cluster/cache"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/manage"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/install/certset"
 	"github.com/usher/usher/internal/install/manifest"
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/serve/endpoint"
@@ -39,7 +42,7 @@ A policy that looks up other objects can be served only in a Pod.`,
 				if err := given.check(flags); err != nil {
 					return badInput(err)
 				}
-				s := serving{Program: p, flags: given, log: given.logger(streams.Err), metrics: &metrics.Registry{}}
+				s := &serving{Program: p, flags: given, log: given.logger(streams.Err), metrics: &metrics.Registry{}}
 				return s.run(ctx, streams.Out)
 			}
 		},
@@ -49,13 +52,18 @@ A policy that looks up other objects can be served only in a Pod.`,
 // serving is one run of the serve command.
 type serving struct {
 	Program
-	flags   *serveFlags
-	log     *slog.Logger
-	metrics *metrics.Registry
-	cache   *cache.Cache
+	flags        *serveFlags
+	log          *slog.Logger
+	metrics      *metrics.Registry
+	cache        *cache.Cache
+	policy       *server.Policy
+	certificates certificateSource
+	// manager is set with --manage, and audits with --audit.
+	manager *manage.Manager
+	audits  *audit.Timer
 }
 
-func (s serving) run(ctx context.Context, out io.Writer) error {
+func (s *serving) run(ctx context.Context, out io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if s.Life.UseLogger != nil {
@@ -68,34 +76,41 @@ func (s serving) run(ctx context.Context, out io.Writer) error {
 	var stopCache func()
 	s.cache, stopCache = s.newCache(ctx)
 	defer stopCache()
-	served, reloads, err := s.loadPolicy(ctx)
+	reloads, err := s.loadPolicy(ctx)
 	if err != nil {
 		return err
 	}
-	source, err := s.certificateSource(served)
-	if err != nil {
+	var api *kubeapi.Client
+	if s.flags.manage {
+		if api, err = s.connect(); err != nil {
+			return badInput(fmt.Errorf("--manage works only in a cluster: %w", err))
+		}
+	}
+	if s.certificates, err = s.certificateSource(); err != nil {
 		return err
 	}
-	defer source.remove()
-	if err := s.startAudits(ctx, source.manager, served.Table); err != nil {
+	defer s.certificates.remove()
+	if api != nil {
+		if err := s.manage(api); err != nil {
+			return err
+		}
+	}
+	if err := s.startAudits(ctx); err != nil {
 		return err
 	}
+	s.addFaultMetric()
 
-	ready := s.ready
-	if manager := source.manager; manager != nil {
-		ready = func(ctx context.Context) error { return cmp.Or(manager.Ready(), s.ready(ctx)) }
-	}
 	srv, err := server.Listen(server.Config{
 		Listen: s.flags.listen, OpsListen: s.flags.opsListen, ShutdownDelay: s.flags.shutdownDelay,
-		Reviews: s.handler(served, source.manager), Certificate: source.current, ClientCAs: clientCAs,
+		Reviews: s.handler(), Certificate: s.certificates.current, ClientCAs: clientCAs,
 		Metrics: s.metrics, Log: s.log,
-		Ready: ready, Ops: s.Life.paths(s.cache), MoreMetrics: s.Life.Metrics,
+		Ready: s.ready, Ops: s.Life.paths(s.cache), MoreMetrics: s.Life.Metrics,
 	})
 	if err != nil {
 		return err
 	}
-	if source.caFile != "" && clientCAs == nil {
-		line, err := server.CurlLine(served.Table(), srv.Addr(), source.current().Leaf, source.caFile)
+	if source := s.certificates; source.caFile != "" && clientCAs == nil && s.manager == nil {
+		line, err := server.CurlLine(s.policy.Table(), srv.Addr(), source.current().Leaf, source.caFile)
 		if err != nil {
 			return err
 		}
@@ -104,52 +119,68 @@ func (s serving) run(ctx context.Context, out io.Writer) error {
 		}
 	}
 
-	if manager := source.manager; manager != nil {
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { s.certificates.maintain(ctx) })
+	if s.manager != nil {
+		upkeep.Go(func() { s.manager.Run(ctx) })
 		s.Life.Work = append(slices.Clip(s.Life.Work), func(ctx context.Context) error {
-			if err := manager.FollowPolicy(ctx, reloads); err != nil {
+			if err := s.manager.FollowPolicy(ctx, reloads); err != nil {
 				return badInput(err)
 			}
 			return nil
 		})
 	} else if reloads != nil {
-		go reloads.Run(ctx, served.Reload)
+		go reloads.Run(ctx, func() (bool, error) { return s.policy.Reload(nil) })
 	}
-	maintained := make(chan struct{})
-	go func() {
-		defer close(maintained)
-		source.maintain(ctx)
-	}()
 	err = s.Life.runBeside(ctx, s.cache, srv.Run)
 	cancel()
-	<-maintained
+	upkeep.Wait()
 	return err
 }
 
-func (s serving) handler(served *server.Policy, manager *manage.Manager) http.Handler {
-	config := endpoint.Config{Table: served.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Log: s.log, Observe: server.CountReviews(s.metrics)}
-	if manager != nil {
-		config.Revision = manager.Revision
+func (s *serving) manage(api *kubeapi.Client) error {
+	if s.flags.certDir != "" && s.certificates.caFile == "" {
+		return badInput(fmt.Errorf("with --manage, %s must also hold %s", s.flags.certDir, certset.CACert))
+	}
+	hostname, _ := os.Hostname()
+	s.manager = manage.New(manage.Config{
+		API: api, Name: s.flags.name, Replica: cmp.Or(os.Getenv("POD_NAME"), fmt.Sprint(hostname, "-", os.Getpid())),
+		SharedNamespace: s.flags.sharedNamespace, Lifetimes: s.flags.lifetimes, CAFile: s.certificates.caFile,
+		Handlers: s.Handlers, Policy: s.policy, CheckRights: s.cache.CheckRights,
+		Report: s.report, Ready: func() bool { return s.certificates.current() != nil && s.canJudge() == nil },
+		Log: s.log, Metrics: s.metrics,
+	})
+	return nil
+}
+
+func (s *serving) handler() http.Handler {
+	config := endpoint.Config{Table: s.policy.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Log: s.log, Observe: server.CountReviews(s.metrics)}
+	watchdog := server.Watchdog{Report: s.report}
+	if s.manager != nil {
+		config.Revision, watchdog = s.manager.Revision, server.Watchdog{TakeOver: s.manager.TakeOverEntries}
 	}
 	if s.Life.Configure != nil {
 		config = s.Life.Configure(config)
 	}
 	reviews := endpoint.New(config)
-	if manager == nil {
-		return reviews
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == manifest.WatchdogPath {
-			manager.ServeWatchdog(w, r)
+			watchdog.ServeHTTP(w, r)
 		} else {
 			reviews.ServeHTTP(w, r)
 		}
 	})
 }
 
-// loadPolicy also returns what reports on reloads, unless there can be none.
-func (s serving) loadPolicy(ctx context.Context) (*server.Policy, *server.Watcher, error) {
-	path := *s.flags.policy
-	served := server.NewPolicy(path, server.Loader{
+// loadPolicy returns what reports on reloads, unless there can be none. It leaves the loading to a manager,
+// which knows what is in force.
+func (s *serving) loadPolicy(ctx context.Context) (reloads *server.Watcher, err error) {
+	path, reloadable := *s.flags.policy, ""
+	// A built-in policy has no file, and a pipe cannot be read twice.
+	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+		reloadable = path
+	}
+	s.policy = server.NewPolicy(reloadable, server.Loader{
 		Read: func() ([]policy.File, error) { return s.read(path) },
 		Compile: func(files []policy.File) (*dispatch.Table, error) {
 			next, err := s.compile(files)
@@ -164,14 +195,14 @@ func (s serving) loadPolicy(ctx context.Context) (*server.Policy, *server.Watche
 		Start:   func(first *dispatch.Table) (func(), error) { return s.cache.Start(first.Needs()) },
 		Prepare: func(next *dispatch.Table) (func(), error) { return s.cache.Prepare(ctx, next.Needs()) },
 	})
-	// A built-in policy has no file, and a pipe cannot be read twice.
-	var reloads *server.Watcher
-	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+	if reloadable != "" || s.flags.manage {
 		reloads = server.NewWatcher("policy", s.log, s.metrics)
 	}
-	// In a cluster, the last good policy may stand in for a broken one.
-	if err := served.Load(); err != nil && (!s.flags.manage || reloads == nil) {
-		return nil, nil, badInput(err)
+	if s.flags.manage {
+		return reloads, nil
 	}
-	return served, reloads, nil
+	if err := s.policy.Load(nil); err != nil {
+		return nil, badInput(err)
+	}
+	return reloads, nil
 }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/usher/usher/internal/check/audit"
 	"github.com/usher/usher/internal/check/known"
-	"github.com/usher/usher/internal/cluster/manage"
-	"github.com/usher/usher/internal/engine/dispatch"
 )
 
 // auditFlag is --audit, for serve and manifests.
@@ -23,7 +21,7 @@ func auditFlag(flags *flag.FlagSet, interval *time.Duration, usage string) {
 }
 
 // startAudits runs the timed audit, if there is one, until ctx ends.
-func (s serving) startAudits(ctx context.Context, manager *manage.Manager, table func() *dispatch.Table) error {
+func (s *serving) startAudits(ctx context.Context) error {
 	if s.flags.audit == 0 {
 		return nil
 	}
@@ -31,12 +29,12 @@ func (s serving) startAudits(ctx context.Context, manager *manage.Manager, table
 	if err != nil {
 		return badInput(err)
 	}
-	timer := &audit.Timer{
-		Interval: s.flags.audit, Table: table, Log: s.log,
+	s.audits = &audit.Timer{
+		Interval: s.flags.audit, Table: s.policy.Table, Log: s.log,
 		Config: audit.Config{OwnNamespace: api.Namespace, Cluster: &known.Cluster{API: api}, Lookups: s.cache},
-		OnDuty: func() bool { return manager.Leading() && table() != nil && s.cache.Ready() == nil },
+		OnDuty: func() bool { return s.manager.Leading() && s.policy.Table() != nil && s.cache.Ready() == nil },
 	}
-	timer.Register(s.metrics)
-	go timer.Run(ctx)
+	s.audits.Register(s.metrics)
+	go s.audits.Run(ctx)
 	return nil
 }

@@ -9,17 +9,16 @@ import (
 
 	"github.com/usher/usher/internal/cluster/cache"
 	"github.com/usher/usher/internal/cluster/kubeapi"
-	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/quantity"
 )
 
 // connect fails outside a Pod that has its ServiceAccount's token.
-func (s serving) connect() (*kubeapi.Client, error) {
+func (s *serving) connect() (*kubeapi.Client, error) {
 	return kubeapi.InPod(s.flags.serviceAccountDir, s.Name)
 }
 
 // newCache outlives ctx, since reviews go on while the server drains.
-func (s serving) newCache(ctx context.Context) (others *cache.Cache, stop func()) {
+func (s *serving) newCache(ctx context.Context) (others *cache.Cache, stop func()) {
 	ctx, stop = context.WithCancel(context.WithoutCancel(ctx))
 	return cache.New(ctx, cache.Config{
 		Limit: int64(s.flags.cacheLimit), Log: s.log, Metrics: s.metrics,
@@ -31,17 +30,6 @@ func (s serving) newCache(ctx context.Context) (others *cache.Cache, stop func()
 			return api, nil
 		},
 	}), stop
-}
-
-// ready does not wait for the cache if there are conversions. The API server may need
-// one of them in order to answer the cache's own list.
-func (s serving) ready(ctx context.Context) error {
-	if len(dispatch.Conversions(s.Handlers)) == 0 {
-		if err := s.cache.Ready(); err != nil {
-			return err
-		}
-	}
-	return s.Life.ready(ctx, s.cache)
 }
 
 // byteSize is a flag that is written as a Kubernetes quantity.

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/usher/usher/internal/cluster/manage"
 	"github.com/usher/usher/internal/install/certset"
 	"github.com/usher/usher/internal/serve/server"
 	"github.com/usher/usher/tlsutil"
@@ -20,8 +18,6 @@ type certificateSource struct {
 	current func() *tls.Certificate
 	// maintain keeps the certificate up to date until ctx ends.
 	maintain func(ctx context.Context)
-	// manager is set with --manage.
-	manager *manage.Manager
 	// caFile, if set, verifies the certificate. A temporary one goes with the server.
 	caFile    string
 	temporary bool
@@ -33,32 +29,17 @@ func (c certificateSource) remove() {
 	}
 }
 
-func (s serving) certificateSource(served *server.Policy) (certificateSource, error) {
+func (s *serving) certificateSource() (certificateSource, error) {
 	switch {
-	case s.flags.manage:
-		return s.certificateFromCluster(served)
 	case s.flags.certDir != "":
 		return s.certificateFromFolder(s.flags.certDir)
+	case s.flags.manage:
+		return certificateSource{current: func() *tls.Certificate { return s.manager.Certificate() }, maintain: func(context.Context) {}}, nil
 	}
 	return s.certificateInMemory()
 }
 
-func (s serving) certificateFromCluster(served *server.Policy) (certificateSource, error) {
-	api, err := s.connect()
-	if err != nil {
-		return certificateSource{}, badInput(fmt.Errorf("--manage works only in a cluster: %w", err))
-	}
-	hostname, _ := os.Hostname()
-	manager := manage.New(manage.Config{
-		API: api, Name: s.flags.name, Replica: cmp.Or(os.Getenv("POD_NAME"), fmt.Sprint(hostname, "-", os.Getpid())),
-		SharedNamespace: s.flags.sharedNamespace,
-		Lifetimes:       s.flags.lifetimes, Handlers: s.Handlers, Policy: served,
-		Log: s.log, Metrics: s.metrics,
-	})
-	return certificateSource{current: manager.Certificate, maintain: manager.Run, manager: manager}, nil
-}
-
-func (s serving) certificateFromFolder(dir string) (certificateSource, error) {
+func (s *serving) certificateFromFolder(dir string) (certificateSource, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return certificateSource{}, err
@@ -92,7 +73,7 @@ func (s serving) certificateFromFolder(dir string) (certificateSource, error) {
 }
 
 // certificateInMemory writes out no key, only the CA's certificate, for curl.
-func (s serving) certificateInMemory() (certificateSource, error) {
+func (s *serving) certificateInMemory() (certificateSource, error) {
 	set, err := certset.Set{}.Renew(s.Name, certset.LocalHosts(), time.Now())
 	if err != nil {
 		return certificateSource{}, err

@@ -49,7 +49,7 @@ func defineServeFlags(p Program, flags *flag.FlagSet) *serveFlags {
 	flags.StringVar(&f.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	flags.Var(&f.cacheLimit, "cache-limit", "hold at most this `SIZE` of other objects for look-ups")
 	flags.StringVar(&f.name, "name", p.Name, "with --manage, the `NAME` of the install's objects, as given to manifests")
-	flags.BoolVar(&f.manage, "manage", false, "in a Pod, keep the certificates and the webhook configurations up to date")
+	flags.BoolVar(&f.manage, "manage", false, "in a Pod, keep the webhook configurations up to date, and the certificates unless --cert-dir has them")
 	flags.BoolVar(&f.sharedNamespace, "shared-namespace", false, "with --manage, the namespace outlives the install, so the ClusterRole owns what the server makes")
 	flags.StringVar(&f.serviceAccountDir, "service-account-dir", kubeapi.ServiceAccountDir, "for --manage and look-ups, read token, ca.crt and namespace from `DIR`")
 	flags.DurationVar(&f.lifetimes.Serving, "cert-lifetime", 90*day, "with --manage, a new serving certificate lasts this `DURATION`")
@@ -72,8 +72,6 @@ func (f *serveFlags) check(flags *flag.FlagSet) (err error) {
 		}
 	})
 	switch {
-	case f.manage && f.certDir != "":
-		return errors.New("--manage keeps the certificates in a Secret, so it cannot be used with --cert-dir")
 	case f.logFormat != "text" && f.logFormat != "json":
 		return fmt.Errorf("--log-format is %q; use text or json", f.logFormat)
 	case f.shutdownDelay < 0:

@@ -160,7 +160,6 @@ func TestServeNamesBadInput(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(halfFilled, "tls.crt"), []byte("junk"), 0o600))
 	for want, args := range map[string][]string{
 		"works only in a cluster":          {"--manage"},
-		"cannot be used with --cert-dir":   {"--manage", "--cert-dir=x"},
 		"no effect without --manage":       {"--cert-lifetime=1h"},
 		"--cert-lifetime must be at least": {"--manage", "--cert-lifetime=1s"},
 		"--ca-lifetime must be at least":   {"--manage", "--ca-lifetime=1h"},

@@ -26,7 +26,8 @@ type Options struct {
 	Policy string
 	// Certs is self, static or cert-manager.
 	Certs string
-	// ManifestArgs are more flags for `manifests`.
+	// ManifestArgs are more flags for `manifests`. Unless they say otherwise, the manifests hold the entries,
+	// so that the API server calls a replica as soon as it is ready. An empty --register= gives the command's default.
 	ManifestArgs []string
 	// ServeArgs follow the container's own arguments.
 	ServeArgs []string
@@ -90,7 +91,7 @@ func (c *Cluster) newInstall(t testing.TB, options Options) *Install {
 // WriteManifests writes the manifests for a policy, or for the binary's own if the path is empty.
 func (in *Install) WriteManifests(t testing.TB, policy string) {
 	t.Helper()
-	args := []string{"manifests", "--out", in.Dir, "--certs", cmp.Or(in.options.Certs, "self")}
+	args := []string{"manifests", "--out", in.Dir, "--certs", cmp.Or(in.options.Certs, "self"), "--register=manifests"}
 	if policy != "" {
 		args = append(args, "--policy", policy)
 	}

@@ -182,18 +182,24 @@ func (c *compiler) policyFor(syntax *tree.Policy) *loaded {
 		c.byName[name], c.set.Webhooks = policy, append(c.set.Webhooks, policy.webhook)
 	case syntax.Name != "" || policy.first.Name != "":
 		c.report.Fail(syntax.NameAt, "the policy at %s is also named %s: rename one", policy.first.At, name)
-	case !reflect.DeepEqual(policy.first.Settings, syntax.Settings):
-		c.report.Fail(syntax.At, "policies with no name share one webhook entry, but the one at %s has another %s: give this one a name", policy.first.At, differingKeys(policy.first.Settings, syntax.Settings))
+	default:
+		if keys := differingKeys(policy.first.Settings, syntax.Settings); keys != "" {
+			c.report.Fail(syntax.At, "policies with no name share one webhook entry, but the one at %s has another %s: give this one a name", policy.first.At, keys)
+		}
+		policy.webhook.FailurePolicy = cmp.Or(policy.webhook.FailurePolicy, syntax.FailurePolicy)
 	}
 	return policy
 }
 
-// differingKeys names the keys among which two policies differ.
+// differingKeys names the keys among which two policies differ, if they do. One that names no failure policy agrees with Fail.
 func differingKeys(a, b tree.Settings) string {
-	if a.LimitRanges != b.LimitRanges {
+	a.FailurePolicy, b.FailurePolicy = cmp.Or(a.FailurePolicy, admissionregistrationv1.Fail), cmp.Or(b.FailurePolicy, admissionregistrationv1.Fail)
+	switch {
+	case reflect.DeepEqual(a, b):
+		return ""
+	case a.LimitRanges != b.LimitRanges:
 		return "limitRanges"
-	}
-	if a.FailOpen == b.FailOpen && a.TimeoutSeconds == b.TimeoutSeconds && reflect.DeepEqual(a.NamespaceSelector, b.NamespaceSelector) {
+	case a.FailurePolicy == b.FailurePolicy && a.TimeoutSeconds == b.TimeoutSeconds && reflect.DeepEqual(a.NamespaceSelector, b.NamespaceSelector):
 		return "objectSelector, matchConditions or includeNamespaces"
 	}
 	return "namespaceSelector, failurePolicy or timeoutSeconds"
@@ -203,9 +209,6 @@ func webhookOf(name string, settings tree.Settings) *dispatch.Webhook {
 	w := dispatch.NewWebhook(name)
 	w.NamespaceSelector, w.TimeoutSeconds = settings.NamespaceSelector, settings.TimeoutSeconds
 	w.ObjectSelector, w.MatchConditions, w.IncludeNamespaces = settings.ObjectSelector, settings.MatchConditions, settings.IncludeNamespaces
-	w.LimitRanges = settings.LimitRanges
-	if settings.FailOpen {
-		w.FailurePolicy = admissionregistrationv1.Ignore
-	}
+	w.LimitRanges, w.FailurePolicy = settings.LimitRanges, settings.FailurePolicy
 	return w
 }

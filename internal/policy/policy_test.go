@@ -1,7 +1,10 @@
 package policy_test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +17,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy"
@@ -161,7 +165,7 @@ func TestSettingsAndRulesReachTheWebhooks(t *testing.T) {
 	require.Len(t, set.Webhooks, 2)
 	first, lax := set.Webhooks[0], set.Webhooks[1]
 	assert.Equal(t, "default", first.Name)
-	assert.EqualValues(t, "Fail", first.FailurePolicy)
+	assert.False(t, first.Entries(dispatch.Validate)[0].FailsOpen)
 	assert.Empty(t, first.Rules(dispatch.Mutate))
 	assert.Equal(t, []string{"pods/resize"}, first.Rules(dispatch.Validate)[0].Resources)
 	assert.EqualValues(t, "Ignore", lax.FailurePolicy)
@@ -184,7 +188,9 @@ func answersTo(t testing.TB, set *policy.Set, body []byte) (replies string, err 
 	for _, phase := range []dispatch.Phase{dispatch.Mutate, dispatch.Validate} {
 		req, err := review.Decode(string(body))
 		require.NoError(t, err)
-		result, err := apiserver.Model{Table: table}.Review(t.Context(), phase, "", req, dispatch.Options{Trace: true})
+		memory := &lookup.Memory{Room: func(_ context.Context, bytes int) bool { return assert.LessOrEqual(t, bytes, lookup.MostMemory) }}
+		result, err := apiserver.Model{Table: table}.Review(t.Context(), phase, "", req, dispatch.Options{Trace: true, Cluster: crowdedCluster{}, Memory: memory})
+		assert.GreaterOrEqual(t, memory.Used, 0, "nothing is given back twice")
 		if err != nil {
 			return "", err
 		}
@@ -250,8 +256,22 @@ func crowdedReview() []byte {
 	return review.Spec{Target: target.Of("v1", "Pod"), Operation: target.Create, Namespace: "shop", Object: []byte(pod)}.Encode()
 }
 
+// crowdedCluster has, of every kind and under every name, an object that is costly to read and to copy.
+type crowdedCluster struct{}
+
+func (crowdedCluster) Get(_ context.Context, _ target.Target, namespace, _ string) (string, error) {
+	return fmt.Sprintf(`{"metadata":{"namespace":%q,"name":"other","labels":{"a":"b"}},"data":{"long":%q},"spec":{"rules":[{"host":"a:1"}%s]}}`,
+		namespace, strings.Repeat("x", 160_000), strings.Repeat(",{}", 2000)), nil
+}
+
+func (c crowdedCluster) List(ctx context.Context, query lookup.Query) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		_ = yield(c.Get(ctx, query.Kind, cmp.Or(query.Namespace, "shop"), "")) && yield(c.Get(ctx, query.Kind, cmp.Or(query.Namespace, "bank"), ""))
+	}
+}
+
 // FuzzCompile wants every policy to load or be refused, and one that loads to run without a panic,
-// and to give no reply that is a product of two things that the requester chose.
+// and to give no reply that is a product of two things that the requester, or the author of another object, chose.
 func FuzzCompile(f *testing.F) {
 	const largestReplies = 5 << 20 // the 3 MiB that rules may write, in base64, and room for paths and findings
 	const long = `"${{ $pod.metadata.annotations.long }}"`
@@ -260,6 +280,9 @@ func FuzzCompile(f *testing.F) {
 		`set: [{path: $container.workingDir, value: ` + long + `}]`,
 		`append: [{path: $container.args, value: ` + long + `}]`,
 		`require: [{path: $container.name, equals: ` + long + `}]`,
+		`lookup: {one: {kind: ConfigMap, name: "${{ $container.name }}"}}, set: [{path: $container.workingDir, value: "${{ $lookup.one.data.long }}"}]`,
+		`lookup: {one: {kind: ConfigMap, name: "${{ $container.name }}"}}, require: [{path: $container.name, equals: "${{ $lookup.one.data.long }}"}]`,
+		`lookup: {all: {kind: Ingress, namespace: "*", where: [{path: "spec.rules[*].host", equals: "${{ $container.image }}"}]}}, require: [{path: "$lookup.all[*].spec.rules[*].host", present: true}]`,
 	} {
 		for _, action := range []string{"enforce", "warn"} {
 			text := header + "rules: [{name: r, action: " + action + ", " + verb + "}]"
@@ -303,4 +326,13 @@ func FuzzCompile(f *testing.F) {
 		}
 		assert.Less(t, len(replies), largestReplies)
 	})
+}
+
+func TestDocumentsWithNoNameFailClosedIfOneSaysSo(t *testing.T) {
+	const rule = "rules: [{name: %s, action: warn, match: {kinds: [Service]}, deny: no}]\n"
+	for setting, wantOpen := range map[string]bool{"": true, "failurePolicy: Fail\n": false} {
+		set, err := compile(header + fmt.Sprintf(rule, "a") + "---\n" + header + setting + fmt.Sprintf(rule, "b"))
+		require.NoError(t, err)
+		assert.Equal(t, wantOpen, set.Webhooks[0].Entries(dispatch.Validate)[0].FailsOpen)
+	}
 }

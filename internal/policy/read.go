@@ -30,7 +30,7 @@ type File struct {
 // Starter returns the policy that serves when none is given.
 func Starter() []File { return []File{{"starter.yaml", []byte(starter)}} }
 
-// Read reads a file, or a folder's .yaml, .yml and .json files in name order.
+// Read reads a file, an exported ConfigMap, or a folder's .yaml, .yml and .json files in name order.
 // Hidden files, subfolders and the files of packaging tools are left out.
 func Read(path string) ([]File, error) {
 	info, err := os.Stat(path)
@@ -39,7 +39,10 @@ func Read(path string) ([]File, error) {
 	}
 	if !info.IsDir() {
 		data, err := readFile(path)
-		return []File{{path, data}}, err
+		if err != nil {
+			return nil, err
+		}
+		return unpack(File{path, data})
 	}
 	// A kubelet updates a ConfigMap by swapping this link. Following it once
 	// gives all files from the same version.

@@ -1,5 +1,6 @@
 {{- $name := include "usher.name" . -}}
 {{- $reads := include "usher.reads" . | fromYaml -}}
+{{- $reasons := list "policynotloaded" "missingright" "entriesrefused" "cachefull" "cachefailing" "unreachable" "cannotmanage" -}}
 # Every right names its one object. That holds for create too, because the
 # server creates by server-side apply, and for list and watch, which select by name.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -11,11 +12,16 @@ rules:
     resources: [secrets]
     resourceNames: [{{ $name }}-tls]
     verbs: [get, list, watch, create, patch]
-  # The policy, which the server need not wait for the kubelet to deliver.
+  # The policy, which the server need not wait for the kubelet to deliver. An annotation says which is in force.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ $name }}-policy]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
+  # One Event for each kind of fault.
+  - apiGroups: [""]
+    resources: [events]
+    resourceNames: [{{ range $i, $reason := $reasons }}{{ if $i }}, {{ end }}{{ $name }}.{{ $reason }}{{ end }}]
+    verbs: [create, patch]
   # The last good policy, and how far a change of policy has come.
   - apiGroups: [""]
     resources: [secrets]

@@ -1,9 +1,11 @@
 {{- $name := include "usher.name" . -}}
 # The server adds the policy's entries to these objects, each with its caBundle,
 # once it can answer them. An upgrade leaves those entries alone.
+# The annotation keeps AKS from changing which namespaces they cover.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 {{ include "usher.clusterMetadata" . }}
+  annotations: {admissions.enforcer/disabled: "true"}
 webhooks:
   - name: watchdog.{{ $name }}.usher.internal
     clientConfig:
@@ -21,9 +23,6 @@ webhooks:
         scope: "*"
     failurePolicy: Ignore
     matchPolicy: Equivalent
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: {{ quote .Release.Namespace }}
     sideEffects: NoneOnDryRun
     timeoutSeconds: 2
     admissionReviewVersions: [v1]
@@ -31,9 +30,12 @@ webhooks:
     matchConditions:
       - name: own-lease
         expression: request.name == "{{ $name }}"
+      - name: own-namespace
+        expression: request.namespace == "{{ .Release.Namespace }}"
       - name: or-handover
         expression: request.kind.kind == "Lease" || object.metadata.?annotations[?"usher.internal/register"].hasValue() && !oldObject.metadata.?annotations[?"usher.internal/register"].hasValue()
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 {{ include "usher.clusterMetadata" . }}
+  annotations: {admissions.enforcer/disabled: "true"}

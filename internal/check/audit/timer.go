@@ -35,7 +35,8 @@ type Timer struct {
 	OnDuty func() bool
 	Log    *slog.Logger
 
-	last atomic.Pointer[outcome]
+	last   atomic.Pointer[outcome]
+	rights rights
 }
 
 // outcome is what the metrics show.
@@ -80,6 +81,9 @@ func (t *Timer) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		}
+		if t.OnDuty() && t.rights.granted(ctx, t.Config.Cluster.API, t.Table()) {
+			due = time.Now()
 		}
 		switch {
 		case time.Now().Before(due):

@@ -13,7 +13,6 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
 )
 
 // A notingStore notes the look-ups that its user may have forgotten to give objects for, or has no right to.
@@ -33,10 +32,10 @@ func newNotingStore(needs []lookup.Need) *notingStore {
 	return &notingStore{Store: lookup.NewStore(needs...), lacked: map[string]bool{}, unanswered: map[string]bool{}}
 }
 
-func (s *notingStore) Get(ctx context.Context, kind target.Target, namespace, name string) (*patch.Document, error) {
+func (s *notingStore) Get(ctx context.Context, kind target.Target, namespace, name string) (string, error) {
 	object, err := s.Store.Get(ctx, kind, namespace, name)
 	switch {
-	case object != nil || err != nil:
+	case object != "" || err != nil:
 	case s.complete:
 		err = s.unread(Want{kind, namespace, name})
 	case kind.Is("", "Namespace"):
@@ -47,10 +46,10 @@ func (s *notingStore) Get(ctx context.Context, kind target.Target, namespace, na
 	return object, err
 }
 
-func (s *notingStore) List(ctx context.Context, query lookup.Query) iter.Seq2[*patch.Document, error] {
+func (s *notingStore) List(ctx context.Context, query lookup.Query) iter.Seq2[string, error] {
 	if s.complete {
 		if err := s.unread(Want{Kind: query.Kind, Namespace: query.Namespace}); err != nil {
-			return func(yield func(*patch.Document, error) bool) { yield(nil, err) }
+			return func(yield func(string, error) bool) { yield("", err) }
 		}
 	} else if s.Len(query.Kind) == 0 && !query.Kind.Is("", "LimitRange") { // most namespaces have none, so that is no sign of a slip
 		s.note(s.lacked, query.Kind.Kind)

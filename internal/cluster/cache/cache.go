@@ -61,6 +61,8 @@ type pace struct {
 	linger time.Duration
 	// rest is the time between two tries to fit a kind in.
 	rest time.Duration
+	// grace is how long a store answers once its right is gone, and how long a starting replica waits for one that fails.
+	grace time.Duration
 	// patience is how long a review waits for a live read.
 	patience time.Duration
 }
@@ -70,7 +72,7 @@ func New(ctx context.Context, config Config) *Cache {
 	config.Limit = cmp.Or(config.Limit, DefaultLimit)
 	c := &Cache{
 		ctx: ctx, config: config,
-		pace:   pace{linger: dispatch.MaxTimeoutSeconds * time.Second, rest: time.Minute, patience: 2 * time.Second},
+		pace:   pace{linger: dispatch.MaxTimeoutSeconds * time.Second, rest: time.Minute, grace: 30 * time.Second, patience: 2 * time.Second},
 		claims: map[*claim]bool{}, active: map[scope]*store{}, next: map[scope]*store{}, changed: make(chan struct{}),
 	}
 	c.publish()
@@ -94,12 +96,13 @@ func (c *Cache) Start(needs []lookup.Need) (release func(), err error) {
 	return c.releaser(held), nil
 }
 
-// Ready says what the first table still waits for. A kind that is not served, or does not fit, is not waited for.
+// Ready says what the first table still waits for. A kind that cannot be had is not waited for, since only
+// the rules that read it need it.
 func (c *Cache) Ready() error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, wanted := range c.starting {
-		if s := c.active[wanted.scope]; s != nil && !s.status().settled() {
+		if s := c.active[wanted.scope]; s != nil && s.awaited() {
 			return fmt.Errorf("the cache of %s is not filled yet", s.scope)
 		}
 	}
@@ -111,14 +114,11 @@ func (c *Cache) Ready() error {
 // answer for them. After an error nothing is claimed, and it is cheap to try again. Call release
 // when the table is out of use.
 func (c *Cache) Prepare(ctx context.Context, needs []lookup.Need) (release func(), err error) {
-	if err := c.connect(needs); err != nil {
-		return nil, err
-	}
 	wanted := plan(needs)
 	if err := c.recentlyTooLarge(wanted); err != nil {
 		return nil, err
 	}
-	if err := c.checkRights(ctx, needs); err != nil {
+	if err := c.CheckRights(ctx, needs); err != nil {
 		return nil, err
 	}
 	held := c.claim(needs)
@@ -155,10 +155,10 @@ func (c *Cache) lacks(wanted []*spec) (changed <-chan struct{}, err error) {
 			switch s := c.next[scope]; {
 			case s == nil:
 			case s.status().overLimit:
-				c.tooLarge = refusal{wanted, time.Now().Add(c.pace.rest), fmt.Errorf("cannot hold %s: %w", scope, c.overLimit())}
+				c.tooLarge = refusal{wanted, time.Now().Add(c.pace.rest), c.full(scope, s.status().largest)}
 				return nil, c.tooLarge.err
 			case s.status().stuck():
-				return nil, fmt.Errorf("cannot read %s: %w", scope, s.status().failure)
+				return nil, s.failing(s.status())
 			}
 		}
 	}
@@ -250,13 +250,11 @@ func (c *Cache) publish() {
 	c.changed = make(chan struct{})
 }
 
-// hear is called by a store whose status has changed. A store that does not fit may take
-// over only from one that did not fit either.
+// hear is called by a store whose status has changed.
 func (c *Cache) hear(s *store) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	now, old := s.status(), c.active[s.scope]
-	if c.next[s.scope] == s && (now.filled || now.overLimit && old != nil && old.status().overLimit) {
+	if c.next[s.scope] == s && s.status().filled {
 		c.promote(s)
 	} else {
 		c.publish()

@@ -80,9 +80,9 @@ func TestANewClaimIsServedOnlyOnceItIsFilledAndAnOldOneIsDropped(t *testing.T) {
 	s := newStub(t, 0)
 	s.store("configmaps/a/one", `"data":{"x":"1","y":"2"}`)
 	releaseOld := s.prepare(t, configMaps("data.x"), services())
-	calls := s.callsWith("/")
+	calls := s.callsWith("/api/v1")
 	s.prepare(t, configMaps("data.x"))()
-	assert.Equal(t, calls, s.callsWith("/"), "nothing new is needed")
+	assert.Equal(t, calls, s.callsWith("/api/v1"), "nothing new is needed")
 
 	listing, resume, prepared := make(chan bool), make(chan bool), make(chan error)
 	s.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
@@ -134,21 +134,68 @@ func TestNothingNeededTakesNoCluster(t *testing.T) {
 	require.ErrorContains(t, err, "not in a Pod")
 }
 
+// refuse answers the calls that have the query parameter with a status, or all calls but discovery for "".
+func (s *stub) refuse(parameter string, code int) {
+	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		refused := r.URL.Query().Has(parameter) || parameter == "" && r.URL.Path != "/api/v1"
+		if refused {
+			w.WriteHeader(code)
+		}
+		return refused
+	})
+}
+
+func (s *stub) readiness() string { return fmt.Sprint(s.Ready()) }
+
+func (s *stub) faults(needs ...lookup.Need) func() string {
+	return func() string { return fmt.Sprintf("%+q", s.Faults(needs)) }
+}
+
 func TestAServerIsUnreadyUntilItHasListedAndWatches(t *testing.T) {
 	s := newStub(t, 0)
-	s.store("configmaps/a/one", `"data":{}`)
-	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Query().Has("watch") {
-			w.WriteHeader(http.StatusForbidden)
-		}
-		return r.URL.Query().Has("watch")
-	})
+	s.refuse("watch", http.StatusServiceUnavailable)
 	_, err := s.Start([]lookup.Need{configMaps()})
 	require.NoError(t, err)
-	becomes(t, "the server has no right to read ConfigMap objects", func() string { return s.get(t, "a", "one") })
+	becomes(t, `reason="unavailable"} 2`, s.scrape)
 	require.EqualError(t, s.Ready(), "the cache of v1/ConfigMap is not filled yet")
 	s.intercept(nil)
-	becomes(t, "<nil>", func() string { return fmt.Sprint(s.Ready()) })
+	becomes(t, "<nil>", s.readiness)
+}
+
+func TestAServerDoesNotWaitForWhatItCannotHave(t *testing.T) {
+	for code, want := range map[int][2]string{
+		http.StatusForbidden:           {"the server has no right to read ConfigMap objects", "add this rule to the ServiceAccount's ClusterRole"},
+		http.StatusInternalServerError: {"the server has not been able to list ConfigMap objects yet; try again", "such as its conversion webhook"},
+	} {
+		s := newStub(t, 0)
+		if code != http.StatusForbidden {
+			s.pace.grace = 0
+		}
+		s.refuse("", code)
+		_, err := s.Start([]lookup.Need{configMaps()})
+		require.NoError(t, err)
+		becomes(t, "<nil>", s.readiness)
+		assert.Equal(t, want[0], s.names(t, lookup.Query{Kind: configMaps().Kind}))
+		assert.Contains(t, s.faults(configMaps())(), want[1])
+		assert.Empty(t, s.Faults(nil), "a policy that reads nothing has no part in it")
+
+		s.intercept(nil)
+		becomes(t, "[]", s.faults(configMaps()))
+	}
+}
+
+func TestWhatIsHeldAnswersForAWhileAfterItsRightIsGone(t *testing.T) {
+	for grace, want := range map[time.Duration]string{time.Hour: `"x":"1"`, 0: "no right to read"} {
+		s := newStub(t, 0)
+		s.pace.grace = grace
+		s.store("configmaps/a/one", `"data":{"x":"1"}`)
+		s.prepare(t, configMaps("data"))
+		s.refuse("", http.StatusForbidden)
+		s.sendText("configmaps", "broken off")
+		becomes(t, "may not read v1/ConfigMap", s.faults(configMaps()))
+		becomes(t, `usher_cache_failing{objects="v1/ConfigMap"} 1`, s.scrape)
+		assert.Contains(t, s.get(t, "a", "one"), want)
+	}
 }
 
 func TestAWithdrawnRightHoldsBackANewClaimToo(t *testing.T) {
@@ -184,27 +231,72 @@ func TestAListWaitsForTheFirstFill(t *testing.T) {
 	}
 	time.AfterFunc(50*time.Millisecond, func() { close(resume) })
 	assert.Equal(t, "one", s.names(t, all))
-	assert.EqualError(t, err, "the server is still reading Service objects; try again")
+	assert.EqualError(t, err, "the server has not been able to list Service objects yet; try again")
 }
 
-func TestTheLargestKindGivesWayAndComesBack(t *testing.T) {
+func padded(kibibytes int) string { return `"data":{"x":"` + strings.Repeat("x", kibibytes<<10) + `"}` }
+
+func TestTheLargestNamespaceGivesWayAndComesBack(t *testing.T) {
 	s := newStub(t, 64<<10)
 	s.pace.rest /= 1000
-	large := `"data":{"x":"` + strings.Repeat("x", 50<<10) + `"}`
-	s.store("configmaps/a/large", large)
+	s.store("configmaps/flood/large", padded(45))
+	s.store("configmaps/shop/small", padded(1))
 	s.prepare(t, configMaps("data"), services())
-	for i := range 40 {
-		s.send("ADDED", fmt.Sprint("services/a/s", i), `"spec":{}`)
+	for i := range 60 {
+		s.send("ADDED", fmt.Sprint("services/shop/s", i), `"spec":{}`)
 	}
-	const full = "the cluster has more ConfigMap objects than fit in the server's cache"
-	becomes(t, full, func() string { return s.get(t, "a", "large") })
-	assert.Equal(t, full, s.get(t, "a", "absent"))
-	assert.Equal(t, full, s.names(t, lookup.Query{Kind: configMaps().Kind}))
-	becomes(t, `usher_cache_objects{objects="v1/Service"} 40`, s.scrape)
-	assert.Contains(t, s.scrape(), `usher_cache_failing{objects="v1/ConfigMap"} 1`)
+	in := func(namespace string) func() string {
+		return func() string { return s.names(t, lookup.Query{Kind: configMaps().Kind, Namespace: namespace}) }
+	}
+	becomes(t, "(incomplete)", in("flood"))
+	assert.Equal(t, "(incomplete) small", in("")())
+	assert.Equal(t, "small", in("shop")())
+	becomes(t, `usher_cache_objects{objects="v1/Service"} 60`, s.scrape)
+	assert.Contains(t, s.scrape(), `usher_cache_namespaces_left_out{objects="v1/ConfigMap"} 1`)
+	assert.Contains(t, s.scrape(), `usher_cache_failing{objects="v1/ConfigMap"} 0`)
+	assert.Contains(t, s.faults(configMaps())(), "within its limit of 64Ki, above all in the namespace flood")
 
-	s.store("configmaps/a/large", `"data":{"x":"small"}`)
-	becomes(t, "small", func() string { return s.get(t, "a", "large") })
+	assert.Contains(t, s.get(t, "flood", "large"), "xxx", "a look-up by name reads live")
+	assert.Equal(t, "null", s.get(t, "flood", "later"))
+	exhaust(s, func(l *liveReads) *pacer { return &l.repeat })
+	s.store("configmaps/flood/later", `"data":{"x":"made since"}`)
+	assert.Contains(t, s.get(t, "flood", "later"), "made since", "the watch cannot vouch for a miss there")
+
+	s.store("configmaps/flood/large", padded(1))
+	becomes(t, "[large later small]", func() string { return "[" + in("")() + "]" })
+	assert.Empty(t, s.Faults([]lookup.Need{configMaps()}))
+}
+
+// Whichever is listed first, a namespace that fits beside the rest is held in the end.
+func TestOnlyAsManyNamespacesAreLeftOutAsMustBe(t *testing.T) {
+	s := newStub(t, 64<<10)
+	s.pace.rest /= 1000
+	s.store("configmaps/large/one", padded(35))
+	s.prepare(t, configMaps("data"))
+	for i := range 10 {
+		s.send("ADDED", fmt.Sprint("configmaps/flood/f", i), padded(10))
+	}
+	becomes(t, `usher_cache_errors_total{objects="v1/ConfigMap",reason="limit"} 2`, s.scrape)
+	becomes(t, "(incomplete) one", func() string { return s.names(t, lookup.Query{Kind: configMaps().Kind}) })
+}
+
+func TestAnObjectThatNoReviewCouldReadFailsOnlyItsOwnNamespace(t *testing.T) {
+	s := newStub(t, 0)
+	s.store("configmaps/shop/small", padded(1))
+	s.prepare(t, configMaps("data"))
+	s.send("ADDED", "configmaps/odd/wide", `"data":[`+strings.Repeat("{},", 200_000)+`{}]`)
+	becomes(t, "(incomplete) small", func() string { return s.names(t, lookup.Query{Kind: configMaps().Kind}) })
+}
+
+func TestAFloodDoesNotHoldUpAChangeOfPolicy(t *testing.T) {
+	s := newStub(t, 64<<10)
+	s.store("configmaps/flood/large", padded(70))
+	s.store("configmaps/shop/small", padded(1))
+	_, err := s.Start([]lookup.Need{configMaps("data")})
+	require.NoError(t, err)
+	becomes(t, "<nil>", s.readiness)
+	s.prepare(t, configMaps("data", "metadata.labels"))
+	assert.Contains(t, s.get(t, "shop", "small"), `"labels"`)
 }
 
 func TestAClaimThatDoesNotFitLeavesTheOneInForce(t *testing.T) {
@@ -214,7 +306,8 @@ func TestAClaimThatDoesNotFitLeavesTheOneInForce(t *testing.T) {
 	s.prepare(t, configMaps("data"))
 	for range 3 {
 		_, err := s.Prepare(t.Context(), []lookup.Need{configMaps("data"), services("spec")})
-		require.EqualError(t, err, "cannot hold v1/Service: the cache would pass its limit of 64Ki: read fewer fields or objects, or raise --cache-limit")
+		require.EqualError(t, err, "the cache cannot hold v1/Service within its limit of 64Ki, above all in the namespace a; "+
+			"delete or shrink those objects, read fewer fields or objects, or raise --cache-limit")
 	}
 	assert.Equal(t, 1, s.callsWith("services?limit"))
 	assert.Contains(t, s.get(t, "a", "one"), "xxx")
@@ -241,7 +334,7 @@ func TestTheSizeThatCountsIsCloseToTheHeap(t *testing.T) {
 		}
 		assert.InEpsilon(t, heap()-before, held.size, 0.3)
 		for _, e := range held.within("") {
-			held.remove(e.namespace, e.name)
+			held.remove(e)
 		}
 		assert.Equal(t, newContent(), held)
 	}

@@ -3,6 +3,7 @@ package cache
 import (
 	"hash/maphash"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 const (
 	entryCost     = 160
 	keyCost       = 96
-	namespaceCost = 352
+	namespaceCost = 400
 )
 
 // An entry is what is kept of one object. It never changes.
@@ -25,54 +26,94 @@ type entry struct {
 	// keys are hashes of the object's values in every index. Objects that only share a hash
 	// are sorted out by the rule, which tests each one anyway.
 	keys []uint64
+	// unreadable says that no review has the memory for it.
+	unreadable bool
 }
 
+// size is more than any limit for an object that would fail every review that lists it.
 func (e *entry) size() int64 {
+	if e.unreadable {
+		return 1 << 42
+	}
 	return int64(entryCost + len(e.namespace) + len(e.name) + len(e.json) + len(e.json)/8 + keyCost*len(e.keys))
 }
 
-// content is the objects of a scope.
+// content is the objects of a scope. Those of a kind that has no namespaces are in the namespace "".
 type content struct {
 	byNamespace map[string]map[string]*entry
 	byKey       map[uint64][]*entry
 	count       int
 	size        int64
+	// sizes has the size of each namespace that is held, and leftOut of each that is not.
+	sizes, leftOut map[string]int64
 }
 
 func newContent() *content {
-	return &content{byNamespace: map[string]map[string]*entry{}, byKey: map[uint64][]*entry{}}
+	return &content{byNamespace: map[string]map[string]*entry{}, byKey: map[uint64][]*entry{}, sizes: map[string]int64{}, leftOut: map[string]int64{}}
 }
 
 func (c *content) get(namespace, name string) *entry { return c.byNamespace[namespace][name] }
 
+func (c *content) lacks(namespace string) bool {
+	_, left := c.leftOut[namespace]
+	return left
+}
+
+func (c *content) grow(namespace string, by int64) {
+	c.size += by
+	if c.sizes[namespace] += by; c.sizes[namespace] == 0 {
+		delete(c.sizes, namespace)
+	}
+}
+
+// put counts a change to an object that is left out as one more, until the next list.
 func (c *content) put(e *entry) {
-	c.remove(e.namespace, e.name)
+	if c.lacks(e.namespace) {
+		c.leftOut[e.namespace] = min(max(c.leftOut[e.namespace], namespaceCost)+e.size(), math.MaxInt64/2)
+		return
+	}
+	c.remove(e)
 	if c.byNamespace[e.namespace] == nil {
 		c.byNamespace[e.namespace] = map[string]*entry{}
-		c.size += namespaceCost
+		c.grow(e.namespace, namespaceCost)
 	}
 	c.byNamespace[e.namespace][e.name] = e
 	for _, key := range e.keys {
 		c.byKey[key] = append(c.byKey[key], e)
 	}
-	c.count, c.size = c.count+1, c.size+e.size()
+	c.count++
+	c.grow(e.namespace, e.size())
 }
 
-func (c *content) remove(namespace, name string) {
-	e := c.get(namespace, name)
+func (c *content) leaveOut(namespace string) {
+	size := c.sizes[namespace]
+	for _, e := range c.byNamespace[namespace] {
+		c.remove(e)
+	}
+	c.leftOut[namespace] = size
+}
+
+// remove takes out the object of that name.
+func (c *content) remove(named *entry) {
+	namespace := named.namespace
+	if c.lacks(namespace) {
+		c.leftOut[namespace] -= named.size()
+	}
+	e := c.get(namespace, named.name)
 	if e == nil {
 		return
 	}
-	if delete(c.byNamespace[namespace], name); len(c.byNamespace[namespace]) == 0 {
+	if delete(c.byNamespace[namespace], e.name); len(c.byNamespace[namespace]) == 0 {
 		delete(c.byNamespace, namespace)
-		c.size -= namespaceCost
+		c.grow(namespace, -namespaceCost)
 	}
 	for _, key := range e.keys {
 		if c.byKey[key] = slices.DeleteFunc(c.byKey[key], func(other *entry) bool { return other == e }); len(c.byKey[key]) == 0 {
 			delete(c.byKey, key)
 		}
 	}
-	c.count, c.size = c.count-1, c.size-e.size()
+	c.count--
+	c.grow(namespace, -e.size())
 }
 
 // within returns the objects of a namespace, or of all if it is empty.
@@ -146,6 +187,7 @@ func (e encoder) encode(item []byte, apiVersion string) (*entry, error) {
 		name:      strings.Clone(object.Get("metadata", "name").Text()),
 		json:      e.projection.Apply(object),
 	}
+	kept.unreadable = lookup.Cost(kept.json) > lookup.MostMemory
 	for _, index := range e.indexes {
 		for _, key := range lookup.Keys(object, index.path) {
 			kept.keys = append(kept.keys, index.hash(key))

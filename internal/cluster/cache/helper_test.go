@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"cmp"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -24,6 +26,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/serve/metrics"
+	"github.com/usher/usher/patch"
 )
 
 // A stub serves ConfigMaps and Services, for what a real API server cannot be made to do on cue.
@@ -112,12 +115,15 @@ func (s *stub) store(id, fields string) string {
 }
 
 func (s *stub) send(kind, id, fields string) {
-	object := s.store(id, fields)
+	resource, _, _ := strings.Cut(id, "/")
+	s.sendText(resource, fmt.Sprintf(`{"type":%q,"object":%s}`, kind, s.store(id, fields)))
+}
+
+func (s *stub) sendText(resource, text string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	resource, _, _ := strings.Cut(id, "/")
 	for _, events := range s.watches[resource] {
-		events <- fmt.Sprintf(`{"type":%q,"object":%s}`, kind, object)
+		events <- text
 	}
 }
 
@@ -146,16 +152,21 @@ func (s *stub) get(t testing.TB, namespace, name string) string {
 	if err != nil {
 		return err.Error()
 	}
-	return string(object.JSON())
+	return cmp.Or(object, "null")
 }
 
-// names returns the sorted names of a list, or an error's text.
+// names returns the sorted names of a list, after a mark if that is incomplete, or an error's text.
 func (s *stub) names(t testing.TB, query lookup.Query) string {
 	var names []string
-	for object, err := range s.List(t.Context(), query) {
-		if err != nil {
+	for text, err := range s.List(t.Context(), query) {
+		if _, incomplete := errors.AsType[lookup.Incomplete](err); incomplete {
+			names = append(names, "(incomplete)")
+			continue
+		} else if err != nil {
 			return err.Error()
 		}
+		object, err := patch.Parse(text)
+		require.NoError(t, err)
 		names = append(names, object.Get("metadata", "name").Text())
 	}
 	slices.Sort(names)

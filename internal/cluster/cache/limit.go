@@ -1,62 +1,152 @@
 package cache
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/usher/usher/internal/cluster/health"
 )
 
 // DefaultLimit fits beside the budget of reviews in the Deployment's GOMEMLIMIT.
 const DefaultLimit = 48 << 20
 
-// keepWithinLimit lets go of a store's objects if all together are too many. A store that answers
-// no reviews yet gives way first, and then the largest. So a flood of one kind spares the rules
-// that read others, and a new policy cannot harm the one in force.
+// keepWithinLimit leaves out the largest namespaces until the rest fit. So one tenant's flood of objects
+// spares the others. A store that answers no reviews yet gives way first and whole, so that a new policy
+// cannot harm the one in force, unless the flood is there already.
 func (c *Cache) keepWithinLimit() {
-	if s := c.inTheWay(); s != nil {
+	for {
+		s, namespace, whole := c.inTheWay()
+		if s == nil {
+			return
+		}
 		s.countFailure(overLimit)
 		s.update(func(now *status) {
-			*now = status{resource: now.resource, current: now.current, overLimit: true}
-			s.setContent(newContent())
-			s.interrupt()
+			if whole {
+				*now = status{resource: now.resource, current: now.current, overLimit: true, largest: namespace}
+				s.content, s.filling = newContent(), newContent()
+				s.interrupt()
+			} else {
+				s.larger().leaveOut(namespace)
+			}
 		})
 	}
 }
 
-// inTheWay counts a store and its successor as the larger of the two, since one will go.
-func (c *Cache) inTheWay() *store {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	var (
-		total int64
-		loser *store
-		yield bool
-	)
-	weigh := func(s *store, size int64, idle bool) {
-		if total += size; size > 0 && (loser == nil || idle && !yield || idle == yield && s.size.Load() > loser.size.Load()) {
-			loser, yield = s, idle
-		}
+// larger is what counts against the limit: the content or, if that is more, a list on its way in. It needs the mutex.
+func (s *store) larger() *content {
+	if s.filling.size > s.content.size {
+		return s.filling
 	}
-	for _, s := range c.active {
-		weigh(s, s.size.Load(), s.status().overLimit)
-	}
-	for scope, s := range c.next {
-		size := s.size.Load()
-		if old := c.active[scope]; old != nil {
-			size = max(0, size-old.size.Load())
-		}
-		weigh(s, size, true)
-	}
-	if total <= c.config.Limit {
-		return nil
-	}
-	return loser
+	return s.content
 }
 
-func (c *Cache) overLimit() error {
-	return fmt.Errorf("the cache would pass its limit of %s: read fewer fields or objects, or raise --cache-limit", resource.NewQuantity(c.config.Limit, resource.BinarySI))
+func (s *store) size() int64 {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.larger().size
+}
+
+// weigh counts a store and its successor as the larger of the two, since one will go. It needs the mutex.
+func (c *Cache) weigh() (counted []*store, room int64) {
+	room = c.config.Limit
+	for scope, s := range c.active {
+		if next := c.next[scope]; next != nil && next.size() > s.size() {
+			s = next
+		}
+		counted, room = append(counted, s), room-s.size()
+	}
+	for scope, s := range c.next {
+		if c.active[scope] == nil {
+			counted, room = append(counted, s), room-s.size()
+		}
+	}
+	return counted, room
+}
+
+func (c *Cache) inTheWay() (loser *store, namespace string, whole bool) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	counted, room := c.weigh()
+	if room >= 0 {
+		return nil, "", false
+	}
+	idle := slices.DeleteFunc(slices.Clone(counted), func(s *store) bool { return c.next[s.scope] != s || s.size() == 0 })
+	flooded := slices.ContainsFunc(*c.serving.Load(), func(s *store) bool { return s.status().leftOut > 0 })
+	if whole = len(idle) > 0 && !flooded; whole {
+		counted = idle
+	}
+	var most int64
+	for _, s := range counted {
+		s.mutex.RLock()
+		for name, size := range s.larger().sizes {
+			if size > most {
+				loser, namespace, most = s, name, size
+			}
+		}
+		s.mutex.RUnlock()
+	}
+	return loser, namespace, whole
+}
+
+// stillTooLarge returns the namespaces that are left out, but for the smallest, as far as those would fit now.
+func (s *store) stillTooLarge() (namespaces []string, anyFits bool) {
+	s.cache.mutex.Lock()
+	_, room := s.cache.weigh()
+	s.cache.mutex.Unlock()
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	for _, namespace := range slices.Backward(s.leftOut()) {
+		if room -= s.content.leftOut[namespace]; room < 0 {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	return namespaces, len(namespaces) < len(s.content.leftOut)
+}
+
+// leftOut lists those namespaces, the largest first. It needs the mutex.
+func (s *store) leftOut() []string {
+	sizes := s.content.leftOut
+	return slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b)) })
+}
+
+// awaitRoom returns when ctx ends, or when it is worth listing again for the namespaces that are left out.
+func (s *store) awaitRoom(ctx context.Context) {
+	const looks = 12
+	for waited := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(s.cache.pace.rest / looks):
+		}
+		if now := s.status(); now.leftOut == 0 || now.listing {
+			waited = 0
+		} else if _, anyFits := s.stillTooLarge(); anyFits || waited >= looks {
+			return
+		} else {
+			waited++
+		}
+	}
+}
+
+// full is the fault of objects that do not fit. The namespaces are those with the most.
+func (c *Cache) full(of scope, namespaces ...string) health.Fault {
+	const mostNamed = 5
+	where := ""
+	if namespaces[0] != "" {
+		where = ", above all in the namespace " + strings.Join(namespaces[:min(len(namespaces), mostNamed)], ", ")
+	}
+	return health.Fault{
+		Reason:  health.CacheFull,
+		Message: fmt.Sprintf("the cache cannot hold %s within its limit of %s%s", of, resource.NewQuantity(c.config.Limit, resource.BinarySI), where),
+		Remedy:  "delete or shrink those objects, read fewer fields or objects, or raise --cache-limit",
+	}
 }
 
 // A refusal spares the API server a large list for each try of a policy that did not fit.

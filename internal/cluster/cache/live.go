@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/usher/usher/internal/cluster/kubeapi"
 )
 
@@ -34,8 +32,8 @@ type liveReads struct {
 	// object. So a name has at most one read that is sent, and one that waits for it.
 	sent, waiting map[objectName]*read
 	missing       map[objectName]bool
-	// refused says that the last read was, and that the log has it.
-	refused bool
+	// refusedAt is zero unless the last read was refused.
+	refusedAt time.Time
 }
 
 type read struct {
@@ -59,26 +57,26 @@ func (p *pacer) take(perSecond int, most time.Duration) (wait time.Duration, ok 
 	return wait, true
 }
 
-// confirmMiss returns nil if there is no such object.
-func (s *store) confirmMiss(ctx context.Context, id objectName) (*entry, error) {
+// confirmMiss returns nil if there is no such object. Watched says that the store would have it, but for the watch's lag.
+func (s *store) confirmMiss(ctx context.Context, id objectName, watched bool) (*entry, error) {
 	if !kubeapi.IsName(id.name) || len(id.name) > maxName {
 		return nil, nil
 	}
-	r, repeated := s.join(id)
+	r, repeated := s.join(id, watched)
 	err := fmt.Errorf("too many missing %s objects are being asked for; try again", s.kind)
 	if r != nil {
 		select {
 		case <-r.done:
-			if r.err == nil {
+			if refused := reasonOf(r.err) == forbidden; r.err == nil || refused && watched {
 				return r.found, nil
-			} else if reasonOf(r.err) == forbidden {
+			} else if refused {
 				return nil, s.noRight()
 			}
 		case <-time.After(halfLeft(ctx, s.cache.pace.patience)):
 		}
 		err = fmt.Errorf("the API server did not say whether the %s exists; try again", s.kind)
 	}
-	if repeated && s.status().filled {
+	if repeated {
 		return nil, nil
 	}
 	if r == nil {
@@ -87,12 +85,13 @@ func (s *store) confirmMiss(ctx context.Context, id objectName) (*entry, error) 
 	return nil, err
 }
 
-// join returns a read that is not sent yet, or nil if there are too many. Repeated says that the name was missing before.
-func (s *store) join(id objectName) (r *read, repeated bool) {
+// join returns a read that is not sent yet, or nil if there are too many. Repeated says that the name was missing before,
+// so that the watch can be trusted.
+func (s *store) join(id objectName, watched bool) (r *read, repeated bool) {
 	l := &s.live
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if repeated = l.missing[id]; l.waiting[id] != nil {
+	if repeated = watched && l.missing[id]; l.waiting[id] != nil {
 		return l.waiting[id], repeated
 	}
 	var (
@@ -139,10 +138,13 @@ func (s *store) send(id objectName, r, before *read, wait time.Duration) {
 	defer close(r.done)
 	delete(l.sent, id)
 	refused := reasonOf(r.err) == forbidden
-	if refused && !l.refused {
-		s.logRefusal(s.status().resource, r.err)
+	if refused && l.refusedAt.IsZero() {
+		s.cache.config.Log.Error("no right to confirm that an object is missing", "objects", s.String(), "error", s.withoutRight(s.status()))
 	}
-	switch l.refused = refused; {
+	if l.refusedAt = (time.Time{}); refused {
+		l.refusedAt = time.Now()
+	}
+	switch {
 	case refused, r.found != nil:
 		delete(l.missing, id)
 	case r.err == nil:
@@ -172,15 +174,14 @@ func (s *store) fetch(ctx context.Context, id objectName) (found *entry, err err
 			return nil, nil
 		}
 	}
-	var item jsontext.Value
 	if err == nil {
-		err = s.api.Get(ctx, ref, &item)
+		err = s.api.Read(ctx, ref, func(text []byte) (err error) {
+			found, err = s.encoder.encode(text, resource.APIVersion)
+			return err
+		})
 	}
-	switch {
-	case kubeapi.IsNotFound(err):
+	if kubeapi.IsNotFound(err) {
 		return nil, nil
-	case err != nil:
-		return nil, err
 	}
-	return s.encoder.encode(item, resource.APIVersion)
+	return found, err
 }

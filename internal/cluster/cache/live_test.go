@@ -57,8 +57,8 @@ func TestReviewsShareOnlyAReadThatIsNotSentYet(t *testing.T) {
 	<-sent
 	s.store("configmaps/a/new", `"data":{}`)
 	store := (*s.serving.Load())[0]
-	first, _ := store.join(objectName{"a", "new"})
-	second, _ := store.join(objectName{"a", "new"})
+	first, _ := store.join(objectName{"a", "new"}, true)
+	second, _ := store.join(objectName{"a", "new"}, true)
 	assert.Same(t, first, second)
 	close(resume)
 	early.Wait()
@@ -67,9 +67,9 @@ func TestReviewsShareOnlyAReadThatIsNotSentYet(t *testing.T) {
 	assert.Equal(t, 2, s.callsWith("/new"))
 }
 
-func TestAnUnconfirmedMissIsAnError(t *testing.T) {
+func TestAnUnconfirmedMissIsAnErrorUnlessOnlyTheRightIsLacking(t *testing.T) {
 	for code, want := range map[int][2]string{
-		http.StatusForbidden:          {"the server has no right to read ConfigMap objects", "the server has no right to read ConfigMap objects"},
+		http.StatusForbidden:          {"null", "null"}, // as when the next policy's rights have been applied
 		http.StatusTooManyRequests:    {"null", "the API server did not say whether the ConfigMap exists; try again"},
 		http.StatusServiceUnavailable: {"null", "the API server did not say whether the ConfigMap exists; try again"},
 	} {

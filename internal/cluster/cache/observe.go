@@ -47,11 +47,12 @@ func (c *Cache) addMetrics() {
 		return time.Since(s.state.current).Seconds()
 	})
 	gauge("usher_cache_failing", "1 while look-ups cannot be answered: not filled, forbidden or over the limit.", func(s *store) float64 {
-		if !s.state.filled || s.state.forbidden() {
+		if !s.state.filled || s.state.forbidden() || s.content.lacks("") || s.content.lacks(s.namespace) {
 			return 1
 		}
 		return 0
 	})
+	gauge("usher_cache_namespaces_left_out", "Namespaces whose objects do not fit in the cache.", func(s *store) float64 { return float64(s.state.leftOut) })
 	registry.Gauge("usher_cache_limit_bytes", "The most that the cache holds.", func() float64 { return float64(c.config.Limit) })
 	c.errors = registry.Counter("usher_cache_errors_total", "Lists, watches and live reads that failed.", "objects", "reason")
 }
@@ -71,10 +72,12 @@ func (s *store) showFailures() {
 func (s *store) logChange(was, now status, count int) {
 	log := s.cache.config.Log.With("objects", s.String())
 	switch served := now.resource.Plural != ""; {
-	case now.overLimit && !was.overLimit:
-		log.Error("cache over its limit; the rules that need these objects report that", "error", s.cache.overLimit())
+	case now.leftOut > 0 && was.leftOut == 0:
+		log.Error("cache over its limit; the largest namespaces are left out", "namespaces", now.leftOut)
+	case now.leftOut == 0 && was.leftOut > 0:
+		log.Info("cache within its limit again")
 	case now.forbidden() && !was.forbidden():
-		s.logRefusal(now.resource, now.failure)
+		log.Error("no right to read; the rules that need these objects report that", "error", s.failing(now))
 	case now.failures == 2 && !now.forbidden():
 		log.Warn("cannot follow the cluster; answering from what is held, and will try again", "error", now.failure)
 	case now.filled && !served && (!was.filled || was.resource.Plural != ""):
@@ -86,12 +89,4 @@ func (s *store) logChange(was, now status, count int) {
 	case now.failures == 0 && was.failures >= 2:
 		log.Info("following the cluster again")
 	}
-}
-
-func (s *store) logRefusal(resource kubeapi.Resource, err error) {
-	log := s.cache.config.Log.With("objects", s.String(), "error", err)
-	if resource.Plural != "" && kubeapi.IsForbidden(err) {
-		log = log.With("remedy", remedy(s.right(resource)))
-	}
-	log.Error("no right to read; the rules that need these objects report that")
 }

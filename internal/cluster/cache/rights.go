@@ -6,51 +6,51 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/kube/lookup"
 )
 
-// checkRights asks for the rights that are not known to be there. It comes before any list,
+// CheckRights asks for the rights that the needs take. It comes before any list,
 // so a policy that is tried again and again costs the API server little.
-func (c *Cache) checkRights(ctx context.Context, needs []lookup.Need) error {
-	c.mutex.Lock()
-	api, held := c.api, lookup.Rights(c.claimed())
-	c.mutex.Unlock()
-	if slices.ContainsFunc(*c.serving.Load(), func(s *store) bool { return s.status().forbidden() }) {
-		held = nil
+func (c *Cache) CheckRights(ctx context.Context, needs []lookup.Need) error {
+	if err := c.connect(needs); err != nil {
+		return err
 	}
-	isHeld := func(r lookup.Right) bool {
-		return slices.ContainsFunc(held, func(h lookup.Right) bool { return h.Includes(r) })
-	}
-	var missing []string
+	var missing []lookup.Right
 	for _, right := range lookup.Rights(needs) {
-		if isHeld(right) {
-			continue
-		}
 		for _, verb := range right.Verbs() {
-			allowed, err := api.May(ctx, kubeapi.Access{Verb: verb, Group: right.Group, Resource: right.Resource, Namespace: right.Namespace, Name: right.Name})
+			allowed, err := c.api.May(ctx, kubeapi.Access{Verb: verb, Group: right.Group, Resource: right.Resource, Namespace: right.Namespace, Name: right.Name})
 			if kubeapi.IsForbidden(err) {
 				return nil // this cluster does not tell, so the lists will
 			} else if err != nil {
-				return fmt.Errorf("cannot ask for the right to read %s: %w", right.Resource, err)
+				return health.NoAnswer(fmt.Errorf("cannot ask for the right to read %s: %w", right.Resource, err))
 			}
 			if !allowed {
-				missing = append(missing, remedy(right))
+				missing = append(missing, right)
 				break
 			}
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the ServiceAccount may not read what the policy looks up: apply the manifests of this policy, or %s", strings.Join(missing, ", and "))
+		return missingRights("the ServiceAccount may not read what the policy looks up", missing...)
 	}
 	return nil
 }
 
-func remedy(right lookup.Right) string {
-	if right.Namespace != "" {
-		return "add this rule to a Role of the ServiceAccount in the namespace " + right.Namespace + ": " + right.Rule()
+func missingRights(message string, rights ...lookup.Right) health.Fault {
+	var steps []string
+	for _, right := range rights {
+		role := "the ServiceAccount's ClusterRole"
+		if right.Namespace != "" {
+			role = "a Role of the ServiceAccount in the namespace " + right.Namespace
+		}
+		steps = append(steps, "add this rule to "+role+": "+right.Rule())
 	}
-	return "add this rule to the ServiceAccount's ClusterRole: " + right.Rule()
+	return health.Fault{
+		Reason: health.MissingRight, Message: message,
+		Remedy: health.RemedyForRights + ", or " + strings.Join(steps, ", and "),
+	}
 }
 
 // right is what the store needs, by the plural and scope that the cluster gave the kind.

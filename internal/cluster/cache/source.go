@@ -8,56 +8,55 @@ import (
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
-	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
 )
 
 // Get implements [lookup.Source].
-func (c *Cache) Get(ctx context.Context, kind target.Target, namespace, name string) (*patch.Document, error) {
+func (c *Cache) Get(ctx context.Context, kind target.Target, namespace, name string) (string, error) {
 	s, err := c.storeFor(scopeOf(kind, namespace, name))
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	s.mutex.RLock()
 	now := s.state
 	if now.resource.Plural != "" && !now.resource.Namespaced {
 		namespace = ""
 	}
-	e := s.content.get(namespace, name)
+	e, watched := s.content.get(namespace, name), now.filled && !s.content.lacks(namespace)
 	s.mutex.RUnlock()
 	if err = s.refusal(now); err == nil && e == nil {
-		e, err = s.confirmMiss(ctx, objectName{namespace, name})
+		e, err = s.confirmMiss(ctx, objectName{namespace, name}, watched)
 	}
 	if err != nil || e == nil {
-		return nil, err
+		return "", err
 	}
-	return review.ParseStored(e.json)
+	return e.json, nil
 }
 
 // List implements [lookup.Source].
-func (c *Cache) List(ctx context.Context, query lookup.Query) iter.Seq2[*patch.Document, error] {
-	return func(yield func(*patch.Document, error) bool) {
+func (c *Cache) List(ctx context.Context, query lookup.Query) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
 		entries, err := c.candidates(ctx, query)
-		if err != nil {
-			yield(nil, err)
+		if err != nil && !yield("", err) {
+			return
 		}
 		for _, e := range entries {
-			if !yield(review.ParseStored(e.json)) {
+			if !yield(e.json, nil) {
 				return
 			}
 		}
 	}
 }
 
-func (c *Cache) candidates(ctx context.Context, query lookup.Query) ([]*entry, error) {
+// candidates also returns those that there are with a [lookup.Incomplete].
+func (c *Cache) candidates(ctx context.Context, query lookup.Query) (entries []*entry, err error) {
 	s, err := c.storeFor(scopeOf(query.Kind, query.Namespace, ""))
 	if err != nil {
 		return nil, err
 	}
-	if now := s.status(); !now.settled() && !now.forbidden() {
+	if s.awaited() {
 		select {
-		case <-s.settled:
+		case <-s.filled:
 		case <-ctx.Done():
 		case <-time.After(halfLeft(ctx, dispatch.MaxTimeoutSeconds*time.Second)):
 		}
@@ -68,17 +67,24 @@ func (c *Cache) candidates(ctx context.Context, query lookup.Query) ([]*entry, e
 		return nil, err
 	}
 	if !s.state.filled {
-		return nil, fmt.Errorf("the server is still reading %s objects; try again", s.kind)
+		return nil, fmt.Errorf("the server has not been able to list %s objects yet; try again", s.kind)
 	}
 	if !s.state.resource.Namespaced {
 		query.Namespace = ""
 	}
+	if held := s.content; held.lacks(query.Namespace) || query.Namespace == "" && len(held.leftOut) > 0 {
+		err = lookup.Incomplete{Kind: s.kind, Lacks: func(namespace string) bool {
+			s.mutex.RLock()
+			defer s.mutex.RUnlock()
+			return held.lacks(namespace)
+		}}
+	}
 	for _, index := range s.encoder.indexes {
 		if index.is(query.Index) {
-			return s.content.withKey(query.Namespace, index.hash(query.Key)), nil
+			return s.content.withKey(query.Namespace, index.hash(query.Key)), err
 		}
 	}
-	return s.content.within(query.Namespace), nil
+	return s.content.within(query.Namespace), err
 }
 
 func (c *Cache) storeFor(asked scope) (*store, error) {
@@ -98,12 +104,10 @@ func halfLeft(ctx context.Context, most time.Duration) time.Duration {
 	return most
 }
 
-// refusal says why the content must not be used, in words for a requester.
+// refusal says why the content must not be used, in words for a requester. A policy loses its rights
+// as soon as the next is applied, so for a while what is held still answers.
 func (s *store) refusal(now status) error {
-	switch {
-	case now.overLimit:
-		return fmt.Errorf("the cluster has more %s objects than fit in the server's cache", s.kind)
-	case now.forbidden():
+	if now.forbidden() && (!now.filled || now.failingFor(s.cache.pace.grace)) {
 		return s.noRight()
 	}
 	return nil

@@ -2,8 +2,9 @@ package cache
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,14 +24,13 @@ type store struct {
 	encoder encoder
 	live    liveReads
 	stop    context.CancelFunc
-	// settled is closed when the status first is.
-	settled chan struct{}
-	// size counts against the limit: that of the content or, if more, of a list on its way in.
-	size atomic.Int64
+	// filled is closed when the status first is.
+	filled chan struct{}
 
-	mutex   sync.RWMutex
-	state   status
-	content *content
+	mutex sync.RWMutex
+	state status
+	// filling is a list on its way in, and otherwise empty.
+	content, filling *content
 	// interrupt ends the watch in progress.
 	interrupt context.CancelFunc
 }
@@ -42,14 +42,27 @@ type status struct {
 	// filled says that the content is what the cluster had at the time current.
 	filled  bool
 	current time.Time
-	// overLimit says that the content was let go.
+	// listing says that a list is under way, and leftOut counts the namespaces that the content lacks.
+	listing bool
+	leftOut int
+	// overLimit says that the store gave way before it answered any review. Largest had the most objects.
 	overLimit bool
-	// failure is the last of so many failures in a row. Refusals counts those that were for want of a right.
+	largest   string
+	// failure is the last of so many failures in a row, since failedAt. Refusals counts those that were for want of a right.
 	failure            error
 	failures, refusals int
+	failedAt           time.Time
 }
 
-func (s status) settled() bool { return s.filled || s.overLimit }
+func (s status) failingFor(span time.Duration) bool {
+	return s.failures > 0 && time.Since(s.failedAt) >= span
+}
+
+// awaited reports whether the store is not filled yet, and is likely to be soon.
+func (s *store) awaited() bool {
+	now := s.status()
+	return !now.filled && !now.forbidden() && !now.failingFor(s.cache.pace.grace)
+}
 
 // forbidden takes two refusals, since an API server that is starting refuses everybody for a moment.
 func (s status) forbidden() bool { return s.refusals >= 2 }
@@ -61,7 +74,7 @@ func (c *Cache) startStore(wanted *spec) *store {
 	ctx, stop := context.WithCancel(c.ctx)
 	s := &store{
 		spec: wanted, cache: c, api: c.api, encoder: newEncoder(wanted), stop: stop,
-		settled: make(chan struct{}), content: newContent(), state: status{current: time.Now()},
+		filled: make(chan struct{}), content: newContent(), filling: newContent(), state: status{current: time.Now()},
 	}
 	s.showFailures()
 	go s.run(ctx)
@@ -79,12 +92,13 @@ func (s *store) update(change func(*status)) {
 	s.mutex.Lock()
 	was := s.state
 	change(&s.state)
+	s.state.leftOut = len(s.content.leftOut)
 	now, count := s.state, s.content.count
-	if now.settled() && !was.settled() {
-		close(s.settled)
+	if now.filled && !was.filled {
+		close(s.filled)
 	}
 	s.mutex.Unlock()
-	if now.filled != was.filled || now.overLimit != was.overLimit || now.failures != was.failures || now.resource != was.resource {
+	if now.filled != was.filled || now.overLimit != was.overLimit || (now.leftOut > 0) != (was.leftOut > 0) || now.failures != was.failures || now.resource != was.resource {
 		s.logChange(was, now, count)
 		s.cache.hear(s)
 	}
@@ -99,17 +113,19 @@ func (s *store) run(ctx context.Context) {
 			return
 		case err == nil:
 			misses = 0
-			if err = s.follow(ctx, resource); !kubeapi.IsNotFound(err) {
-				s.rest(ctx)
+			if err = s.follow(ctx, resource); s.status().overLimit {
+				<-ctx.Done() // its claim is dropped
+			} else if errors.Is(err, context.Canceled) {
+				err = nil
 			}
 		case !kubeapi.IsNotFound(err):
 			s.fail(err)
 		default:
 			// A kind is removed after its objects. While some are held, this is more likely an API server that is starting.
-			if misses++; misses > 4 || s.size.Load() == 0 {
+			if misses++; misses > 4 || s.size() == 0 {
 				s.update(func(now *status) {
 					*now = status{filled: true, current: time.Now()}
-					s.setContent(newContent())
+					s.content = newContent()
 				})
 			}
 		}
@@ -119,19 +135,15 @@ func (s *store) run(ctx context.Context) {
 	}
 }
 
-// rest spaces the lists of a kind that did not fit.
-func (s *store) rest(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(s.cache.pace.rest):
-	}
-}
-
-// follow returns when the resource is gone or does not fit.
+// follow returns when the resource is gone, when it does not fit, or when it is to be listed again.
 func (s *store) follow(ctx context.Context, resource kubeapi.Resource) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.update(func(now *status) { now.resource, s.interrupt = resource, cancel })
+	go func() {
+		s.awaitRoom(ctx)
+		cancel()
+	}()
 	collection := kubeapi.Collection{
 		APIVersion: resource.APIVersion, Resource: resource.Plural, Name: s.name,
 		MetadataOnly: !s.reads(func(p fieldpath.Path) bool { return !p.HasPrefix("metadata") }),
@@ -142,16 +154,12 @@ func (s *store) follow(ctx context.Context, resource kubeapi.Resource) error {
 	return s.api.Follow(ctx, kubeapi.Watch{Collection: collection}, &mirror{s, ctx.Err, resource.APIVersion})
 }
 
-// setContent needs the mutex.
-func (s *store) setContent(c *content) {
-	s.content = c
-	s.size.Store(c.size)
-}
-
 func (s *store) fail(err error) {
 	s.countFailure(reasonOf(err))
 	s.update(func(now *status) {
-		now.failure = err
+		if now.failure = err; now.failures == 0 {
+			now.failedAt = time.Now()
+		}
 		if now.failures++; reasonOf(err) == forbidden {
 			now.refusals++
 		}
@@ -168,28 +176,34 @@ type mirror struct {
 
 // Replace answers from the old content until the new is whole. Both share what has not changed.
 func (m *mirror) Replace(list func(each func(jsontext.Value) error) error) error {
-	fresh := newContent()
+	tooLarge, _ := m.stillTooLarge()
+	m.update(func(now *status) {
+		now.listing = true
+		for _, namespace := range tooLarge {
+			m.filling.leftOut[namespace] = 0 // it is only measured
+		}
+	})
 	err := list(func(item jsontext.Value) error {
 		e, err := m.encoder.encode(item, m.apiVersion)
 		if err != nil {
 			return err
 		}
-		m.mutex.RLock()
+		m.mutex.Lock()
 		if old := m.content.get(e.namespace, e.name); old != nil && old.json == e.json {
 			e = old
 		}
-		fresh.put(e)
-		m.size.Store(max(m.content.size, fresh.size))
-		m.mutex.RUnlock()
+		m.filling.put(e)
+		m.mutex.Unlock()
 		m.cache.keepWithinLimit()
 		return m.interrupted()
 	})
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if err != nil || m.interrupted() != nil {
-		fresh = m.content
-	}
-	m.setContent(fresh)
+	m.update(func(now *status) {
+		if err == nil && m.interrupted() == nil {
+			m.content = m.filling
+			maps.DeleteFunc(m.content.leftOut, func(_ string, size int64) bool { return size == 0 })
+		}
+		now.listing, m.filling = false, newContent()
+	})
 	return err
 }
 
@@ -202,11 +216,10 @@ func (m *mirror) Apply(item jsontext.Value, deleted bool) error {
 	switch old := m.content.get(e.namespace, e.name); {
 	case m.interrupted() != nil:
 	case deleted:
-		m.content.remove(e.namespace, e.name)
+		m.content.remove(e)
 	case old == nil || old.json != e.json:
 		m.content.put(e)
 	}
-	m.size.Store(m.content.size)
 	m.mutex.Unlock()
 	m.cache.keepWithinLimit()
 	return m.interrupted()

@@ -28,7 +28,8 @@ const (
 
 	requestTimeout = 10 * time.Second
 	// maxReply is well over the 1.5 MiB that etcd stores for one object.
-	maxReply = 8 << 20
+	maxReply    = 8 << 20
+	mostReading = 2
 )
 
 // Config says how to reach the API server.
@@ -51,6 +52,9 @@ type Client struct {
 	// kubectl, if set, makes the calls in the ServiceAccount's place.
 	kubectl *Kubectl
 
+	// reading bounds the objects that [Client.Read] has in memory.
+	reading chan struct{}
+
 	mutex sync.Mutex
 	ca    []byte
 	http  *http.Client
@@ -61,7 +65,7 @@ func New(config Config) (*Client, error) {
 	if config.Host == "" || config.Port == "" {
 		return nil, errors.New("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set, as they are in a Pod")
 	}
-	c := &Client{config: config}
+	c := &Client{config: config, reading: make(chan struct{}, mostReading)}
 	namespace, err := c.read("namespace")
 	if err != nil {
 		return nil, err
@@ -84,10 +88,42 @@ func (c *Client) Get(ctx context.Context, object Ref, into any) error {
 	return c.do(ctx, http.MethodGet, object, writing{}, nil, into)
 }
 
+// Read gets an object for a review, of which there can be many at once. Only a few replies are read
+// at a time, so use must keep no more of the text than it needs.
+func (c *Client) Read(ctx context.Context, object Ref, use func(text []byte) error) error {
+	path, err := object.path()
+	if err != nil {
+		return err
+	}
+	return c.stream(ctx, request{method: http.MethodGet, path: path, about: object.String()}, requestTimeout, func(body io.Reader) error {
+		select {
+		case c.reading <- struct{}{}:
+			defer func() { <-c.reading }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		text, err := io.ReadAll(io.LimitReader(body, maxReply))
+		if err != nil {
+			return err
+		}
+		return use(text)
+	})
+}
+
 // Create makes an object by server-side apply, the one way that RBAC can limit
 // to a name. If the object exists with other values, that is a conflict.
 func (c *Client) Create(ctx context.Context, object Ref, body, into any) error {
-	return c.do(ctx, http.MethodPatch, object, writing{contentType: "application/apply-patch+yaml"}, body, into)
+	return c.do(ctx, http.MethodPatch, object, writing{contentType: applyPatch}, body, into)
+}
+
+// Apply makes an object or replaces what this client has set in it.
+func (c *Client) Apply(ctx context.Context, object Ref, body any) error {
+	return c.do(ctx, http.MethodPatch, object, writing{applyPatch, "&force=true"}, body, nil)
+}
+
+// TryCreate reports what Create would, and changes nothing.
+func (c *Client) TryCreate(ctx context.Context, object Ref, body any) error {
+	return c.do(ctx, http.MethodPatch, object, writing{applyPatch, dryRun}, body, nil)
 }
 
 // Patch sends a merge patch. With metadata.resourceVersion in it, it is a compare-and-swap.
@@ -96,8 +132,8 @@ func (c *Client) Patch(ctx context.Context, object Ref, patch, into any) error {
 }
 
 // TryPatch reports what Patch would, and changes nothing.
-func (c *Client) TryPatch(ctx context.Context, object Ref, patch any) error {
-	return c.do(ctx, http.MethodPatch, object, writing{mergePatch, "&dryRun=All"}, patch, nil)
+func (c *Client) TryPatch(ctx context.Context, object Ref, patch, into any) error {
+	return c.do(ctx, http.MethodPatch, object, writing{mergePatch, dryRun}, patch, into)
 }
 
 // Delete deletes an object, if it is there.
@@ -108,7 +144,11 @@ func (c *Client) Delete(ctx context.Context, object Ref) error {
 	return nil
 }
 
-const mergePatch = "application/merge-patch+json"
+const (
+	mergePatch = "application/merge-patch+json"
+	applyPatch = "application/apply-patch+yaml"
+	dryRun     = "&dryRun=All"
+)
 
 // writing is how a body is to be taken.
 type writing struct{ contentType, query string }
@@ -119,6 +159,9 @@ func (c *Client) do(ctx context.Context, method string, object Ref, how writing,
 		return err
 	}
 	r := request{method: method, path: path, about: object.String(), contentType: how.contentType}
+	if how == (writing{mergePatch, dryRun}) {
+		r.tried = &object
+	}
 	r.mayHoldKeys = object.Kind == "Secret" && method != http.MethodGet
 	if body != nil {
 		r.path += "?fieldManager=" + url.QueryEscape(c.config.Agent) + how.query
@@ -135,6 +178,8 @@ type request struct {
 	contentType, accept string
 	body                []byte
 	mayHoldKeys         bool
+	// tried is the object of a dry run of a merge patch.
+	tried *Ref
 }
 
 // exchange makes a call whose reply is a single value.

@@ -48,6 +48,11 @@ func IsConflict(err error) bool { return hasCode(err, http.StatusConflict) }
 // IsInvalid reports whether the API server would not store such an object.
 func IsInvalid(err error) bool { return hasCode(err, http.StatusUnprocessableEntity) }
 
+// IsRefusal reports whether the API server, or an admission plugin of the cluster's, would not have a write.
+func IsRefusal(err error) bool {
+	return IsInvalid(err) || IsForbidden(err) || hasCode(err, http.StatusBadRequest) || hasCode(err, http.StatusRequestEntityTooLarge)
+}
+
 // IsForbidden reports whether the ServiceAccount lacks a right.
 func IsForbidden(err error) bool { return hasCode(err, http.StatusForbidden) }
 

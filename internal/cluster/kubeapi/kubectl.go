@@ -28,7 +28,7 @@ type Kubectl struct {
 	serverFlags []string
 }
 
-// Connect returns a Client that can get, list and discover. It cannot write or watch,
+// Connect returns a Client that can get, list, discover and try a patch. It cannot write or watch,
 // and ignores MetadataOnly.
 func (k Kubectl) Connect(ctx context.Context) (*Client, error) {
 	switch err := k.splitServer(ctx); {
@@ -42,7 +42,7 @@ func (k Kubectl) Connect(ctx context.Context) (*Client, error) {
 	if err := first.Run(); err != nil {
 		return nil, fmt.Errorf("kubectl cannot reach the cluster: %w", err)
 	}
-	return &Client{kubectl: &k}, nil
+	return &Client{kubectl: &k, reading: make(chan struct{}, mostReading)}, nil
 }
 
 // kubeconfig is the part of kubectl's configuration that says where the server is.
@@ -117,11 +117,13 @@ func (k Kubectl) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // stream is [Client.stream] through kubectl.
 func (k Kubectl) stream(ctx context.Context, r request, read func(io.Reader) error) error {
-	if r.method != http.MethodGet {
+	call := k.get(ctx, r.path)
+	if object := r.tried; object != nil {
+		call = k.command(ctx, "patch", object.Kind, object.Name, "--namespace="+object.Namespace, "--dry-run=server", "--type=merge", "--output=json", "--patch="+string(r.body))
+	} else if r.method != http.MethodGet {
 		return fmt.Errorf("%s %s: kubectl is only used to read", r.method, r.about)
 	}
 	var complaint strings.Builder
-	call := k.get(ctx, r.path)
 	call.Stderr = &complaint
 	body, err := call.StdoutPipe()
 	if err == nil {

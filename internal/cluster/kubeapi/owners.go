@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/patch"
@@ -38,42 +36,49 @@ func (o *Owners) Selector(ctx context.Context, owner ownership.Reference) (*patc
 	if text := o.recall(key); text != "" {
 		return patch.Parse(text)
 	}
-	object, err := o.read(ctx, owner)
-	if object == nil || object.Get("metadata", "uid").Text() != owner.UID {
+	text, err := o.read(ctx, owner)
+	if text == "" {
 		return nil, err
 	}
-	selector := ownership.SelectorOf(kind, object)
 	// That of a ReplicationController or a custom kind can change.
-	if text := selector.JSON(); len(text) <= mostSelector && (kind.Group == "apps" || kind.Group == "batch") {
-		o.remember(key, string(text))
+	if len(text) <= mostSelector && (kind.Group == "apps" || kind.Group == "batch") {
+		o.remember(key, text)
 	}
-	return selector, nil
+	return review.ParseStored(text)
 }
 
-func (o *Owners) read(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
+// read returns the selector's JSON, or "" if there is no such owner.
+func (o *Owners) read(ctx context.Context, owner ownership.Reference) (selector string, err error) {
 	kind := owner.Kind
 	if !IsName(kind.Version) || owner.Namespace == "" {
-		return nil, nil
+		return "", nil
 	}
 	api, err := o.client()
 	if err != nil {
-		return nil, errors.New("this server does not run in a cluster, or has no token")
+		return "", errors.New("this server does not run in a cluster, or has no token")
 	}
 	if deadline, ok := ctx.Deadline(); ok { // the review needs the time to say that it got no answer
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
 		defer cancel()
 	}
-	var text jsontext.Value
-	switch err = api.Get(ctx, Ref{APIVersion: kind.APIVersion(), Kind: kind.Kind, Resource: kind.Resource, Namespace: owner.Namespace, Name: owner.Name}, &text); {
+	ref := Ref{APIVersion: kind.APIVersion(), Kind: kind.Kind, Resource: kind.Resource, Namespace: owner.Namespace, Name: owner.Name}
+	err = api.Read(ctx, ref, func(text []byte) error {
+		object, err := review.ParseStored(string(text))
+		if err == nil && object.Get("metadata", "uid").Text() == owner.UID {
+			selector = string(ownership.SelectorOf(kind, object).JSON())
+		}
+		return err
+	})
+	switch {
 	case IsNotFound(err):
-		return nil, nil
+		return "", nil
 	case IsForbidden(err):
-		return nil, fmt.Errorf("the server has no right to get %s", strings.TrimSuffix(kind.Resource+"."+kind.Group, "."))
+		return "", fmt.Errorf("the server has no right to get %s", strings.TrimSuffix(kind.Resource+"."+kind.Group, "."))
 	case err != nil:
-		return nil, errors.New("the API server did not answer; try again")
+		return "", errors.New("the API server did not answer; try again")
 	}
-	return review.ParseStored(string(text))
+	return selector, nil
 }
 
 func (o *Owners) client() (_ *Client, err error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strconv"
 	"time"
@@ -96,9 +95,11 @@ func (f *follower) round(ctx context.Context) error {
 		"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {f.version},
 		"timeoutSeconds": {strconv.Itoa(int(renewal.Seconds()))},
 	}
+	start := time.Now()
 	err := f.client.stream(ctx, f.request(query, "PartialObjectMetadata"), renewal+max(renewal/6, time.Second), f.readEvents)
-	// The API server times out on a version from the future, as after etcd was restored.
-	if IsExpired(err) || hasCode(err, http.StatusGatewayTimeout) {
+	// The API server may have stopped for etcd to be restored. A watch from the old version
+	// would then get no error, and miss what is gone or has changed.
+	if interrupted := err != nil || time.Since(start) < renewal*9/10; interrupted && !IsThrottled(err) && !IsForbidden(err) {
 		f.version = ""
 	}
 	return err
@@ -115,9 +116,6 @@ func (f *follower) readEvents(body io.Reader) error {
 			return fmt.Errorf("the watch broke off: %w", err)
 		}
 		if err := f.take(e); err != nil {
-			if !IsThrottled(err) {
-				f.version = ""
-			}
 			return err
 		}
 	}

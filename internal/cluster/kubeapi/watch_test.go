@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// An exchange is a query that is expected next, and its reply. An empty body never ends.
+// An exchange is a query that is expected next, and its reply. An empty body never ends, and one with a bookmark lasts its time.
 type exchange struct {
 	query string
 	code  int
@@ -62,15 +62,17 @@ func TestFollowRecoversFromEachFailure(t *testing.T) {
 		script []exchange
 		want   []string
 	}{
+		"a watch that ends early": {[]exchange{listed, {watchFrom("5"), 200, eventOf("ADDED", "6")}, listed, {watchFrom("5"), 404, "{}"}}, []string{"all 12", "deleted false", "all 12"}},
+		"a throttled watch":       {[]exchange{listed, {watchFrom("5"), 429, "{}"}, {watchFrom("5"), 404, "{}"}}, []string{"all 12", "failed"}},
 		"a watch resumes at its last event or bookmark": {
 			[]exchange{listed, {watchFrom("5"), 200, eventOf("ADDED", "6") + eventOf("DELETED", "7") + eventOf("BOOKMARK", "9")}, {watchFrom("9"), 404, "{}"}},
 			[]string{"all 12", "deleted false", "deleted true"},
 		},
 		"a watch that is cut short": {
-			[]exchange{listed, {watchFrom("5"), 200, eventOf("ADDED", "6") + `{"type":"ADD`}, {watchFrom("6"), 404, "{}"}},
-			[]string{"all 12", "deleted false", "failed"},
+			[]exchange{listed, {watchFrom("5"), 200, eventOf("ADDED", "6") + `{"type":"ADD`}, listed, {watchFrom("5"), 404, "{}"}},
+			[]string{"all 12", "deleted false", "failed", "all 12"},
 		},
-		"a silent watch": {[]exchange{listed, {watchFrom("5"), 200, ""}, {watchFrom("5"), 404, "{}"}}, []string{"all 12", "failed"}},
+		"a silent watch": {[]exchange{listed, {watchFrom("5"), 200, ""}, listed, {watchFrom("5"), 404, "{}"}}, []string{"all 12", "failed", "all 12"}},
 		"an expired version": {
 			[]exchange{listed, {watchFrom("5"), 200, `{"type":"ERROR","object":{"code":410}}`}, listed, {watchFrom("5"), 410, "{}"}, listed, {watchFrom("5"), 404, "{}"}},
 			[]string{"all 12", "all 12", "all 12"},
@@ -95,6 +97,8 @@ func TestFollowRecoversFromEachFailure(t *testing.T) {
 				if _, _ = io.WriteString(w, next.body); next.body == "" {
 					assert.NoError(t, http.NewResponseController(w).Flush())
 					<-r.Context().Done()
+				} else if strings.Contains(next.body, "BOOKMARK") {
+					time.Sleep(time.Second)
 				}
 			})
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

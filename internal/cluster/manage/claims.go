@@ -30,9 +30,9 @@ func (m *Manager) disclaim(ctx context.Context, watched *kubeapi.Watched[configu
 	return err
 }
 
-// takeOverEntries drops everybody's claim. It runs while an apply that switches to
+// TakeOverEntries drops everybody's claim. It runs while an apply that switches to
 // --register server waits for the watchdog, and before that apply reaches the configurations.
-func (m *Manager) takeOverEntries(ctx context.Context) {
+func (m *Manager) TakeOverEntries(ctx context.Context) {
 	for _, watched := range m.configurations {
 		err := takeOver(ctx, watched)
 		for try := 1; kubeapi.IsConflict(err) && try < handoverTries; try++ {

@@ -2,6 +2,7 @@ package manage
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/install/certset"
-	"github.com/usher/usher/internal/install/manifest"
 )
 
 // termsAnnotation records which namespaceSelector terms came from the policy. Any
@@ -48,15 +48,15 @@ func trustOf(live []configuration, now time.Time) trust {
 
 // repair returns a patch that gives live the wanted entries, and whether live needs it.
 // Until the server is reachable, it adds no entry but the watchdog's, which cannot fail a request.
-func repair(live configuration, wanted []entry, bundle []byte, reachable bool) (patch configuration, needed bool, err error) {
+func repair(live, wanted configuration, bundle []byte, reachable bool) (patch configuration, needed bool, err error) {
 	var ownBefore map[string][]term
 	_ = json.Unmarshal([]byte(live.Metadata.Annotations[termsAnnotation]), &ownBefore) // absent at first
 
 	patch = configuration{object: live.ifUnchanged()}
 	own := map[string][]term{}
-	for _, want := range wanted {
+	for _, want := range wanted.Webhooks {
 		have, registered := live.entry(want.Name)
-		if !registered && !reachable && *want.ClientConfig.Service.Path != manifest.WatchdogPath {
+		if !registered && !reachable && !isWatchdog(want) {
 			continue
 		}
 		want = withDefaults(want)
@@ -70,8 +70,31 @@ func repair(live configuration, wanted []entry, bundle []byte, reachable bool) (
 
 	record, err := json.Marshal(own, json.Deterministic(true))
 	patch.Metadata.Annotations = map[string]string{termsAnnotation: string(record)}
-	same := equality.Semantic.DeepEqual(patch.Webhooks, live.Webhooks) && live.Metadata.Annotations[termsAnnotation] == string(record)
+	maps.Copy(patch.Metadata.Annotations, wanted.Metadata.Annotations)
+	same := equality.Semantic.DeepEqual(patch.Webhooks, live.Webhooks)
+	for key, value := range patch.Metadata.Annotations {
+		same = same && live.Metadata.Annotations[key] == value
+	}
 	return patch, !same, err
+}
+
+// changedByAKS reports whether AKS has added its terms, as it does to a configuration that lacks the annotation against that.
+func (c configuration) changedByAKS() bool {
+	return slices.ContainsFunc(c.Metadata.ManagedFields, func(claim metav1.ManagedFieldsEntry) bool { return claim.Manager == "admissionsenforcer" })
+}
+
+// withoutTermsOfAKS returns a copy. A policy's own term on such a label is put back by [repair].
+func withoutTermsOfAKS(c configuration) configuration {
+	c.Webhooks = slices.Clone(c.Webhooks)
+	for i, e := range c.Webhooks {
+		if selector := e.NamespaceSelector.DeepCopy(); selector != nil {
+			selector.MatchExpressions = slices.DeleteFunc(selector.MatchExpressions, func(t term) bool {
+				return t.Key == "control-plane" || t.Key == "kubernetes.azure.com/managedby"
+			})
+			c.Webhooks[i].NamespaceSelector = selector
+		}
+	}
+	return c
 }
 
 // withBundle returns a patch that changes only the caBundle of the live entries, and whether they need it.

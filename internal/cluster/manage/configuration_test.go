@@ -23,7 +23,7 @@ func entriesSelecting(label string) []entry {
 
 func repaired(t *testing.T, live configuration, wanted []entry, reachable bool) (configuration, bool) {
 	t.Helper()
-	patch, needed, err := repair(live, wanted, []byte("bundle"), reachable)
+	patch, needed, err := repair(live, configuration{Webhooks: wanted}, []byte("bundle"), reachable)
 	require.NoError(t, err)
 	return patch, needed
 }

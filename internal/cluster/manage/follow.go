@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/rollout"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -32,50 +34,30 @@ const (
 type follower struct {
 	m           *Manager
 	policy      *server.Policy
-	configMap   *kubeapi.Watched[configMap]
+	configMap   *kubeapi.Watched[policy.ConfigMap]
 	state       *kubeapi.Watched[stateSecret]
 	woken, said signal
 	failures    failureLog
-	// started is closed once the replica serves what the others do.
+	// started is closed once the replica serves what the others do, or knows why it cannot.
 	started chan struct{}
 
 	// following is false while the policy comes from the files.
 	following atomic.Bool
 	// outdatedAt is when a call named a revision that this replica lacks, until it has looked again.
 	outdatedAt atomic.Pointer[time.Time]
-	refusal    atomic.Pointer[refusal]
 	reading    atomic.Pointer[reading]
 
-	joinAt, allowedAt time.Time
-	lastWanted        string
-}
-
-type configMap struct {
-	object
-	Data       map[string]string `json:"data"`
-	BinaryData map[string][]byte `json:"binaryData"`
-}
-
-// A reading is the policy in one version of the ConfigMap.
-type reading struct {
-	version, revision string
-	files             []policy.File
-	err               error
-}
-
-// A refusal is the API server's, of a revision's webhook entries.
-type refusal struct {
-	revision string
-	err      error
+	joinAt, allowedAt, remindedAt time.Time
+	lastWanted                    string
 }
 
 func newFollower(m *Manager, served *server.Policy) *follower {
-	f := &follower{m: m, policy: served, woken: newSignal(), said: newSignal(), started: make(chan struct{}), failures: m.failures}
+	f := &follower{m: m, policy: served, woken: newSignal(), said: newSignal(), started: make(chan struct{}), failures: failureLog{log: m.log, count: m.failures.count}}
 	changed := func() {
 		f.woken.send()
 		m.pace.woken.send()
 	}
-	f.configMap = kubeapi.NewWatched[configMap](m.api, m.namespacedRef("v1", "ConfigMap", m.install.PolicyName()), changed)
+	f.configMap = kubeapi.NewWatched[policy.ConfigMap](m.api, m.namespacedRef("v1", "ConfigMap", m.install.PolicyName()), changed)
 	f.state = kubeapi.NewWatched[stateSecret](m.api, m.namespacedRef("v1", "Secret", m.install.StateName()), changed)
 	return f
 }
@@ -89,8 +71,14 @@ func (m *Manager) Revision(revision string) *dispatch.Table {
 	return table
 }
 
-// Ready fails for a replica that has been left behind by a change, and cannot catch up.
+// Ready fails for a replica that has no policy, or has been left behind by a change and cannot catch up.
 func (m *Manager) Ready() error {
+	if served := m.follower.policy; served.Table() == nil {
+		if refusal := served.Refused(); refusal != nil {
+			return health.NotLoaded(refusal.Cause)
+		}
+		return errors.New("no policy is loaded yet")
+	}
 	if at := m.follower.outdatedAt.Load(); at != nil && m.follower.following.Load() && time.Since(*at) > catchUpTime {
 		return errors.New("the policy has changed, and this replica cannot read it from the API server")
 	}
@@ -98,13 +86,9 @@ func (m *Manager) Ready() error {
 }
 
 // FollowPolicy keeps the policy up to date until ctx ends, and tells reloads how that goes. It fails only
-// if there is no policy to start with. With nil reloads, the policy never changes. [Manager.Run] waits for it to choose one.
+// if the policy has a mistake, and there is no other to start with. [Manager.Run] waits for its first try.
 func (m *Manager) FollowPolicy(ctx context.Context, reloads *server.Watcher) error {
 	f := m.follower
-	if reloads == nil {
-		f.start()
-		return nil
-	}
 	var beside sync.WaitGroup
 	defer beside.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -117,15 +101,22 @@ func (m *Manager) FollowPolicy(ctx context.Context, reloads *server.Watcher) err
 	})
 	for {
 		err := f.join(ctx)
-		switch {
-		case errors.Is(err, errNoPolicy):
-			return err
+		switch refusal := f.policy.Refused(); {
 		case f.following.Load():
 			startWatching()
 			f.start()
 			err = f.follow(ctx, reloads)
-		case f.hasStarted():
-			reloads.Report(f.policy.Reload())
+		case f.policy.Table() != nil:
+			if f.start(); f.policy.Path() != "" {
+				reloads.Report(f.policy.Reload(m.entriesCheck(ctx)))
+			} else {
+				reloads.Report(false, nil)
+			}
+		case err == nil && refusal != nil:
+			if err := f.goWithout(ctx, refusal.Cause, reloads); err != nil {
+				return err
+			}
+			startWatching()
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -142,25 +133,17 @@ func (m *Manager) FollowPolicy(ctx context.Context, reloads *server.Watcher) err
 	}
 }
 
-func (f *follower) hasStarted() bool {
+func (f *follower) start() {
 	select {
 	case <-f.started:
-		return true
 	default:
-		return false
-	}
-}
-
-func (f *follower) start() {
-	if !f.hasStarted() {
 		close(f.started)
 	}
 }
 
 func (f *follower) follow(ctx context.Context, reloads *server.Watcher) error {
-	live, err := f.getState(ctx)
-	wanted, readErr := f.read(ctx)
-	if err = errors.Join(err, readErr); err != nil {
+	stored, wanted, live, err := f.look(ctx)
+	if err != nil {
 		if !kubeapi.IsForbidden(err) {
 			f.allowedAt = time.Now()
 		} else if time.Since(f.allowedAt) > forbiddenFor {
@@ -170,23 +153,26 @@ func (f *follower) follow(ctx context.Context, reloads *server.Watcher) error {
 		return err
 	}
 	f.allowedAt = time.Now()
-	state := live.state()
+	state := f.agreed(stored, live)
 	if state.Current == "" { // the Secret was deleted
-		return f.record(ctx, live, rollout.Step{Progress: rollout.Progress{Current: f.policy.Serving()}})
+		state.Current = f.policy.Serving()
 	}
-	f.policy.Keep(lastCall, state.Current, state.Next, wanted.revision)
+	if state.Progress != stored.state().Progress {
+		f.m.log.Info("restoring the state, which was deleted or is an earlier one", "secret", f.state.Name)
+		return f.record(ctx, stored, rollout.Step{Progress: state.Progress, Silent: slices.Collect(maps.Keys(state.Words))})
+	}
+	f.policy.Keep(lastCall, state.Current, state.Next, state.Last, wanted.revision)
 	// What is wrong with either of these was reported when the ConfigMap had it.
-	_ = f.holdStored(live, state.Current, true)
+	if f.holdStored(stored, wanted, state.Current, nil, true) != nil {
+		_ = f.holdStored(stored, wanted, state.Current, nil, false)
+	}
 	if f.policy.Serve(state.Current) {
 		f.m.log.Info("policy in force", "revision", state.Current)
 	}
-	_ = f.holdStored(live, state.Next, true)
+	_ = f.holdStored(stored, wanted, state.Next, nil, true)
 	f.said.send()
 
-	broken := f.hold(wanted, true)
-	if refused := f.refusal.Load(); refused != nil && refused.revision == wanted.revision {
-		broken = refused.err
-	}
+	broken := f.policy.Note(wanted.revision, f.hold(wanted, f.m.entriesCheck(ctx), true))
 	reloads.Report(broken == nil && wanted.revision != f.lastWanted, broken)
 	if broken == nil && wanted.revision != f.lastWanted {
 		f.lastWanted = wanted.revision
@@ -212,49 +198,36 @@ func (f *follower) catchUp(ctx context.Context) {
 	}
 }
 
-func (f *follower) getState(ctx context.Context) (stateSecret, error) {
-	return getOrCreate(ctx, f.m, f.state, func(blank object) stateSecret { return stateSecret{secret{object: blank}} })
+// look reads all that decides which policy is to serve.
+func (f *follower) look(ctx context.Context) (stored stateSecret, wanted *reading, live []configuration, err error) {
+	// The configurations come first, or a step that is taken meanwhile would make the state look old.
+	live, liveErr := f.m.readConfigurations(ctx)
+	stored, stateErr := getOrCreate(ctx, f.m, f.state, func(blank object) stateSecret { return stateSecret{secret{object: blank}} })
+	wanted, err = f.read(ctx)
+	if live == nil && f.following.Load() {
+		live, liveErr = make([]configuration, len(f.m.configurations)), nil // the rounds report it
+	}
+	return stored, wanted, live, errors.Join(liveErr, stateErr, err)
 }
 
-// read fails if the API server does. A ConfigMap with no policy in it, or none at all, is a broken reading.
-func (f *follower) read(ctx context.Context) (*reading, error) {
-	live, err := f.configMap.Get(ctx)
-	if kubeapi.IsNotFound(err) {
-		return &reading{err: err}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if last := f.reading.Load(); last != nil && last.version == live.Metadata.ResourceVersion {
-		return last, nil
-	}
-	contents := map[string][]byte{}
-	maps.Copy(contents, live.BinaryData)
-	for name, text := range live.Data {
-		contents[name] = []byte(text)
-	}
-	r := &reading{version: live.Metadata.ResourceVersion}
-	if r.files, r.err = policy.Select(f.policy.Path(), contents); r.err == nil {
-		r.revision = server.RevisionOf(r.files)
-	}
-	f.reading.Store(r)
-	return r, nil
-}
-
-func (f *follower) hold(r *reading, prepare bool) error {
+func (f *follower) hold(r *reading, check server.Check, prepare bool) error {
 	if r.err != nil {
 		return r.err
 	}
-	return f.policy.Hold(r.revision, r.files, prepare)
+	return f.policy.Hold(r.revision, r.files, check, prepare)
 }
 
-// holdStored does nothing for an empty revision.
-func (f *follower) holdStored(live stateSecret, revision string, prepare bool) error {
-	if revision == "" || f.policy.Revision(revision) != nil {
+// holdStored takes a revision from the state or the ConfigMap. It does nothing for an empty one.
+func (f *follower) holdStored(stored stateSecret, wanted *reading, revision string, check server.Check, prepare bool) error {
+	switch {
+	case revision == "" || f.policy.Revision(revision) != nil:
 		return nil
+	case revision == wanted.revision:
+		return f.hold(wanted, check, prepare)
 	}
-	files, err := live.files(revision, f.policy.Path())
-	if err == nil && server.RevisionOf(files) != revision {
+	files, err := stored.files(revision, f.policy.Path())
+	if err == nil && policy.RevisionOf(files) != revision {
 		err = fmt.Errorf("the Secret %s does not have the policy %s", f.state.Name, revision)
 	}
-	return f.hold(&reading{revision: revision, files: files, err: err}, prepare)
+	return f.hold(&reading{revision: revision, files: files, err: err}, check, prepare)
 }

@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/rollout"
+	"github.com/usher/usher/internal/serve/server"
 )
 
 // joinInterval is how often a replica that reads files looks whether it may watch the ConfigMap.
 const joinInterval = 5 * time.Second
 
-var errNoPolicy = errors.New("there is no earlier policy to start with")
-
-// join starts to follow the ConfigMap, if this replica may.
+// join finds the policy to start with, and starts to follow the ConfigMap if this replica may.
+// If no policy can be loaded, that is noted, and is no error.
 func (f *follower) join(ctx context.Context) error {
 	if f.following.Load() || time.Now().Before(f.joinAt) {
 		return nil
@@ -26,7 +26,7 @@ func (f *follower) join(ctx context.Context) error {
 		err = f.agree(ctx)
 	}
 	switch {
-	case mounted && err == nil:
+	case mounted && err == nil && f.policy.Table() != nil:
 		f.m.log.Info("watching the policy", "configmap", f.configMap.Name, "revision", f.policy.Serving())
 		f.allowedAt, f.lastWanted = time.Now(), f.policy.Serving()
 		f.outdatedAt.Store(nil)
@@ -34,81 +34,93 @@ func (f *follower) join(ctx context.Context) error {
 		return nil
 	case err != nil && !kubeapi.IsForbidden(err) && !kubeapi.IsNotFound(err):
 		return err
+	case f.policy.Table() != nil:
+		f.joinAt = time.Now().Add(joinInterval)
+		return nil
+	case !mounted || err != nil:
+		f.loadFiles(ctx)
 	}
-	f.joinAt = time.Now().Add(joinInterval)
-	if f.policy.Table() == nil {
-		if err := f.policy.Load(); err != nil {
-			return fmt.Errorf("%w\n%w", err, errNoPolicy)
-		}
-	}
-	f.start()
+	f.joinAt = time.Now().Add(2 * followInterval)
 	return nil
 }
 
 // mountsConfigMap reports whether the policy's files are the ConfigMap's, which an overlay may have changed.
 func (f *follower) mountsConfigMap(ctx context.Context) (bool, error) {
+	if f.policy.Path() == "" {
+		return false, nil
+	}
 	if _, err := f.read(ctx); err != nil {
 		return false, err
 	}
 	live, err := f.m.deployment.Get(ctx)
-	return err == nil && live.takesPolicyFrom(f.configMap.Name), err
+	return err == nil && live.PolicyConfigMap() == f.configMap.Name, err
 }
 
-// agree takes the revision that other replicas serve. If none does, there is nobody to keep in step with,
-// and the state is set to this replica's own. The state's is the last resort, should that be broken.
+// loadFiles has no earlier policy to fall back on. So while entries are registered, the files count as in force.
+func (f *follower) loadFiles(ctx context.Context) {
+	var check server.Check
+	switch live, err := f.m.readConfigurations(ctx); {
+	case err != nil: // the rounds report it
+	case enforces(live):
+		check = f.m.inForceCheck(ctx, live)
+	default:
+		check = f.m.firstCheck(ctx)
+	}
+	_ = f.policy.Load(check) // it is noted
+}
+
+// agree takes the revision that is in force, which other replicas serve or the entries are for. If none is,
+// it puts this replica's own in force. The state's is the last resort, should that not load.
 func (f *follower) agree(ctx context.Context) error {
-	live, err := f.getState(ctx)
+	stored, wanted, live, err := f.look(ctx)
 	if err != nil {
 		return err
 	}
-	wanted, err := f.read(ctx)
-	if err != nil {
-		return err
-	}
-	state, prepare := live.state(), f.hasStarted()
+	state, own := stored.state(), f.policy.Serving()
 	delete(state.Words, f.m.replica)
-	takeStates := func() bool {
-		return state.Current != "" && errors.Join(f.holdStored(live, state.Next, prepare), f.holdStored(live, state.Current, prepare)) == nil
+	inForce := state.Progress
+	if r := registeredIn(live); r.outdates(state) {
+		inForce = r.Progress
 	}
-	own, broken := f.policy.Serving(), error(nil)
-	if !f.hasStarted() {
-		own = wanted.revision
-	}
-	if len(state.Words) == 0 || !takeStates() {
-		if own == wanted.revision {
-			broken = f.hold(wanted, prepare)
+	take := func(p rollout.Progress) bool {
+		if p.Current == "" || f.holdStored(stored, wanted, p.Current, f.m.inForceCheck(ctx, live), own != "") != nil {
+			return false
 		}
-		if broken == nil {
-			f.policy.Serve(own)
-			if steady := (rollout.Progress{Current: own}); steady != state.Progress {
-				return f.record(ctx, live, rollout.Step{Progress: steady})
-			}
+		_ = f.holdStored(stored, wanted, p.Next, nil, own != "") // the change waits for it
+		f.policy.Serve(p.Current)
+		f.policy.Keep(0, p.Next) // what the files had was taken without a look at its rights
+		return true
+	}
+	if (len(state.Words) > 0 || own == "" && enforces(live)) && take(inForce) {
+		return nil
+	}
+	if own == "" {
+		if err := f.policy.Note(wanted.revision, f.hold(wanted, f.m.firstCheck(ctx), false)); err != nil {
+			_ = take(inForce) || take(state.Progress)
 			return nil
 		}
-		if !takeStates() {
-			return fmt.Errorf("%w\n%w", broken, errNoPolicy)
+		own = wanted.revision
+	}
+	if own != state.Current || state.Stage != rollout.Steady {
+		if err := f.record(ctx, stored, rollout.Step{Progress: rollout.Progress{Current: own}}); err != nil {
+			return err
 		}
 	}
-	f.policy.Serve(state.Current)
-	// What the files had was taken without a look at its rights.
-	f.policy.Keep(0, state.Next)
+	f.policy.Serve(own)
 	return nil
 }
 
-// takesPolicyFrom reports whether a container's --policy is a whole volume of the ConfigMap.
-func (d deployment) takesPolicyFrom(name string) bool {
-	pod := d.Spec.Template.Spec
-	for _, volume := range pod.Volumes {
-		if volume.ConfigMap == nil || volume.ConfigMap.Name != name || len(volume.ConfigMap.Items) > 0 {
-			continue
-		}
-		for _, c := range pod.Containers {
-			if slices.ContainsFunc(c.VolumeMounts, func(mount volumeMount) bool {
-				return mount.Name == volume.Name && mount.SubPath == "" && slices.Contains(c.Args, "--policy="+mount.MountPath)
-			}) {
-				return true
-			}
-		}
+// goWithout is for a replica that has no policy. It waits, unready, for a cause in the cluster to be mended.
+// It returns the error to end with for a mistake in the policy.
+func (f *follower) goWithout(ctx context.Context, cause error, reloads *server.Watcher) error {
+	if _, inCluster := errors.AsType[health.Fault](cause); !inCluster {
+		f.m.writeEvent(ctx, health.NotLoaded(cause), told{since: time.Now(), count: 1})
+		return fmt.Errorf("%w\nthere is no earlier policy to start with", cause)
 	}
-	return false
+	f.start()
+	if reloads.Fail(cause); time.Since(f.remindedAt) >= reminderInterval {
+		f.m.log.Error("policy not loaded; this replica is unready, and keeps trying", "error", cause)
+		f.remindedAt = time.Now()
+	}
+	return nil
 }

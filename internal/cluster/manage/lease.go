@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 )
 
@@ -39,6 +40,8 @@ type lease struct {
 	seenAt  time.Time
 	// renewAt is when this replica next writes the Lease, if it is the holder.
 	renewAt time.Time
+	// report is what it last wrote there.
+	report string
 	// latency is how long the API server last took to answer this replica.
 	latency time.Duration
 
@@ -71,17 +74,18 @@ func (m *Manager) setLeading(leading bool) {
 }
 
 // holdLease takes or renews the Lease if it may, and reports whether this replica is the holder.
-func (m *Manager) holdLease(ctx context.Context, urgent string) (held bool, err error) {
+// A report that has changed does not wait for the next renewal.
+func (m *Manager) holdLease(ctx context.Context, urgent, report string) (held bool, err error) {
 	live, err := getOrCreate(ctx, m, m.leaseObject, func(blank object) leaseObject { return leaseObject{object: blank} })
 	if err != nil {
 		return false, err
 	}
 	l, now := &m.lease, time.Now()
-	m.watchdog.observe(live.Metadata.Annotations[stampAnnotation], now)
+	m.watchdog.observe(live.Metadata.Annotations[health.StampAnnotation], now)
 	stepInAt, pending := l.stepInAt(urgent, now)
 	switch {
 	case l.mayTake(live.Spec, now):
-		if live.Spec.Holder == l.replica && now.Before(l.renewAt) && !m.confirmed {
+		if live.Spec.Holder == l.replica && now.Before(l.renewAt) && !m.confirmed && l.report == report {
 			m.pace.wakeAt(l.renewAt)
 			return true, nil
 		}
@@ -95,13 +99,15 @@ func (m *Manager) holdLease(ctx context.Context, urgent string) (held bool, err 
 	}
 
 	spec := leaseSpec{l.replica, int(leaseDuration.Seconds()), now.UTC().Format(metav1.RFC3339Micro)}
-	renewed, err := m.leaseObject.Patch(ctx, leaseObject{live.ifUnchanged(), spec})
+	patch := leaseObject{live.ifUnchanged(), spec}
+	patch.Metadata.Annotations = map[string]string{health.ReportAnnotation: report}
+	renewed, err := m.leaseObject.Patch(ctx, patch)
 	if err != nil {
 		return false, err
 	}
 	now = time.Now()
-	m.watchdog.observe(renewed.Metadata.Annotations[stampAnnotation], now)
-	l.stepped, l.renewAt = true, now.Add(m.renewalInterval(now))
+	m.watchdog.observe(renewed.Metadata.Annotations[health.StampAnnotation], now)
+	l.stepped, l.report, l.renewAt = true, report, now.Add(m.renewalInterval(now))
 	m.pace.wakeAt(l.renewAt)
 	return true, nil
 }

@@ -14,11 +14,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/rollout"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/install/certset"
 	"github.com/usher/usher/internal/install/manifest"
+	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/serve/metrics"
 	"github.com/usher/usher/internal/serve/server"
 )
@@ -37,16 +39,24 @@ type Config struct {
 	// SharedNamespace says that the namespace outlives the install, whose ClusterRole owns its objects instead.
 	SharedNamespace bool
 	Lifetimes       Lifetimes
+	// CAFile is set if cert-manager makes the certificates.
+	CAFile string
 	// Handlers are the program's own, which every table has.
 	Handlers []*dispatch.Webhook
-	// Policy has been loaded from its files, unless they are broken.
-	Policy  *server.Policy
+	// Policy has no table yet.
+	Policy *server.Policy
+	// CheckRights fails if the ServiceAccount may not read what is needed.
+	CheckRights func(context.Context, []lookup.Need) error
+	// Report says how the replica is, and Ready whether the Service sends it calls.
+	Report  func() health.Report
+	Ready   func() bool
 	Log     *slog.Logger
 	Metrics *metrics.Registry
 }
 
 // A Manager is one replica's part in keeping the install in order.
 type Manager struct {
+	config   Config
 	api      *kubeapi.Client
 	install  manifest.Install
 	labels   map[string]string
@@ -69,28 +79,40 @@ type Manager struct {
 	confirmed bool
 	// advanced says that it has taken a change of policy to its next stage.
 	advanced bool
-	// refused has, by phase, the entries that the API server last found invalid.
-	refused [2][]entry
+	// bundle is what every caBundle is to be.
+	bundle []byte
+	// refused has, by phase, the entries that the cluster last refused.
+	refused  [2][]entry
+	undidAKS [2]bool
+	told     map[health.Reason]told
+	// inForceAt is since when inForceRevision has been.
+	inForceAt       time.Time
+	inForceRevision string
 	// existing counts the configurations of the last round.
 	existing int
 	// excluded is what the Deployment last said.
-	excluded                              manifest.Namespaces
-	ownersDue, validatingDue, creationDue time.Time
+	excluded                                                          atomic.Pointer[manifest.Namespaces]
+	ownersDue, validatingDue, creationDue, announcementDue, createdAt time.Time
 }
 
 // New returns a Manager, which does nothing until it is run.
 func New(config Config) *Manager {
 	install := manifest.Install{Name: config.Name, Namespace: config.API.Namespace, Certs: manifest.Self}
-	m := &Manager{api: config.API, install: install, replica: config.Replica, log: config.Log, pace: newPace()}
+	m := &Manager{config: config, api: config.API, install: install, replica: config.Replica, log: config.Log, pace: newPace(), told: map[health.Reason]told{}}
 	m.nameObjects(config.SharedNamespace)
-	m.watchDefinitions(config.Handlers)
+	if config.CAFile != "" {
+		m.install.Certs = manifest.CertManager
+	} else {
+		m.secret = watch[secret](m, m.namespacedRef("v1", "Secret", install.SecretName()))
+		m.watchDefinitions(config.Handlers)
+	}
 	labelled, _ := manifest.Webhooks(install, nil)
 	m.labels = labelled.Labels
 	m.certificates.issuer = issuer{install.Name, certset.ServiceHosts(install.Name, install.Namespace), config.Lifetimes}
 	m.lease.replica = config.Replica
 	m.watchdog.started = time.Now()
 
-	m.failures = failureLog{log: m.log, count: config.Metrics.Counter("usher_manage_failures_total", "Rounds of --manage in which a call to the API server failed.")}
+	m.failures.log, m.failures.count = m.log, config.Metrics.Counter("usher_manage_failures_total", "Rounds of --manage in which a call to the API server failed.")
 	m.failures.count.Add(metrics.Labels{}, 0)
 	m.follower = newFollower(m, config.Policy)
 	config.Metrics.Gauge("usher_watchdog_age_seconds", "Time since the API server was last seen to reach a replica.",
@@ -112,7 +134,6 @@ func oneWhile(condition *atomic.Bool) func() float64 {
 // Run takes rounds until ctx ends. Then it gives up the Lease and, if the
 // install is being deleted, removes the webhook configurations.
 func (m *Manager) Run(ctx context.Context) {
-	// Until then there is no certificate, so the replica is not called.
 	select {
 	case <-ctx.Done():
 		return
@@ -130,7 +151,9 @@ func (m *Manager) Run(ctx context.Context) {
 			break
 		}
 		m.failures.report(err)
-		m.watchdog.report(m.log, time.Now())
+		if m.watchdog.report(m.log, m.config.Ready(), time.Now()); m.leading.Load() {
+			m.writeEvents(ctx, m.config.Report().Faults)
+		}
 		// A replica that holds the Lease keeps its pace, or it would lose it.
 		m.pace.wait(ctx, err != nil, m.leading.Load())
 	}
@@ -179,20 +202,21 @@ func (m *Manager) round(ctx context.Context) error {
 		return err
 	}
 	m.noteDeletions(live)
-	secretErr := m.syncCertificates(ctx, live)
+	secretErr := m.syncBundle(ctx, live)
 	work, planErr := m.plan(ctx, live)
-	leading, leadErr := m.holdLease(ctx, work.urgent)
+	leading, leadErr := m.holdLease(ctx, work.urgent, m.reportFor(work).JSON())
 	m.setLeading(leading)
-	if bundle := m.certificates.stored.CA.Cert; leading && len(bundle) > 0 && !kubeapi.IsConflict(secretErr) {
-		leadErr = m.lead(ctx, live, work, bundle)
+	if leading && len(m.bundle) > 0 && !kubeapi.IsConflict(secretErr) {
+		leadErr = m.lead(ctx, live, work)
 	}
 	return errors.Join(unlessConflict(secretErr), planErr, unlessConflict(leadErr))
 }
 
 // lead does what only the holder of the Lease may.
-func (m *Manager) lead(ctx context.Context, live []configuration, work plan, bundle []byte) error {
-	owner, err := m.namespace.Get(ctx)
-	if err == nil && owner.Metadata.DeletionTimestamp == nil && m.sharesNamespace() {
+func (m *Manager) lead(ctx context.Context, live []configuration, work plan) error {
+	namespace, err := m.namespace.Get(ctx)
+	owner := namespace
+	if err == nil && owner.Metadata.DeletionTimestamp == nil {
 		owner, err = m.owner.Get(ctx)
 	}
 	if err != nil {
@@ -202,14 +226,14 @@ func (m *Manager) lead(ctx context.Context, live []configuration, work plan, bun
 		return m.leave(ctx)
 	}
 	// First, so that entries which the API server refuses do not stop the reading of a kind.
-	conversionErr := m.registerConversions(ctx, bundle)
+	conversionErr := m.registerConversions(ctx, m.bundle)
 	if errors.Is(conversionErr, errUnconfirmed) {
 		return conversionErr
 	}
 	// A change of policy must be able to get past such entries, too.
-	refusal := m.register(ctx, live, work.wanted, bundle, owner)
-	if refusal != nil && !kubeapi.IsInvalid(refusal) {
+	refusal := m.register(ctx, live, work.wanted, namespace)
+	if refusal != nil && !isRefused(refusal) {
 		return errors.Join(conversionErr, unlessConflict(refusal))
 	}
-	return errors.Join(conversionErr, refusal, unlessConflict(m.advance(ctx, live, work)), unlessConflict(m.adoptRBAC(ctx, owner)))
+	return errors.Join(conversionErr, refusal, unlessConflict(m.advance(ctx, work)), m.announce(ctx, work.revision), unlessConflict(m.adoptRBAC(ctx, namespace)))
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/cluster/kubeapi"
+	"github.com/usher/usher/internal/install/manifest"
 )
 
 // object is what all kinds have in common.
@@ -28,10 +29,11 @@ func (o object) ifUnchanged() object {
 type objects struct {
 	// configurations are the mutating one and the validating one, in the order of the phases.
 	configurations []*kubeapi.Watched[configuration]
-	secret         *kubeapi.Watched[secret]
-	leaseObject    *kubeapi.Watched[leaseObject]
-	deployment     *kubeapi.Watched[deployment]
-	namespace      *kubeapi.Watched[object]
+	// secret is nil if the certificates are somebody else's.
+	secret      *kubeapi.Watched[secret]
+	leaseObject *kubeapi.Watched[leaseObject]
+	deployment  *kubeapi.Watched[manifest.Deployment]
+	namespace   *kubeapi.Watched[object]
 	// owner is the namespace or, if that is shared, the ClusterRole. Only the namespace owns rbac too.
 	owner *kubeapi.Watched[object]
 	rbac  []*kubeapi.Watched[object]
@@ -52,9 +54,8 @@ func (m *Manager) nameObjects(sharedNamespace bool) {
 	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
 		m.configurations = append(m.configurations, watch[configuration](m, clusterScoped("admissionregistration", kind)))
 	}
-	m.secret = watch[secret](m, m.namespacedRef("v1", "Secret", m.install.SecretName()))
 	m.leaseObject = watch[leaseObject](m, m.namespacedRef("coordination.k8s.io/v1", "Lease", m.install.Name))
-	m.deployment = watch[deployment](m, m.namespacedRef("apps/v1", "Deployment", m.install.Name))
+	m.deployment = watch[manifest.Deployment](m, m.namespacedRef("apps/v1", "Deployment", m.install.Name))
 	m.namespace = watch[object](m, kubeapi.Ref{APIVersion: "v1", Kind: "Namespace", Name: m.install.Namespace})
 	m.owner = watch[object](m, clusterScoped("rbac.authorization", "ClusterRole"))
 	if !sharedNamespace {
@@ -107,37 +108,7 @@ func getOrCreate[T any](ctx context.Context, m *Manager, watched *kubeapi.Watche
 		if err != nil {
 			return live, err
 		}
-		blank.Metadata.OwnerReferences, _ = m.ownersOf(blank, owner)
+		blank.Metadata.OwnerReferences, _ = ownedBy(blank, m.owner.Ref, owner)
 	}
 	return watched.Create(ctx, fill(blank))
-}
-
-// deployment is the little that is read of one.
-type deployment struct {
-	object
-	Spec struct {
-		Template struct {
-			Spec struct {
-				Containers []struct {
-					Args         []string      `json:"args"`
-					VolumeMounts []volumeMount `json:"volumeMounts"`
-				} `json:"containers"`
-				Volumes []volume `json:"volumes"`
-			} `json:"spec"`
-		} `json:"template"`
-	} `json:"spec"`
-}
-
-type volumeMount struct {
-	Name      string `json:"name"`
-	MountPath string `json:"mountPath"`
-	SubPath   string `json:"subPath"`
-}
-
-type volume struct {
-	Name      string `json:"name"`
-	ConfigMap *struct {
-		Name  string     `json:"name"`
-		Items []struct{} `json:"items"`
-	} `json:"configMap"`
 }

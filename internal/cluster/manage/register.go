@@ -1,11 +1,12 @@
 package manage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -37,16 +38,16 @@ func damageIn(live []configuration) string {
 }
 
 // register writes the wanted entries. With none known, it only keeps the caBundle right.
-func (m *Manager) register(ctx context.Context, live, wanted []configuration, bundle []byte, owner object) error {
+func (m *Manager) register(ctx context.Context, live, wanted []configuration, namespace object) error {
 	var refusals error
 	for phase := range live {
 		var err error
 		if wanted == nil {
-			err = m.keepTrusted(ctx, m.configurations[phase], live[phase], bundle)
+			err = m.keepTrusted(ctx, m.configurations[phase], live[phase])
 		} else {
-			err = m.registerOne(ctx, dispatch.Phase(phase), live[phase], wanted[phase].Webhooks, bundle, owner)
+			err = m.registerOne(ctx, dispatch.Phase(phase), live[phase], wanted[phase], namespace)
 		}
-		if !kubeapi.IsInvalid(err) && err != nil {
+		if !isRefused(err) && err != nil {
 			return err
 		}
 		refusals = errors.Join(refusals, err)
@@ -54,18 +55,27 @@ func (m *Manager) register(ctx context.Context, live, wanted []configuration, bu
 	return refusals
 }
 
-func (m *Manager) registerOne(ctx context.Context, phase dispatch.Phase, live configuration, wanted []entry, bundle []byte, owner object) (err error) {
+// repair takes the terms of AKS out only once. If they come back all the same, that would be a fight.
+func (m *Manager) repair(phase dispatch.Phase, live, wanted configuration) (patch configuration, needed bool, err error) {
+	if !live.changedByAKS() || m.undidAKS[phase] {
+		return repair(live, wanted, m.bundle, m.watchdog.reachable(time.Now()))
+	}
+	patch, needed, err = repair(withoutTermsOfAKS(live), wanted, m.bundle, m.watchdog.reachable(time.Now()))
+	return patch, needed || !equality.Semantic.DeepEqual(patch.Webhooks, live.Webhooks), err
+}
+
+func (m *Manager) registerOne(ctx context.Context, phase dispatch.Phase, live, wanted configuration, namespace object) (err error) {
 	watched := m.configurations[phase]
 	if !live.exists() {
 		if live, err = m.createConfiguration(ctx, watched); !live.exists() {
 			return err
 		}
 	}
-	patch, differs, err := repair(live, wanted, bundle, m.watchdog.reachable(time.Now()))
+	patch, differs, err := m.repair(phase, live, wanted)
 	if err != nil {
 		return err
 	}
-	owners, owned := m.ownersOf(live.object, owner)
+	owners, owned := m.ownersOfConfiguration(live.object, namespace)
 	switch {
 	case phase == dispatch.Validate && m.awaitsMutations(live, patch):
 		return nil
@@ -76,19 +86,20 @@ func (m *Manager) registerOne(ctx context.Context, phase dispatch.Phase, live co
 	}
 	patch.Metadata.OwnerReferences, m.validatingDue = owners, time.Time{}
 	stored, err := watched.Patch(ctx, patch)
-	if kubeapi.IsInvalid(err) {
-		m.refused[phase] = wanted // as for a match condition that does not compile
-		return cmp.Or(m.keepTrusted(ctx, watched, live, bundle), err)
+	if kubeapi.IsRefusal(err) {
+		m.refused[phase] = wanted.Webhooks
+		return errors.Join(entriesRefused(err), m.keepTrusted(ctx, watched, live))
 	}
 	if err != nil {
 		return err
 	}
-	m.log.Info("webhooks registered", "kind", watched.Kind, "entries", len(patch.Webhooks), "waiting_for_watchdog", len(wanted)-len(patch.Webhooks))
+	m.undidAKS[phase] = m.undidAKS[phase] || live.changedByAKS()
+	m.log.Info("webhooks registered", "kind", watched.Kind, "entries", len(patch.Webhooks), "waiting_for_watchdog", len(wanted.Webhooks)-len(patch.Webhooks))
 	return m.disclaim(ctx, watched, stored)
 }
 
-func (m *Manager) keepTrusted(ctx context.Context, watched *kubeapi.Watched[configuration], live configuration, bundle []byte) (err error) {
-	switch patch, needed := withBundle(live, bundle); {
+func (m *Manager) keepTrusted(ctx context.Context, watched *kubeapi.Watched[configuration], live configuration) (err error) {
+	switch patch, needed := withBundle(live, m.bundle); {
 	case needed && m.confirmed:
 		_, err = watched.Patch(ctx, patch)
 	case needed:
@@ -107,6 +118,7 @@ func (m *Manager) createConfiguration(ctx context.Context, watched *kubeapi.Watc
 	case !m.confirmed:
 		return created, errUnconfirmed
 	}
+	m.createdAt = time.Now()
 	return getOrCreate(ctx, m, watched, func(blank object) configuration { return configuration{object: blank} })
 }
 

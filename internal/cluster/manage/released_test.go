@@ -10,7 +10,6 @@ import (
 
 	"github.com/usher/usher/internal/cluster/rollout"
 	"github.com/usher/usher/internal/policy"
-	"github.com/usher/usher/internal/serve/server"
 )
 
 // Two replicas wrote this Secret while team.yaml was being added to their policy.
@@ -34,6 +33,6 @@ func TestAReleasedStateSecretOpensWhole(t *testing.T) {
 		files, err := stored.files(revision, folder)
 		require.NoError(t, err)
 		assert.Equal(t, want, files)
-		assert.Equal(t, revision, server.RevisionOf(files), "or a replica would refuse the files")
+		assert.Equal(t, revision, policy.RevisionOf(files), "or a replica would refuse the files")
 	}
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"maps"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/install/certset"
 	"github.com/usher/usher/internal/kube/wellknown"
 )
@@ -36,6 +38,24 @@ type secret struct {
 
 // Certificate returns the certificate to serve. It is nil until there is one that the API server trusts.
 func (m *Manager) Certificate() *tls.Certificate { return m.certificates.pair.Load() }
+
+// syncBundle settles what every caBundle is to be. Where another manages the certificates, it also injects the
+// bundle, and sooner than the kubelet brings it.
+func (m *Manager) syncBundle(ctx context.Context, live []configuration) (err error) {
+	if m.secret != nil {
+		err = m.syncCertificates(ctx, live)
+		m.bundle = m.certificates.stored.CA.Cert
+		return err
+	}
+	for _, e := range live[dispatch.Mutate].Webhooks {
+		if isWatchdog(e) && len(e.ClientConfig.CABundle) > 0 {
+			m.bundle = e.ClientConfig.CABundle
+			return nil
+		}
+	}
+	m.bundle, err = os.ReadFile(m.config.CAFile)
+	return err
+}
 
 func (m *Manager) syncCertificates(ctx context.Context, live []configuration) error {
 	c, now := &m.certificates, time.Now()

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -69,7 +70,7 @@ type statePatch struct {
 	Data map[string]*[]byte `json:"data"`
 }
 
-func annotationOf[T rollout.Word | rollout.Progress](value T) *string {
+func annotationOf[T rollout.Word | rollout.Progress | registered](value T) *string {
 	text, _ := json.Marshal(value) // only text and lists of it
 	return new(string(text))
 }
@@ -85,6 +86,8 @@ func wordPatch(replica string, word *rollout.Word) (patch statePatch) {
 
 // record takes a step, unless anything has been written since live was read.
 func (f *follower) record(ctx context.Context, live stateSecret, step rollout.Step) error {
+	// By the clock, it also outgrows that of a state which has been deleted.
+	step.Sequence = max(step.Sequence+1, live.state().Sequence+1, time.Now().UnixMilli())
 	patch := statePatch{Data: map[string]*[]byte{}}
 	patch.Metadata.ResourceVersion = live.Metadata.ResourceVersion
 	patch.Metadata.Annotations = map[string]*string{progressAnnotation: annotationOf(step.Progress)}
@@ -94,21 +97,23 @@ func (f *follower) record(ctx context.Context, live stateSecret, step rollout.St
 	for key := range live.Data {
 		patch.Data[key] = nil
 	}
-	withoutFiles := patch
+	f.pack(patch.Data, step.Current)
+	withoutNext := patch
 	patch.Data = maps.Clone(patch.Data)
-	for _, revision := range []string{step.Current, step.Next} {
-		for _, file := range f.policy.Files(revision) {
-			var packed bytes.Buffer
-			text := gzip.NewWriter(&packed)
-			_, _ = text.Write(file.Data) // a Buffer does not fail
-			_ = text.Close()
-			patch.Data[revision+"."+filepath.Base(file.Name)] = new(packed.Bytes())
-		}
-	}
+	f.pack(patch.Data, step.Next)
 	_, err := f.state.Patch(ctx, patch)
-	if kubeapi.IsInvalid(err) {
-		f.m.log.Warn("the policy is too large to be kept for replicas that start later; they take the ConfigMap's")
-		_, err = f.state.Patch(ctx, withoutFiles)
+	if kubeapi.IsInvalid(err) { // too large, but the ConfigMap has the next
+		_, err = f.state.Patch(ctx, withoutNext)
 	}
 	return err
+}
+
+func (f *follower) pack(data map[string]*[]byte, revision string) {
+	for _, file := range f.policy.Files(revision) {
+		var packed bytes.Buffer
+		text := gzip.NewWriter(&packed)
+		_, _ = text.Write(file.Data) // a Buffer does not fail
+		_ = text.Close()
+		data[revision+"."+filepath.Base(file.Name)] = new(packed.Bytes())
+	}
 }

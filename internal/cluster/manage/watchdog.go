@@ -2,70 +2,22 @@ package manage
 
 import (
 	"cmp"
-	"context"
-	"io"
 	"log/slog"
-	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/usher/usher/internal/kube/review"
 )
 
-const (
-	stampAnnotation = "usher.internal/reached-at"
-	// staleAfter outlasts a change of leader, during which nobody writes the Lease.
-	staleAfter = 20 * time.Second
-	// maxLeaseReview has room for two Leases with all the annotations that one can have.
-	maxLeaseReview = 1 << 20
-)
+// staleAfter outlasts a change of leader, during which nobody writes the Lease.
+const staleAfter = 20 * time.Second
 
-// ServeWatchdog answers the watchdog's webhook entry. It writes the time into the Lease
-// under review, which proves to every replica that the API server can reach one.
-func (m *Manager) ServeWatchdog(w http.ResponseWriter, r *http.Request) {
-	reply, err := m.answerWatchdog(r.Context(), http.MaxBytesReader(w, r.Body, maxLeaseReview))
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(reply)
-}
-
-func (m *Manager) answerWatchdog(ctx context.Context, body io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(body)
-	if err != nil {
-		return nil, err
-	}
-	request, err := review.Decode(string(text))
-	if err != nil {
-		return nil, err
-	}
-	if request.Kind.Kind == "Deployment" && !request.DryRun() {
-		m.takeOverEntries(ctx)
-	}
-	return stamp(request, time.Now())
-}
-
-func stamp(request *review.Request, now time.Time) ([]byte, error) {
-	var patch []byte
-	if lease := request.Object; lease != nil && request.Kind.Kind == "Lease" {
-		if err := lease.Set(now.UTC().Format(time.RFC3339Nano), "metadata", "annotations", stampAnnotation); err != nil {
-			return nil, err
-		}
-		patch = lease.Patch()
-	}
-	response := review.Response{UID: request.UID}
-	response.Allow(patch)
-	return response.AppendTo(nil), nil
-}
-
-// watchdog times changes of the stamp by this replica's own clock.
+// watchdog times changes of the Lease's stamp by this replica's own clock.
 type watchdog struct {
 	started time.Time
 	stamp   *string
 	changed atomic.Pointer[time.Time]
-	warned  bool
+	// unreadyAt is when the replica was last seen to be out of the Service.
+	unreadyAt time.Time
+	stale     atomic.Bool
 }
 
 // observe takes the first stamp that it sees for no proof: it may be from any time.
@@ -90,15 +42,18 @@ func (w *watchdog) decided(now time.Time) bool {
 	return w.changed.Load() != nil || w.age(now) >= staleAfter
 }
 
-func (w *watchdog) report(log *slog.Logger, now time.Time) {
-	stale := w.age(now) >= staleAfter
+// report blames the way to the replica only if that has been ready for calls.
+func (w *watchdog) report(log *slog.Logger, ready bool, now time.Time) {
+	if !ready {
+		w.unreadyAt = now
+	}
+	stale := w.age(now) >= staleAfter && now.Sub(w.unreadyAt) >= staleAfter
 	switch {
-	case stale == w.warned:
+	case stale == w.stale.Swap(stale):
 	case stale:
 		log.Warn("watchdog is stale: the API server is not reaching this webhook; check the Service's endpoints, network policies and firewalls",
 			"age", w.age(now).Round(time.Second).String())
-	default:
+	case ready:
 		log.Info("watchdog is fresh again")
 	}
-	w.warned = stale
 }

@@ -31,6 +31,10 @@ type Progress struct {
 	Current string `json:"current"`
 	Next    string `json:"next,omitzero"`
 	Stage   Stage  `json:"stage,omitzero"`
+	// Last is the revision that was current, while the stage is Pinned.
+	Last string `json:"last,omitzero"`
+	// Sequence grows with each step, so that a state from a backup can be told from the latest.
+	Sequence int64 `json:"sequence,omitzero"`
 }
 
 // A Word is what one replica says of itself.

@@ -10,10 +10,10 @@ const (
 	applyTime = time.Second
 	// loadPatience is how long a change waits for a replica that says nothing. It may be dead.
 	loadPatience = 6500 * time.Millisecond
-	// spreadTime lets every API server read a changed configuration.
-	spreadTime = time.Second
+	// SpreadTime lets every API server read a changed configuration.
+	SpreadTime = time.Second
 	// A write that was mutated by the old policy has up to flightTime to reach validation.
-	// That is cut short, down to spreadTime, to have the change in force within changeTime.
+	// That is cut short, down to SpreadTime, to have the change in force within changeTime.
 	flightTime = 3 * time.Second
 	changeTime = 8500 * time.Millisecond
 	// servePatience is how long the URLs go on naming the revision, for a replica that says nothing.
@@ -70,13 +70,13 @@ func (t *Timetable) Next() (step Step, ok bool) {
 	if t.registeredAt.IsZero() {
 		return step, false
 	}
-	now, spread := t.state.Progress, t.registeredAt.Add(spreadTime)
+	now, spread := t.state.Progress, t.registeredAt.Add(SpreadTime)
 	switch now.Stage {
 	case Either:
-		return Step{Progress: Progress{now.Current, now.Next, Mutating}, Due: spread}, true
+		return Step{Progress: Progress{Current: now.Current, Next: now.Next, Stage: Mutating}, Due: spread}, true
 	case Mutating:
 		landed := slices.MinFunc([]time.Time{t.registeredAt.Add(flightTime), t.wantedAt[now.Next].Add(changeTime)}, time.Time.Compare)
-		return Step{Progress: Progress{Current: now.Next, Stage: Pinned}, Due: latest(spread, landed)}, true
+		return Step{Progress: Progress{Current: now.Next, Stage: Pinned, Last: now.Current}, Due: latest(spread, landed)}, true
 	case Steady:
 	default:
 		step, ok = Step{Progress: Progress{Current: now.Current}, Due: spread}, true
@@ -85,7 +85,7 @@ func (t *Timetable) Next() (step Step, ok bool) {
 	if t.wanted == "" || t.wanted == now.Current {
 		return step, ok
 	}
-	begin := Step{Progress: Progress{now.Current, t.wanted, Either}, Due: t.wantedAt[t.wanted].Add(applyTime)}
+	begin := Step{Progress: Progress{Current: now.Current, Next: t.wanted, Stage: Either}, Due: t.wantedAt[t.wanted].Add(applyTime)}
 	t.await(&begin, t.wantedAt[t.wanted], loadPatience, func(w Word) bool { return slices.Contains(w.Holds, t.wanted) })
 	if ok && step.Due.Before(begin.Due) {
 		return step, true

@@ -43,7 +43,7 @@ func play(wanted map[time.Duration]string, replicas ...replica) (steps []string)
 		timetable.Observe(state, latest, true, start.Add(now))
 		if step, ok := timetable.Next(); ok && !step.Due.After(start.Add(now)) {
 			progress = step.Progress
-			steps = append(steps, fmt.Sprint(now, " ", step.Progress, step.Silent))
+			steps = append(steps, fmt.Sprintf("%v {%s %s %s} %v", now, step.Current, step.Next, step.Stage, step.Silent))
 			for _, name := range step.Silent {
 				dropped[name] = true
 			}
@@ -75,14 +75,14 @@ func TestChangesInQuickSuccessionAreTakenOneAtATime(t *testing.T) {
 
 func TestNoStepIsTakenBeforeTheLastIsRegistered(t *testing.T) {
 	var timetable Timetable
-	now, state := time.Now(), State{Progress: Progress{"a", "b", Either}}
+	now, state := time.Now(), State{Progress: Progress{Current: "a", Next: "b", Stage: Either}}
 	timetable.Observe(state, "b", true, now)
 	timetable.Observe(state, "b", false, now.Add(time.Minute))
 	_, ok := timetable.Next()
 	assert.False(t, ok)
 	timetable.Observe(state, "b", true, now.Add(time.Hour))
 	step, _ := timetable.Next()
-	assert.Equal(t, now.Add(time.Hour+spreadTime), step.Due)
+	assert.Equal(t, now.Add(time.Hour+SpreadTime), step.Due)
 }
 
 func TestAReplicaIsAwaitedOnlyForWhatAnotherHolds(t *testing.T) {

@@ -6,11 +6,13 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -53,7 +55,7 @@ func (m Model) FuturePod(ctx context.Context, webhook *dispatch.Webhook, workloa
 	var warnings []dispatch.Finding
 	if webhook != nil && webhook.LimitRanges && options.Cluster != nil {
 		// The Pod itself will be judged with the real defaults, so this need not refuse the workload.
-		if err := c.object.Cluster.ReadLimitRanges(ctx, options.Cluster, req.Namespace); err != nil {
+		if err := c.object.Cluster.ReadLimitRanges(ctx, options.Cluster, cmp.Or(options.Memory, &lookup.Memory{}), req.Namespace); err != nil {
 			warnings = append(warnings, dispatch.Finding{
 				Webhook: webhook.Name, Rule: "limitRanges", Action: dispatch.Warn,
 				Message: "the template is judged without LimitRanges, which cannot be looked up: " + err.Error(),

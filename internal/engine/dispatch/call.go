@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -28,6 +29,8 @@ type Call struct {
 	history   history
 	life      limits
 	repeating bool
+	shrinking *bool
+	ownMemory lookup.Memory
 	// said has the findings by webhook and rule, while routes are repeated.
 	said    map[[2]string][]Finding
 	skipped string

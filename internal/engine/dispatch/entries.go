@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -15,7 +16,7 @@ import (
 )
 
 // An Entry is what one of a webhook's entries in a configuration has of its own.
-// The rest, such as the failure policy, is the webhook's.
+// The rest, such as the timeout, is the webhook's.
 type Entry struct {
 	// Suffix follows the webhook's name in the entry's name. The main entry has none.
 	Suffix string
@@ -24,7 +25,9 @@ type Entry struct {
 	Version string
 	// System says that the entry is one of the [Webhook.SystemEntries].
 	System bool
-	Rules  []registration.RuleWithOperations
+	// FailsOpen says that a request is admitted if the call fails.
+	FailsOpen bool
+	Rules     []registration.RuleWithOperations
 	// ObjectSelector is the webhook's, unless the entry's requests lack the labels for it.
 	ObjectSelector *metav1.LabelSelector
 	// Conditions must all hold for the API server to make a call.
@@ -62,21 +65,42 @@ type Condition struct {
 // Entries derives the webhook's entries for a phase, in a stable order. The main entry
 // has the routes' targets, and two more their watched doors. Each is followed by
 // an entry for every version that it cannot serve alone, and by one for the requests
-// that an object selector cannot judge. None is without rules.
+// that an object selector cannot judge. Those that fail open come last. None is without rules.
 func (w *Webhook) Entries(phase Phase) []Entry { return w.entries(phase, nil) }
 
 func (w *Webhook) entries(phase Phase, inEach []Condition) []Entry {
-	outright, doors := w.claims(phase)
-	entries := w.withSelector(Entry{}, outright)
-	for _, name := range [...]string{"metadata", "fixed"} {
-		if some := slices.DeleteFunc(slices.Clone(doors), func(c claim) bool { return c.Restores() != (name == "fixed") }); len(some) > 0 {
-			entries = append(entries, w.withSelector(Entry{Suffix: "." + name, Conditions: []Condition{fieldChanged(name, some)}}, some)...)
-		}
+	closed, open := w.byFailure(phase)
+	failingOpen := Entry{FailsOpen: true, Conditions: besideClosed(open, closed)}
+	if closed != nil {
+		failingOpen.Suffix = ".advisory"
 	}
+	entries := append(w.withDoors(Entry{}, closed), w.withDoors(failingOpen, open)...)
 	for i := range entries {
 		entries[i].Conditions = w.withOwnConditions(slices.Concat(entries[i].Conditions, inEach))
 	}
 	return entries
+}
+
+func (w *Webhook) withDoors(main Entry, claims []claim) []Entry {
+	outright, doors := sortClaims(claims)
+	entries := w.withSelector(main, outright)
+	for name, some := range doorsByEntry(doors) {
+		watching := Entry{Suffix: main.Suffix + "." + name, FailsOpen: main.FailsOpen, Conditions: []Condition{fieldChanged(name, some)}}
+		entries = append(entries, w.withSelector(watching, some)...)
+	}
+	return entries
+}
+
+// doorsByEntry yields the doors of each entry that has any, with the word for it.
+func doorsByEntry(doors []claim) iter.Seq2[string, []claim] {
+	return func(yield func(string, []claim) bool) {
+		for _, name := range [...]string{"metadata", "fixed"} {
+			some := slices.DeleteFunc(slices.Clone(doors), func(c claim) bool { return c.Restores() != (name == "fixed") })
+			if len(some) > 0 && !yield(name, some) {
+				return
+			}
+		}
+	}
 }
 
 // withSelector gives the object selector to the claims whose requests have their object's labels.
@@ -101,9 +125,19 @@ func (w *Webhook) withSelector(main Entry, claims []claim) []Entry {
 const MaxMatchConditions = 56
 
 // withOwnConditions puts the user's conditions before the derived ones, whose names give way.
+// A webhook [Webhook.Within] another can have too many, so the last stands for the rest.
 func (w *Webhook) withOwnConditions(derived []Condition) (all []Condition) {
+	var rest []string
 	for _, c := range w.MatchConditions {
-		all = append(all, Condition{Name: c.Name, Expression: c.Expression})
+		if len(all) < MaxMatchConditions {
+			all = append(all, Condition{Name: c.Name, Expression: c.Expression})
+		} else {
+			rest = append(rest, c.Expression)
+		}
+	}
+	if last := len(all) - 1; rest != nil {
+		// A line break ends any comment.
+		all[last].Expression = "(" + all[last].Expression + "\n) && (" + strings.Join(rest, "\n) && (") + "\n)"
 	}
 	for _, c := range derived {
 		for slices.ContainsFunc(all, func(other Condition) bool { return other.Name == c.Name }) {
@@ -114,9 +148,9 @@ func (w *Webhook) withOwnConditions(derived []Condition) (all []Condition) {
 	return all
 }
 
-// Rules returns the rules of the webhook's main entry.
+// Rules returns those that the webhook's main entry has, if all its routes have one failure policy.
 func (w *Webhook) Rules(phase Phase) []registration.RuleWithOperations {
-	outright, _ := w.claims(phase)
+	outright, _ := sortClaims(w.claims(phase))
 	return rulesFor(outright)
 }
 
@@ -137,29 +171,39 @@ func resourceOf(t target.Target) resource {
 // in which such a one is beside a resource that it takes in.
 func (r resource) isWildcard() bool { return strings.HasPrefix(r.name, target.Any) }
 
-// claims sorts the routes' needs into those that always need a call, and the others.
-// A door that some route names outright is called anyway, and must not be called twice.
-func (w *Webhook) claims(phase Phase) (outright, doors []claim) {
-	named := map[resource]target.Operations{}
-	var all, wildcards []claim
-	for i := range w.Routes {
+// claims lists the routes' needs. A nil webhook has none.
+func (w *Webhook) claims(phase Phase) (all []claim) {
+	for i := 0; w != nil && i < len(w.Routes); i++ {
 		route := &w.Routes[i]
 		if route.Phase != phase {
 			continue
 		}
 		for _, t := range route.Targets {
-			named[resourceOf(t)] |= t.Operations
-			if all = append(all, claim{WatchedDoor{Target: t}, route}); t.IsWildcard() {
-				wildcards = append(wildcards, all[len(all)-1])
-			}
+			all = append(all, claim{WatchedDoor{Target: t}, route})
 		}
 		for _, door := range route.WatchedDoors {
 			all = append(all, claim{door, route})
 		}
 	}
+	return all
+}
+
+// sortClaims parts those that always need a call from the others.
+// A door that some route names outright is called anyway, and must not be called twice.
+func sortClaims(all []claim) (outright, doors []claim) {
+	named := map[resource]target.Operations{}
+	var wildcards []claim
 	for _, c := range all {
-		takesIn := func(wide claim) bool { return wide.Operations.Has(c.Operations) && overlap(wide.Target, c.Target) }
-		if !c.Watches() || named[resourceOf(c.Target)].Has(c.Operations) || slices.ContainsFunc(wildcards, takesIn) {
+		if c.Watches() {
+			continue
+		}
+		if named[resourceOf(c.Target)] |= c.Operations; c.IsWildcard() {
+			wildcards = append(wildcards, c)
+		}
+	}
+	for _, c := range all {
+		covers := func(wide claim) bool { return wide.Operations.Has(c.Operations) && overlap(wide.Target, c.Target) }
+		if !c.Watches() || named[resourceOf(c.Target)].Has(c.Operations) || slices.ContainsFunc(wildcards, covers) {
 			outright = append(outright, c)
 		} else {
 			doors = append(doors, c)

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -27,6 +28,8 @@ type Options struct {
 	Predictor Predictor
 	// Cluster has the other objects that routes have said they need.
 	Cluster lookup.Source
+	// Memory counts what routes hold of them. If it is nil, the run has its own.
+	Memory *lookup.Memory
 	// Owners, if set, reads the controllers of objects.
 	Owners ownership.Reader
 	// Auditing, if set, says that the request stands for a stored object. It is told which
@@ -69,6 +72,7 @@ func (t *Table) MutatorsBeside(webhook *Webhook, req *review.Request) []*Webhook
 
 func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, options Options, wanted func(*Webhook) bool) (*Result, error) {
 	c := &Call{Request: req, Options: options, table: t}
+	c.Memory = cmp.Or(c.Memory, &c.ownMemory)
 	var routes []entry
 	routes, c.result.Target = t.match(phase, req, wanted)
 	if len(routes) > 0 {
@@ -98,9 +102,11 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 	if e.route.Phase == Mutate && (c.Trace || c.life.tookBack) {
 		before = c.Object.JSON()
 	}
+	used := c.Memory.Used
 	if err := c.handle(ctx); err != nil {
 		return err
 	}
+	c.Memory.Used = used
 	if c.repeating {
 		found = c.supersede(found)
 	}

@@ -72,6 +72,8 @@ type Route struct {
 	FeedsItself bool
 	// Footprint, if set, spares it the runs that could change nothing.
 	Footprint Footprint
+	// Advisory says that it never refuses or changes a request.
+	Advisory bool
 	// LetsGo says that it admits, unchanged, every update that only removes finalizers or owner references.
 	LetsGo bool
 	// GoHandler marks a user's function, which may wait for other services.
@@ -118,7 +120,8 @@ type Webhook struct {
 	// MatchConditions go into every entry. Only a cluster can evaluate them.
 	MatchConditions []admissionregistrationv1.MatchCondition
 	// Workloads are custom kinds whose Pods are played offline, even if no route is for them.
-	Workloads      []target.Target
+	Workloads []target.Target
+	// FailurePolicy, if it is empty, is Fail but for the requests that only advisory routes are for.
 	FailurePolicy  admissionregistrationv1.FailurePolicyType
 	TimeoutSeconds int32
 	Routes         []Route
@@ -126,11 +129,13 @@ type Webhook struct {
 	LimitRanges bool
 	// Conversions are not called through the webhook's entries, but are served with it.
 	Conversions conversion.Kinds
+
+	counterpart *Webhook // see AsStrictAs
 }
 
 // NewWebhook returns a webhook with the default settings and no routes.
 func NewWebhook(name string) *Webhook {
-	return &Webhook{Name: name, FailurePolicy: admissionregistrationv1.Fail, TimeoutSeconds: DefaultTimeoutSeconds}
+	return &Webhook{Name: name, TimeoutSeconds: DefaultTimeoutSeconds}
 }
 
 // Conversions returns those of all the webhooks.

@@ -124,7 +124,7 @@ func (g Group) Add(route dispatch.Route) error {
 func asHandler(handle func(context.Context, *dispatch.Call) error) func(context.Context, *dispatch.Call) error {
 	return func(ctx context.Context, call *dispatch.Call) error {
 		if call.OverLimit == "" {
-			return handle(WithObjects(ctx, call.Cluster), call)
+			return handle(WithObjects(ctx, call.Others(dispatch.Deny)), call)
 		}
 		call.Report(dispatch.Finding{Message: call.OverLimit})
 		return nil

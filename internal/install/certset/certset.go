@@ -25,6 +25,9 @@ const (
 	year            = 365 * 24 * time.Hour
 )
 
+// NearItsEnd is the time left with which a certificate is renewed, however short its lifetime.
+const NearItsEnd = 14 * 24 * time.Hour
+
 // A Set is a serving certificate and the CA that signs it. CA.Cert is the
 // bundle that clients trust.
 type Set struct {
@@ -84,7 +87,7 @@ func (s Set) Renew(name string, hosts []string, now time.Time) (Set, error) {
 		ca.Cert = append(ca.Cert, ParseAuthorities(s.CA.Cert, now).Encode()...)
 		s.CA = ca
 	}
-	if s.Serving.NeedsRenewal(now) || s.Serving.Verify(s.CA.Cert, hosts, now) != nil {
+	if s.Serving.NeedsRenewal(now) || s.Serving.Verify(s.CA.Cert, hosts, now) != nil || s.Serving.Verify(s.CA.Cert, hosts, now.Add(NearItsEnd)) != nil {
 		serving, err := tlsutil.Issue(s.CA, hosts, now, servingLifetime)
 		if err != nil {
 			return Set{}, err

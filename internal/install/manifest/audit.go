@@ -19,8 +19,8 @@ type Audit struct {
 }
 
 func (a Audit) validate(certs Certs) error {
-	if a.Interval != 0 && certs != Self {
-		return errors.New("a timed audit is run by the holder of the Lease, which only --certs self has; run the command audit from a CronJob instead")
+	if a.Interval != 0 && certs == Static {
+		return errors.New("a timed audit is run by the holder of the Lease, which --certs static does not have; run the command audit from a CronJob instead")
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func checkNamespace(name string) error {
 	return nil
 }
 
-func (n Namespaces) leaveOutOf(selector *metav1.LabelSelector) {
+// LeaveOutOf adds a term to a namespace selector.
+func (n Namespaces) LeaveOutOf(selector *metav1.LabelSelector) {
 	if len(n) > 0 {
 		selector.MatchExpressions = append(selector.MatchExpressions,
 			metav1.LabelSelectorRequirement{Key: wellknown.NamespaceNameLabel, Operator: metav1.LabelSelectorOpNotIn, Values: n})

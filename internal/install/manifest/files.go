@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/install/certset"
 )
@@ -40,22 +41,24 @@ func Files(in Install, webhooks []*dispatch.Webhook, policy []File) ([]File, err
 	}
 	conditions := map[string]bool{
 		string(in.Certs):    true,
+		"managed":           in.managed(),
 		"manifestsRegister": in.Register != ByServer,
 		"serverRegisters":   in.Register == ByServer,
-		"excluding":         in.Certs == Self && len(in.Excluded) > 0,
-		"annotated":         in.Register == ByServer || in.Certs == Self && len(in.Excluded) > 0,
-		"renamed":           in.Certs == Self && in.Name != in.program(),
+		"excluding":         in.managed() && len(in.Excluded) > 0,
+		"annotated":         in.Register == ByServer || in.managed() && len(in.Excluded) > 0,
+		"renamed":           in.managed() && in.Name != in.program(),
 		"hostNetwork":       in.Network.Host,
 		"podNetwork":        !in.Network.Host,
 		"converts":          in.Certs == Self && len(Definitions(webhooks)) > 0,
 		"args":              len(in.Args) > 0,
-		"noToken":           in.Certs != Self && len(dispatch.NeedsOf(webhooks)) == 0 && values["ownerReads"] == "",
-		"clusterRole":       in.Certs == Self || values["clusterReads"] != "" || values["ownerReads"] != "",
+		"noToken":           !in.managed() && len(dispatch.NeedsOf(webhooks)) == 0 && values["ownerReads"] == "",
+		"clusterRole":       in.managed() || values["clusterReads"] != "" || values["ownerReads"] != "",
 		"readsOwners":       values["ownerReads"] != "",
 		"readsCluster":      values["clusterReads"] != "",
 		"readsNamespaces":   values["readRoles"] != "",
 		"audits":            in.Audit.Interval != 0,
-		"auditsKinds":       len(in.Audit.Kinds) > 0,
+		"auditsKinds":       in.Audit.Interval != 0 && len(in.Audit.Kinds) > 0,
+		"staticPolicy":      !in.managed() && len(policy) > 0,
 		"mounted":           in.Certs != Self,
 		"policy":            len(policy) > 0,
 		"volumes":           in.Certs != Self || len(policy) > 0,
@@ -83,7 +86,13 @@ func Files(in Install, webhooks []*dispatch.Webhook, policy []File) ([]File, err
 func (in Install) values(webhooks []*dispatch.Webhook, policy []File) (map[string]string, error) {
 	configurations, configurationsErr := in.configurationsYAML(webhooks)
 	policyYAML, policyErr := configMapData(policy)
+	var events []string
+	for _, reason := range health.Reasons() {
+		events = append(events, reason.EventName(in.Name))
+	}
 	return map[string]string{
+		"events":         strings.Join(events, ", "),
+		"inForce":        scalar(InForce{Handlers: HandlerNames(webhooks), Excluded: in.Excluded}.String()),
 		"rawName":        in.Name,
 		"name":           scalar(in.Name),
 		"namespace":      scalar(in.Namespace),

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/engine/dispatch"
 )
 
@@ -37,7 +38,7 @@ func TestEachModeHasItsObjectsWithTheWebhooksLast(t *testing.T) {
 	for certs, want := range map[Certs]string{
 		Self:        "Role RoleBinding ClusterRole ClusterRoleBinding ConfigMap",
 		Static:      "ConfigMap",
-		CertManager: "ConfigMap Issuer Certificate Issuer Certificate",
+		CertManager: "Role RoleBinding ClusterRole ClusterRoleBinding ConfigMap Issuer Certificate Issuer Certificate",
 	} {
 		_, kinds := byKind(t, shop(certs), onePolicy())
 		assert.Equal(t, "Namespace ServiceAccount "+want+" Service ResourceQuota Deployment PodDisruptionBudget MutatingWebhookConfiguration ValidatingWebhookConfiguration ", kinds)
@@ -53,7 +54,7 @@ func TestThePodGetsOnlyWhatItsModeNeeds(t *testing.T) {
 		{Self, nil, []string{"--manage"}, nil},
 		{Self, onePolicy(), []string{"--policy=/etc/shop/policy", "--manage"}, []string{"policy"}},
 		{Static, nil, []string{"--cert-dir=/etc/shop/tls"}, []string{"tls"}},
-		{CertManager, onePolicy(), []string{"--policy=/etc/shop/policy", "--cert-dir=/etc/shop/tls"}, []string{"policy", "tls"}},
+		{CertManager, onePolicy(), []string{"--policy=/etc/shop/policy", "--manage", "--cert-dir=/etc/shop/tls"}, []string{"policy", "tls"}},
 	} {
 		documents, _ := byKind(t, shop(c.certs), c.policy)
 		var deployment appsv1.Deployment
@@ -61,7 +62,7 @@ func TestThePodGetsOnlyWhatItsModeNeeds(t *testing.T) {
 		pod := deployment.Spec.Template.Spec
 
 		assert.Equal(t, c.args, pod.Containers[0].Args[4:])
-		assert.Equal(t, c.certs == Self, pod.AutomountServiceAccountToken == nil || *pod.AutomountServiceAccountToken)
+		assert.Equal(t, c.certs != Static, pod.AutomountServiceAccountToken == nil || *pod.AutomountServiceAccountToken)
 		require.Len(t, pod.Volumes, len(c.volumes))
 		for i, name := range c.volumes {
 			assert.Equal(t, name, pod.Volumes[i].Name)
@@ -96,7 +97,7 @@ func TestEveryRightNamesItsObject(t *testing.T) {
 		require.NoError(t, yaml.UnmarshalStrict(documents[kind], &role))
 		require.NotEmpty(t, role.Rules)
 		for _, rule := range role.Rules {
-			assert.Len(t, rule.ResourceNames, 1)
+			assert.Len(t, rule.ResourceNames, map[bool]int{false: 1, true: len(health.Reasons())}[rule.Resources[0] == "events"])
 			assert.Subset(t, []string{"get", "list", "watch", "create", "update", "patch", "delete"}, rule.Verbs)
 		}
 		assert.NotContains(t, string(documents[kind]), "*")
@@ -146,4 +147,9 @@ func TestFilesRefuses(t *testing.T) {
 	}
 	_, err := Files(shop(Self), nil, []File{{Name: "a.yaml", Data: make([]byte, 1<<20+1)}})
 	assert.ErrorContains(t, err, "a ConfigMap holds at most 1048576")
+}
+
+func TestWithCertManagerTheServerHasNoRightToTheKeys(t *testing.T) {
+	documents, _ := byKind(t, shop(CertManager), nil)
+	assert.NotContains(t, string(documents["Role"]), "shop-tls")
 }

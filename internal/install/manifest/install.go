@@ -70,11 +70,17 @@ func (in Install) StateName() string { return in.Name + "-state" }
 
 func (in Install) program() string { return cmp.Or(in.Program, in.Name) }
 
-// moreArgs returns Args as lines of a list. The kubelet would expand a $(NAME), and halves $$.
+// managed reports whether the server keeps its webhook configurations itself.
+func (in Install) managed() bool { return in.Certs != Static }
+
+// unexpanded keeps an argument from the kubelet, which would expand a $(NAME), and halves $$.
+func unexpanded(arg string) string { return strings.ReplaceAll(arg, "$", "$$") }
+
+// moreArgs returns Args as lines of a list.
 func (in Install) moreArgs() string {
 	var lines []string
 	for _, arg := range in.Args {
-		lines = append(lines, "- "+scalar(strings.ReplaceAll(arg, "$", "$$")))
+		lines = append(lines, "- "+scalar(unexpanded(arg)))
 	}
 	return strings.Join(lines, "\n            ")
 }

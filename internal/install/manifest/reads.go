@@ -58,7 +58,7 @@ metadata:
     app.kubernetes.io/name: ${name}
 rules:
 ${rules}
-#if self
+#if managed
   # Makes the install's namespace the owner of this role and its binding.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
@@ -81,7 +81,7 @@ subjects:
 func (in Install) readRoles(webhooks []*dispatch.Webhook) string {
 	var roles []string
 	for _, namespace := range ReadNamespaces(webhooks) {
-		roles = append(roles, render(readRole, map[string]bool{string(in.Certs): true}, map[string]string{
+		roles = append(roles, render(readRole, map[string]bool{"managed": in.managed()}, map[string]string{
 			"name": scalar(in.Name), "namespace": scalar(in.Namespace),
 			"role": in.ReadsName(), "readNamespace": scalar(namespace), "rules": readRules(webhooks, namespace),
 		}))

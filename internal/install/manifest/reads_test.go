@@ -38,7 +38,7 @@ func TestEveryModeGetsTheRightsOfItsLookUpsAndAToken(t *testing.T) {
 		assert.Contains(t, string(documents["Role"]), `namespace: "123"`)
 		inOne := rulesOf(documents["Role"])
 		assert.Equal(t, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"services"}, Verbs: []string{"list", "watch"}}, inOne[0])
-		assert.Equal(t, certs == Self, len(inOne) > 1)
+		assert.Equal(t, certs != Static, len(inOne) > 1)
 		assert.NotContains(t, string(documents["ServiceAccount"])+string(documents["Deployment"]), "automountServiceAccountToken")
 	}
 

@@ -1,8 +1,11 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 )
@@ -20,12 +23,22 @@ const (
 // before the configurations, so a running server learns in time that they are about to lose their entries.
 const RegisterAnnotation = "usher.internal/register"
 
+// DefaultRegistrar is the server wherever it can be. But a folder of earlier manifests keeps its registrar,
+// since a switch with no replica alive drops the entries. The folder may be empty.
+func DefaultRegistrar(certs Certs, folder string) Registrar {
+	earlier, err := os.ReadFile(filepath.Join(folder, "50-deployment.yaml"))
+	if certs == Static || folder != "" && err == nil && !bytes.Contains(earlier, []byte(RegisterAnnotation)) {
+		return ByManifests
+	}
+	return ByServer
+}
+
 func (r Registrar) validate(certs Certs) error {
 	switch {
 	case r != "" && r != ByManifests && r != ByServer:
 		return fmt.Errorf("the webhooks cannot be registered by %q; use %s or %s", r, ByManifests, ByServer)
-	case r == ByServer && certs != Self:
-		return fmt.Errorf("with certificates from %s the server may not write its webhook configurations; --register %s needs --certs %s", certs, ByServer, Self)
+	case r == ByServer && certs == Static:
+		return fmt.Errorf("with static certificates the server may not write its webhook configurations; --register %s needs --certs %s or %s", ByServer, Self, CertManager)
 	}
 	return nil
 }
@@ -36,6 +49,10 @@ func (in Install) configurationsYAML(webhooks []*dispatch.Webhook) (string, erro
 		webhooks = nil
 	}
 	mutating, validating := Webhooks(in, webhooks)
+	if in.Register == ByServer {
+		// The server adds it. A platform may own that field, and then a server-side apply of it would conflict.
+		mutating.Webhooks[0].NamespaceSelector = nil
+	}
 	first, firstErr := toYAML(mutating)
 	second, secondErr := toYAML(validating)
 	if in.Register == ByServer {

@@ -19,17 +19,17 @@ type Served struct {
 	// Pin and Or, the table of the pin's Or, are set while the policy changes.
 	Pin dispatch.Pin
 	Or  *dispatch.Table
+	// Other is the revision that a change goes to or comes from. The stricter failure policy of the two holds.
+	Other *dispatch.Table
+	// Waiting is a policy that is not loaded. The rights that it lacks can be granted.
+	Waiting []*dispatch.Webhook
 }
 
 // Mutating returns the mutating configuration, as [Webhooks] describes it.
 func (in Install) Mutating(served Served) *registration.MutatingWebhookConfiguration {
 	c := &registration.MutatingWebhookConfiguration{}
 	c.TypeMeta, c.ObjectMeta = in.configuration("MutatingWebhookConfiguration")
-	entries := in.entries(dispatch.Mutate, served)
-	if in.Certs == Self {
-		entries = append(entries, in.watchdog())
-	}
-	for _, entry := range entries {
+	for _, entry := range append(in.entries(dispatch.Mutate, served), in.watchdog()) {
 		c.Webhooks = append(c.Webhooks, asMutating(entry))
 	}
 	return c.DeepCopy()
@@ -45,10 +45,18 @@ func (in Install) Validating(served Served) *registration.ValidatingWebhookConfi
 // entries ends with those for the requests that both a webhook and one of Or's select. A
 // replica cannot see a namespace's labels, so the URL must tell it that both apply.
 func (in Install) entries(phase dispatch.Phase, served Served) (all []registration.ValidatingWebhook) {
+	policies := [][]*dispatch.Webhook{served.Webhooks, served.Waiting}
+	if served.Other != nil {
+		policies = append(policies, served.Other.Webhooks())
+	}
+	ownRights := in.ownRights(policies...)
 	add := func(webhook *dispatch.Webhook, pin dispatch.Pin) {
+		webhook = webhook.AsStrictAs(served.Other)
 		for _, derived := range append(webhook.Entries(phase), webhook.SystemEntries(phase, in.Namespace)...) {
 			name := strings.TrimSuffix(webhook.Name+derived.Suffix+".and."+pin.Beside, ".and.")
-			all = append(all, in.entry(name, path.Join("/", pin.Path(), phase.String(), webhook.Name, derived.Path()), webhook, derived))
+			entry := in.entry(name, path.Join("/", pin.Path(), phase.String(), webhook.Name, derived.Path()), webhook, derived)
+			entry.MatchConditions = append(entry.MatchConditions, sparingOwn(entry, ownRights)...)
+			all = append(all, entry)
 		}
 	}
 	for _, webhook := range served.Webhooks {

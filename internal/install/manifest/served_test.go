@@ -22,7 +22,7 @@ func bridge(t *testing.T, old, next []*dispatch.Webhook) []registration.Validati
 	t.Helper()
 	table, err := dispatch.NewTable(next...)
 	require.NoError(t, err)
-	return shop(Self).Validating(Served{old, dispatch.Pin{Revision: "a", Or: "b"}, table}).Webhooks
+	return shop(Self).Validating(Served{Webhooks: old, Pin: dispatch.Pin{Revision: "a", Or: "b"}, Or: table}).Webhooks
 }
 
 func TestAChangeHasAnEntryForEachNewPolicyThatMayOrMayNotApply(t *testing.T) {
@@ -35,7 +35,7 @@ func TestAChangeHasAnEntryForEachNewPolicyThatMayOrMayNotApply(t *testing.T) {
 	var lines []string
 	for _, e := range entries {
 		e.NamespaceSelector.MatchExpressions = e.NamespaceSelector.MatchExpressions[:len(e.NamespaceSelector.MatchExpressions)-1] // the install's own
-		lines = append(lines, fmt.Sprint(e.Name, " ", *e.ClientConfig.Service.Path, " ", metav1.FormatLabelSelector(e.NamespaceSelector), " ", e.MatchConditions))
+		lines = append(lines, fmt.Sprint(e.Name, " ", *e.ClientConfig.Service.Path, " ", metav1.FormatLabelSelector(e.NamespaceSelector), " ", e.MatchConditions[:len(e.MatchConditions)-1]))
 	}
 	assert.Equal(t, []string{
 		"red.shop.usher.internal /revision/a.b/validate/red team=red []",

@@ -10,7 +10,7 @@ import (
 )
 
 // WatchdogPath is where the API server sends writes to the install's Lease, and the write
-// to its Deployment that adds [RegisterAnnotation].
+// to its Deployment that adds [RegisterAnnotation]. A dry run of the latter asks a server how it is.
 const WatchdogPath = "/" + watchdogName
 
 const watchdogName = "watchdog"
@@ -27,6 +27,7 @@ func (in Install) watchdog() registration.ValidatingWebhook {
 	entry.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{wellknown.NamespaceNameLabel: in.Namespace}}
 	entry.MatchConditions = []registration.MatchCondition{
 		{Name: "own-lease", Expression: fmt.Sprintf("request.name == %q", in.Name)},
+		{Name: "own-namespace", Expression: fmt.Sprintf("request.namespace == %q", in.Namespace)},
 		{Name: "or-handover", Expression: fmt.Sprintf(
 			`request.kind.kind == "Lease" || object.metadata.?annotations[?%[1]q].hasValue() && !oldObject.metadata.?annotations[?%[1]q].hasValue()`, RegisterAnnotation)},
 	}

@@ -20,9 +20,10 @@ func Webhooks(in Install, webhooks []*dispatch.Webhook) (*registration.MutatingW
 }
 
 func (in Install) configuration(kind string) (metav1.TypeMeta, metav1.ObjectMeta) {
-	meta := metav1.ObjectMeta{Name: in.Name, Labels: in.labels()}
+	// Without the annotation, AKS takes over each namespaceSelector, and exempts namespaces by a label that tenants may set.
+	meta := metav1.ObjectMeta{Name: in.Name, Labels: in.labels(), Annotations: map[string]string{"admissions.enforcer/disabled": "true"}}
 	if in.Certs == CertManager {
-		meta.Annotations = map[string]string{"cert-manager.io/inject-ca-from": in.Namespace + "/" + in.Name}
+		meta.Annotations["cert-manager.io/inject-ca-from"] = in.Namespace + "/" + in.Name
 	}
 	return metav1.TypeMeta{APIVersion: registration.SchemeGroupVersion.String(), Kind: kind}, meta
 }
@@ -33,13 +34,15 @@ func (in Install) entry(name, urlPath string, webhook *dispatch.Webhook, derived
 	for _, condition := range derived.Conditions {
 		entry.MatchConditions = append(entry.MatchConditions, registration.MatchCondition{Name: condition.Name, Expression: condition.Expression})
 	}
-	entry.FailurePolicy = new(cmp.Or(webhook.FailurePolicy, registration.Fail))
+	if entry.FailurePolicy = new(registration.Fail); derived.FailsOpen {
+		entry.FailurePolicy = new(registration.Ignore)
+	}
 	entry.TimeoutSeconds = new(cmp.Or(webhook.TimeoutSeconds, 10))
 	entry.NamespaceSelector = webhook.RegisteredSelector(in.Namespace)
 	if derived.System {
 		entry.NamespaceSelector = webhook.SystemSelector(in.Namespace)
 	}
-	in.Excluded.leaveOutOf(entry.NamespaceSelector)
+	in.Excluded.LeaveOutOf(entry.NamespaceSelector)
 	return entry
 }
 

@@ -31,7 +31,7 @@ func TestEachWebhookHasAnEntryForThePhasesThatItHandles(t *testing.T) {
 
 	mutating, validating := Webhooks(shop(Static), []*dispatch.Webhook{podWebhook("default", dispatch.Mutate), lenient})
 
-	require.Len(t, mutating.Webhooks, 1)
+	require.Len(t, mutating.Webhooks, 2, "with the watchdog's")
 	m := mutating.Webhooks[0]
 	assert.Equal(t, "default.shop.usher.internal", m.Name)
 	assert.Equal(t, "/mutate/default", *m.ClientConfig.Service.Path)
@@ -64,13 +64,13 @@ func TestSystemNamespacesAreLeftOutWhateverThePolicySelects(t *testing.T) {
 	}
 }
 
-func TestOnlyAManagingServerHasAWatchdog(t *testing.T) {
+func TestEveryInstallHasAWatchdogThatFailsOpen(t *testing.T) {
 	mutating, _ := Webhooks(shop(Self), nil)
 	require.Len(t, mutating.Webhooks, 1)
 	assert.Equal(t, "watchdog.shop.usher.internal", mutating.Webhooks[0].Name)
 	assert.Equal(t, registration.Ignore, *mutating.Webhooks[0].FailurePolicy)
 
 	mutating, _ = Webhooks(shop(CertManager), nil)
-	assert.Empty(t, mutating.Webhooks)
+	assert.Len(t, mutating.Webhooks, 1)
 	assert.Equal(t, "shop-system/shop", mutating.Annotations["cert-manager.io/inject-ca-from"])
 }

@@ -40,14 +40,24 @@ type Query struct {
 	Key   string
 }
 
-// A Source holds other objects. It ignores the namespace for a cluster-scoped kind. The
-// documents that it returns are the caller's own. An error says why there is no answer,
-// in words that the requester may read; it never means that there is no such object.
+// A Source holds other objects, as JSON. It ignores the namespace for a cluster-scoped kind. An error says
+// why there is no answer, in words that the requester may read; it never means that there is no such object.
 type Source interface {
-	// Get returns nil if there is no such object. The name may be any text that a user wrote.
-	Get(ctx context.Context, kind target.Target, namespace, name string) (*patch.Document, error)
-	// List yields the objects in any order, or an error.
-	List(ctx context.Context, query Query) iter.Seq2[*patch.Document, error]
+	// Get returns "" if there is no such object. The name may be any text that a user wrote.
+	Get(ctx context.Context, kind target.Target, namespace, name string) (string, error)
+	// List yields the objects in any order, or an error. An [Incomplete] comes before the objects that there are.
+	List(ctx context.Context, query Query) iter.Seq2[string, error]
+}
+
+// Incomplete says that a list lacks the objects of some namespaces, since they do not fit in the cache.
+type Incomplete struct {
+	Kind string
+	// Lacks is asked of "" for a kind that has no namespaces.
+	Lacks func(namespace string) bool
+}
+
+func (i Incomplete) Error() string {
+	return "there are more " + i.Kind + " objects than fit in the server's cache"
 }
 
 // Key returns text that is the same for values that a rule's equals takes to be the same.

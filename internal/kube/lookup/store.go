@@ -97,29 +97,25 @@ func (s *Store) Add(kind target.Target, object *patch.Document) {
 }
 
 // Get implements [Source].
-func (s *Store) Get(_ context.Context, kind target.Target, namespace, name string) (*patch.Document, error) {
+func (s *Store) Get(_ context.Context, kind target.Target, namespace, name string) (string, error) {
 	if !s.Keeps(kind) {
-		return nil, undeclared(kind)
+		return "", undeclared(kind)
 	}
 	objects := s.shelf(kind).objects
-	text := cmp.Or(objects[objectName{namespace, name}], objects[objectName{"", name}])
-	if text == "" {
-		return nil, nil
-	}
-	return patch.Parse(text)
+	return cmp.Or(objects[objectName{namespace, name}], objects[objectName{"", name}]), nil
 }
 
 // List implements [Source].
-func (s *Store) List(_ context.Context, query Query) iter.Seq2[*patch.Document, error] {
-	return func(yield func(*patch.Document, error) bool) {
+func (s *Store) List(_ context.Context, query Query) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
 		if !s.Keeps(query.Kind) {
-			yield(nil, undeclared(query.Kind))
+			yield("", undeclared(query.Kind))
 			return
 		}
 		shelf := s.shelf(query.Kind)
 		for id := range shelf.candidates(query) {
 			within := query.Namespace == "" || id.namespace == "" || id.namespace == query.Namespace
-			if within && !yield(patch.Parse(shelf.objects[id])) {
+			if within && !yield(shelf.objects[id], nil) {
 				return
 			}
 		}

@@ -1,6 +1,8 @@
 package lookup_test
 
 import (
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,7 +54,7 @@ func TestAStoreAnswersByNameNamespaceAndIndex(t *testing.T) {
 	list := func(query lookup.Query) (names []string) {
 		for object, err := range store.List(t.Context(), query) {
 			require.NoError(t, err)
-			names = append(names, object.Get("metadata", "name").Text())
+			names = append(names, document(t, object).Get("metadata", "name").Text())
 		}
 		return names
 	}
@@ -64,10 +66,38 @@ func TestAStoreAnswersByNameNamespaceAndIndex(t *testing.T) {
 
 	web, err := store.Get(t.Context(), ingress, "shop", "web")
 	require.NoError(t, err)
-	assert.Equal(t, 3, web.Get("hosts").Len(), "the later object counts")
+	assert.Equal(t, 3, document(t, web).Get("hosts").Len(), "the later object counts")
 	elsewhere, err := store.Get(t.Context(), ingress, "bank", "web")
 	require.NoError(t, err)
-	assert.Nil(t, elsewhere)
+	assert.Empty(t, elsewhere)
 	_, err = store.Get(t.Context(), target.Of("v1", "Pod"), "shop", "web")
 	assert.EqualError(t, err, "no rule or handler has said that it reads Pod", "that is not the same as no such object")
+}
+
+func TestTheCostCoversWhatReadingAnObjectTakes(t *testing.T) {
+	var visit func(*patch.Document)
+	visit = func(value *patch.Document) {
+		for _, item := range value.Items() {
+			visit(item)
+		}
+		for name := range value.Members() {
+			visit(value.Get(name))
+		}
+	}
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	for _, item := range []string{`{}`, `0`, `{"host":"a"}`, `[[[]]]`, `{"a":{"b":{}}}`} {
+		text := "[" + strings.Repeat(item+",", 30_000) + "0]"
+		before := heap()
+		object, cost, err := new(lookup.Memory).Parse(t.Context(), text)
+		require.NoError(t, err)
+		visit(object)
+		assert.Less(t, heap()-before, cost+cost/20, item)
+		runtime.KeepAlive(object)
+	}
+	assert.Less(t, lookup.Cost(`"`+strings.Repeat(",", 1<<20)+`"`), 2<<20, "text is not taken for values")
 }

@@ -95,6 +95,9 @@ func tooManyValues() string {
 	return fmt.Sprintf("the object is too large to be judged: it holds more than %d values", maxValues)
 }
 
+// CountValues counts those in JSON text.
+func CountValues(text string) int { return measure(text).values }
+
 // measure counts in JSON text. Walking a document would take a hundred bytes for each value.
 func measure[Text string | []byte](text Text) size {
 	s := size{values: 1}

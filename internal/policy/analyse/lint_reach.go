@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -75,7 +76,10 @@ func lintIncluded(policy *tree.Policy, namespace string, rules []*Rule, report *
 		}
 	}
 	gates := func(group, kind string) bool {
-		return !policy.FailOpen && slices.ContainsFunc(rules, func(r *Rule) bool {
+		return policy.FailurePolicy != registration.Ignore && slices.ContainsFunc(rules, func(r *Rule) bool {
+			if r.Action != dispatch.Deny && policy.FailurePolicy == "" {
+				return false
+			}
 			return r.AboutPods && kind == "Pod" || slices.ContainsFunc(r.Kinds, func(t target.Target) bool {
 				return t.Covers(group, kind) && t.Subresource == "" && t.Operations.Has(target.Create|target.Update)
 			})

@@ -29,7 +29,7 @@ func (p *pass) allowance(at *binding) *builtin.Allowance {
 		var allowed builtin.Allowance
 		source, err := p.source()
 		if err == nil {
-			allowed, err = builtin.AllowanceIn(p.ctx, source, p.call.Namespace)
+			allowed, err = builtin.AllowanceIn(p.ctx, source, p.call.Memory, p.call.Namespace)
 		}
 		if err != nil {
 			p.report(at, fault{site: siteOf(p.pod(), "spec"), message: "needs the namespace's LimitRanges, which cannot be looked up: " + err.Error()})

@@ -50,22 +50,29 @@ func (c *compiler) lookup(syntax *tree.Lookup, level analyse.Level) *otherObject
 type answer struct {
 	value   *patch.Document
 	failure *fault
+	// cost is the memory of the value, and faults how many the pass had when it was found.
+	cost, faults int
 }
 
 func (l *otherObjects) find(p *pass, at *binding) answer {
 	return p.memo().others.get(l, l.level, at, func() answer {
-		value, failure := l.ask(p, at)
-		if p.call.Trace && failure == nil {
-			p.call.LookedUp(l.trace(p, at, value))
+		// This answer replaces the last, unless a fault may still refer to that.
+		if last := p.memo().others[l].value; last.faults == p.faults {
+			p.call.Memory.Used -= last.cost
 		}
-		return p.answer(at, value, failure)
+		found := l.ask(p, at)
+		if found.failure != nil {
+			p.call.Memory.Used -= found.cost
+			return p.failed(at, found.failure)
+		}
+		if found.faults = p.faults; p.call.Trace {
+			p.call.LookedUp(l.trace(p, at, found.value))
+		}
+		return found
 	})
 }
 
-func (p *pass) answer(at *binding, value *patch.Document, failure *fault) answer {
-	if failure == nil {
-		return answer{value: value}
-	}
+func (p *pass) failed(at *binding, failure *fault) answer {
 	p.report(at, *failure)
 	return answer{failure: &fault{reported: true}}
 }
@@ -79,7 +86,20 @@ func (p *pass) source() (lookup.Source, error) {
 	if p.call.Cluster == nil {
 		return nil, errors.New("this server reads no other objects")
 	}
-	return p.call.Cluster, nil
+	return p.call.Others(p.rule.action), nil
+}
+
+// get returns nil if there is no such object.
+func (p *pass) get(kind target.Target, namespace, name string) (object *patch.Document, cost int, err error) {
+	source, err := p.source()
+	if err != nil {
+		return nil, 0, err
+	}
+	text, err := source.Get(p.ctx, kind, namespace, name)
+	if err != nil || text == "" {
+		return nil, 0, err
+	}
+	return p.call.Memory.Parse(p.ctx, text)
 }
 
 // namespace returns the request's Namespace, which for a Namespace is the object itself.
@@ -91,13 +111,9 @@ func (p *pass) namespace(at *binding) (*patch.Document, *fault) {
 		return nil, nil
 	}
 	found := p.memo().others.get(nil, analyse.PerObject, at, func() answer {
-		var namespace *patch.Document
-		source, err := p.source()
-		if err == nil {
-			namespace, err = source.Get(p.ctx, analyse.NamespaceKind(), "", p.call.Namespace)
-		}
+		namespace, _, err := p.get(analyse.NamespaceKind(), "", p.call.Namespace)
 		if err != nil {
-			return p.answer(at, nil, unanswered(fieldpath.Path{Root: fieldpath.Namespace}, err))
+			return p.failed(at, unanswered(fieldpath.Path{Root: fieldpath.Namespace}, err))
 		}
 		if namespace == nil {
 			namespace = namedNamespace(p.call.Namespace)
@@ -126,30 +142,25 @@ func (l *otherObjects) scope(p *pass) string {
 	return cmp.Or(l.namespace, p.call.Namespace)
 }
 
-func (l *otherObjects) ask(p *pass, at *binding) (*patch.Document, *fault) {
+func (l *otherObjects) ask(p *pass, at *binding) answer {
 	if failure := l.where.missingInput(p, at); failure != nil {
-		return nil, failure
+		return answer{failure: failure}
 	}
-	source, err := p.source()
-	if err != nil {
-		return nil, unanswered(l.start, err)
-	}
-	namespace := l.scope(p)
 	if len(l.name) == 0 {
-		return l.list(p, at, source, namespace)
+		return l.list(p, at)
 	}
 	name, unresolved := l.name.expand(p, at)
 	if unresolved != nil || name.String() == "" {
-		return nil, unresolved
+		return answer{failure: unresolved}
 	}
-	object, err := source.Get(p.ctx, l.kind, namespace, name.String())
+	object, cost, err := p.get(l.kind, l.scope(p), name.String())
 	switch {
 	case err != nil:
-		return nil, unanswered(l.start, err)
+		return answer{failure: unanswered(l.start, err)}
 	case object == nil || !l.accepts(p, at, object):
-		return nil, nil
+		return answer{cost: cost}
 	}
-	return object, nil
+	return answer{value: object, cost: cost}
 }
 
 // missingInput returns the fault of a reference that must have a value and has none.
@@ -175,42 +186,55 @@ func (l *otherObjects) accepts(p *pass, at *binding, object *patch.Document) boo
 	return l.where.truth(p, &considering) == yes
 }
 
-// maxMatches bounds the memory that one list takes in a review.
+// maxMatches bounds the work that a rule does on one list.
 const maxMatches = 5_000
 
-func (l *otherObjects) list(p *pass, at *binding, source lookup.Source, namespace string) (*patch.Document, *fault) {
-	query := lookup.Query{Kind: l.kind, Namespace: namespace, Index: l.index}
+func (l *otherObjects) list(p *pass, at *binding) (found answer) {
+	source, err := p.source()
+	if err != nil {
+		return answer{failure: unanswered(l.start, err)}
+	}
+	query := lookup.Query{Kind: l.kind, Namespace: l.scope(p), Index: l.index}
 	if l.index != nil {
 		key, unresolved := l.key.resolve(p, at, false)
 		if unresolved != nil {
-			return nil, nil // it is optional, and nothing equals it
+			return found // it is optional, and nothing equals it
 		}
 		query.Key = lookup.Key(key[0].value.Clone())
 	}
-	var found []*patch.Document
-	for object, err := range source.List(p.ctx, query) {
-		if err != nil {
-			return nil, unanswered(l.start, err)
+	var objects []*patch.Document
+	for text, err := range source.List(p.ctx, query) {
+		var object *patch.Document
+		var cost int
+		if err == nil {
+			object, cost, err = p.call.Memory.Parse(p.ctx, text)
 		}
-		if p.stopped() {
-			break
+		if err != nil {
+			found.failure = unanswered(l.start, err)
+			return found
 		}
 		// A request with no namespace has no neighbours.
-		elsewhere := l.namespace == "" && namespace == "" && namespaceOf(object) != ""
+		elsewhere := l.namespace == "" && query.Namespace == "" && namespaceOf(object) != ""
 		if !elsewhere && !l.isUnderReview(p, object) && l.accepts(p, at, object) {
-			found = append(found, object)
+			objects, found.cost = append(objects, object), found.cost+cost
+		} else {
+			p.call.Memory.Used -= cost
 		}
-		if len(found) > maxMatches {
-			return nil, unanswered(l.start, errors.New("more than 5,000 objects match"))
+		if len(objects) > maxMatches {
+			found.failure = unanswered(l.start, errors.New("more than 5,000 objects match"))
+			return found
+		}
+		if p.check(p.ctx.Err()); p.stopped() { // one object can take long
+			break
 		}
 	}
-	if len(found) == 0 {
-		return nil, nil
+	if objects != nil {
+		slices.SortFunc(objects, func(a, b *patch.Document) int {
+			return cmp.Or(cmp.Compare(namespaceOf(a), namespaceOf(b)), cmp.Compare(objectNameOf(a), objectNameOf(b)))
+		})
+		found.value = listOf(objects)
 	}
-	slices.SortFunc(found, func(a, b *patch.Document) int {
-		return cmp.Or(cmp.Compare(namespaceOf(a), namespaceOf(b)), cmp.Compare(objectNameOf(a), objectNameOf(b)))
-	})
-	return listOf(found), nil
+	return found
 }
 
 func namespaceOf(object *patch.Document) string  { return object.Get("metadata", "namespace").Text() }

@@ -1,7 +1,9 @@
 package evaluate_test
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -112,5 +114,58 @@ func TestAListThatIsTooLongIsAFinding(t *testing.T) {
 			}
 			return store
 		}))
+	}
+}
+
+func TestAFloodedNamespaceFailsOnlyItsOwnWrites(t *testing.T) {
+	const (
+		warning = "warn r: judged without the Ingress objects of namespaces that have more than fit in the server's cache"
+		refusal = "deny r: $lookup.taken: cannot be looked up: this namespace has more Ingress objects than fit in the server's cache: delete some, or make them smaller"
+	)
+	two := hosts("{host: a.io}, {host: b.io}")
+	for name, test := range map[string]struct {
+		flooded string
+		scenario
+	}{
+		"another's write": {"flood", scenario{object: two, findings: lines(warning)}},
+		"a host that is held": {"flood", scenario{object: hosts("{host: bank.io}"), findings: lines(warning,
+			`deny r: spec.rules[0].host: is "bank.io", for which $lookup.taken finds another Ingress, but must find nothing`)}},
+		"its own":          {"shop", scenario{object: two, findings: lines(refusal)}},
+		"one that grows":   {"shop", scenario{object: two, old: hosts("{host: a.io}"), findings: lines(refusal)}},
+		"one that shrinks": {"shop", scenario{object: hosts("{host: a.io}"), old: two, findings: lines(warning)}},
+	} {
+		source := cluster(t, objects).Cluster.(stored)
+		source.err = lookup.Incomplete{Kind: "Ingress", Lacks: func(namespace string) bool { return namespace == test.flooded }}
+		test.rules, test.to, test.options.Cluster = uniqueHost, "Ingress", source
+		t.Run(name, test.run)
+	}
+}
+
+// manyHosts returns an Ingress with numbered hosts, and empty rules after them.
+func manyHosts(namespace string, hosts, empty int) string {
+	var rules []string
+	for i := range hosts {
+		rules = append(rules, fmt.Sprintf(`{"host":"h%d"}`, i))
+	}
+	return fmt.Sprintf(`{"kind":"Ingress","metadata":{"namespace":%q,"name":"wide"},"spec":{"rules":[%s%s]}}`, namespace, strings.Join(rules, ","), strings.Repeat(",{}", empty))
+}
+
+func TestOnlyTheLookUpsThatARuleStillHoldsCount(t *testing.T) {
+	wide, err := patch.Parse("[" + manyHosts("bank", 40, 10_000) + "]")
+	require.NoError(t, err)
+	for present, wantOver := range map[bool]bool{true: false, false: true} {
+		most := 0
+		c := scenario{rules: fmt.Sprintf(`{%s, require: [{path: $lookup.taken, present: %t}]}`, takenHosts, present), to: "Ingress"}
+		c.options = dispatch.Options{Cluster: stored{objects: wide}, Memory: &lookup.Memory{Room: func(_ context.Context, bytes int) bool {
+			most = max(most, bytes)
+			return true
+		}}}
+		_, table := c.compile(t)
+		_, result := c.phase(t, table, dispatch.Validate, []byte(manyHosts("shop", 40, 0)))
+
+		assert.Equal(t, wantOver, strings.Contains(fmt.Sprint(result.Findings), "the objects that it finds take more than 32 MiB"))
+		assert.Equal(t, wantOver, most > 3<<20, "one such object takes 2.2 MiB")
+		assert.LessOrEqual(t, most, lookup.MostMemory)
+		assert.Zero(t, c.options.Memory.Used)
 	}
 }

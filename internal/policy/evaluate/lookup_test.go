@@ -27,26 +27,26 @@ func cluster(t *testing.T, objects string) dispatch.Options {
 	return dispatch.Options{Cluster: stored{objects: list}}
 }
 
-func (s stored) List(_ context.Context, q lookup.Query) iter.Seq2[*patch.Document, error] {
-	return func(yield func(*patch.Document, error) bool) {
-		if s.err != nil {
-			yield(nil, s.err)
+func (s stored) List(_ context.Context, q lookup.Query) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if s.err != nil && !yield("", s.err) {
+			return
 		}
 		for _, o := range s.objects.Items() {
-			if o.Get("kind").Text() == q.Kind.Kind && (q.Namespace == "" || o.Get("metadata", "namespace").Text() == q.Namespace) && !yield(o.Clone(), nil) {
+			if o.Get("kind").Text() == q.Kind.Kind && (q.Namespace == "" || o.Get("metadata", "namespace").Text() == q.Namespace) && !yield(string(o.JSON()), nil) {
 				return
 			}
 		}
 	}
 }
 
-func (s stored) Get(ctx context.Context, kind target.Target, namespace, name string) (*patch.Document, error) {
-	for o, err := range s.List(ctx, lookup.Query{Kind: kind, Namespace: namespace}) {
-		if err != nil || o.Get("metadata", "name").Text() == name {
-			return o, err
+func (s stored) Get(ctx context.Context, kind target.Target, namespace, name string) (string, error) {
+	for text, err := range s.List(ctx, lookup.Query{Kind: kind, Namespace: namespace}) {
+		if o, _ := patch.Parse(text); err != nil || o.Get("metadata", "name").Text() == name {
+			return text, err
 		}
 	}
-	return nil, nil
+	return "", nil
 }
 
 const (

@@ -71,7 +71,7 @@ func (all *Compiler) Routes(facts *analyse.Rule) []dispatch.Route {
 	route := dispatch.Route{
 		Name: facts.Name, Phase: dispatch.Validate, Handle: all.byKind(facts, r),
 		Targets: slices.Concat(facts.Kinds, facts.Doors), WatchedDoors: facts.WatchedDoors, Needs: facts.Needs,
-		LetsGo: !r.NamesFinalizers, Audit: c.auditFacts(c.injected[len(all.injected):]),
+		Advisory: r.action != dispatch.Deny, LetsGo: !r.NamesFinalizers, Audit: c.auditFacts(c.injected[len(all.injected):]),
 	}
 	all.injected = c.injected
 	if r.limitRanges {
@@ -85,7 +85,7 @@ func (all *Compiler) Routes(facts *analyse.Rule) []dispatch.Route {
 	if kinds == nil {
 		return []dispatch.Route{route}
 	}
-	return []dispatch.Route{route, {Name: facts.Name, Phase: dispatch.Validate, Targets: kinds, LetsGo: true, Handle: r.judgeSelector}}
+	return []dispatch.Route{route, {Name: facts.Name, Phase: dispatch.Validate, Targets: kinds, Advisory: route.Advisory, LetsGo: true, Handle: r.judgeSelector}}
 }
 
 func (all *Compiler) compile(facts *analyse.Rule) *compiler {

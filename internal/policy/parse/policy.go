@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 
+	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -92,7 +93,8 @@ func policyName(v yamlform.Value) string {
 }
 
 func settings(v yamlform.Value) tree.Settings {
-	s := tree.Settings{FailOpen: v.Get("failurePolicy").Choice(0, "Fail", "Ignore") == 1, TimeoutSeconds: dispatch.DefaultTimeoutSeconds}
+	s := tree.Settings{TimeoutSeconds: dispatch.DefaultTimeoutSeconds}
+	s.FailurePolicy = [...]registration.FailurePolicyType{registration.Fail, registration.Ignore, ""}[v.Get("failurePolicy").Choice(2, "Fail", "Ignore")]
 	if timeout := v.Get("timeoutSeconds"); timeout.Exists() {
 		seconds, err := strconv.ParseInt(timeout.Text(), 10, 32)
 		if err != nil || seconds < 1 || seconds > dispatch.MaxTimeoutSeconds {

@@ -40,8 +40,9 @@ type Settings struct {
 	MatchConditions                   []registration.MatchCondition
 	// IncludeNamespaces is sorted.
 	IncludeNamespaces []string
-	FailOpen          bool
-	TimeoutSeconds    int32
+	// FailurePolicy is empty unless the policy names one.
+	FailurePolicy  registration.FailurePolicyType
+	TimeoutSeconds int32
 	// LimitRanges says that the rules take the namespace's LimitRanges into account.
 	LimitRanges bool
 }

@@ -28,8 +28,8 @@ func (h *handler) tablesOf(pin dispatch.Pin) (table, other *dispatch.Table) {
 
 // behind sends the API server to another replica, or back to this one when it has caught up.
 // Any answer by another revision could be wrong.
-func behind(w http.ResponseWriter, r *http.Request) *refusal {
-	_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxBody)) // as in busy
+func behind(w http.ResponseWriter, body io.Reader) *refusal {
+	_, _ = io.Copy(io.Discard, io.LimitReader(body, maxBody)) // as in busy
 	w.Header().Set("Connection", "close")
 	return refuse(http.StatusTooManyRequests, "this replica has not loaded that revision of the policy yet: try again")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -40,11 +41,11 @@ func (h *handler) convert(w http.ResponseWriter, r *http.Request, x *exchange, i
 	defer cancel()
 	size := workToConvert(r.ContentLength)
 	var ok bool
-	if in.work, ok = h.conversions.laneFor(size).take(ctx, size, in.deadline); !ok {
-		return busy(r.Body)
+	if in.work, ok = h.conversions.laneFor(size).take(ctx, size, in.waitUntil); !ok {
+		return busy(in.source)
 	}
 
-	request, err := conversion.ReadRequest(http.MaxBytesReader(w, r.Body, maxConversion))
+	request, err := conversion.ReadRequest(http.MaxBytesReader(w, io.NopCloser(in.source), maxConversion))
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		return refuse(http.StatusRequestEntityTooLarge, "the objects to convert are larger than %d MiB together: list them in pages", maxConversion/mib)
 	} else if err != nil {

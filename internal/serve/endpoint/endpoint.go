@@ -3,6 +3,7 @@
 package endpoint
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	registration "k8s.io/api/admissionregistration/v1"
 
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/conversion"
@@ -44,16 +47,17 @@ type Config struct {
 
 type handler struct {
 	Config
-	bodies, work, conversions budget
-	lastResort                *lane
-	buffers, arenas           sync.Pool
+	bodies, work, others, conversions budget
+	retries                           *retries
+	lastResort                        *lane
+	buffers, arenas                   sync.Pool
 }
 
 // New returns the handler of POST /mutate[/NAME[/VERSION]] and POST /validate[/NAME[/VERSION]].
 // Either may follow a [dispatch.Pin]. For a table with conversions, it also has POST /convert.
 func New(config Config) http.Handler {
-	h := &handler{Config: config, lastResort: newLane(1, 1)}
-	h.bodies, h.work = newBudgets()
+	h := &handler{Config: config, lastResort: newLane(1, 1), retries: newRetries()}
+	h.bodies, h.work, h.others = newBudgets()
 	h.conversions = conversionBudget(h.work)
 	h.buffers.New = func() any { return new([16 * kib]byte) }
 	h.arenas.New = func() any { return new(patch.Arena) }
@@ -102,7 +106,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.Phase = dispatch.Mutate
 	case phase == dispatch.Validate.String():
 		x.Phase = dispatch.Validate
-	case r.URL.Path == conversion.Path && len(dispatch.Conversions(x.table.Webhooks())) > 0:
+	case r.URL.Path == conversion.Path && x.table != nil && len(dispatch.Conversions(x.table.Webhooks())) > 0:
 		x.Phase = dispatch.Convert
 	default:
 		http.Error(w, "no such path: POST an AdmissionReview to /mutate or /validate", http.StatusNotFound)
@@ -132,31 +136,56 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, x *exchange, sta
 	if refused := checkHeaders(w, r); refused != nil {
 		return refused
 	}
-	if x.table == nil {
-		return behind(w, r)
-	}
-	ctx, in := r.Context(), intake{deadline: start.Add(timeoutOf(r))}
-	defer in.release()
+	deadline := start.Add(timeoutOf(r))
 	// A stalled client must not keep its share. Test recorders have no deadlines.
-	_ = http.NewResponseController(w).SetReadDeadline(in.deadline)
-
-	if x.Phase == dispatch.Convert {
-		return h.convert(w, r, x, &in)
+	_ = http.NewResponseController(w).SetReadDeadline(deadline)
+	body := bufio.NewReaderSize(r.Body, headBytes)
+	head, _ := body.Peek(headBytes) // reading the body meets the error again
+	key := h.retries.keyOf(head)
+	in := newIntake(body, start, h.retries.deadlineOf(key, deadline))
+	defer in.release()
+	refused := h.judge(w, r, x, in)
+	if refused != nil && refused.status == http.StatusTooManyRequests {
+		h.retries.expect(key, in.deadline)
 	}
-	if refused := h.takeIn(ctx, r, x, &in); refused != nil {
+	return refused
+}
+
+func (h *handler) judge(w http.ResponseWriter, r *http.Request, x *exchange, in *intake) *refusal {
+	if x.table == nil {
+		return behind(w, in.source)
+	}
+	ctx := r.Context()
+	if x.Phase == dispatch.Convert {
+		return h.convert(w, r, x, in)
+	}
+	if refused := h.takeIn(ctx, r, x, in); refused != nil {
 		return refused
 	}
-	if err := h.decode(&in, x); err != nil {
+	if err := h.decode(in, x); err != nil {
 		return &refusal{http.StatusBadRequest, err}
 	}
-	t := &trial{apiserver.Model{Table: x.table}, dispatch.Options{Cluster: h.Cluster, Owners: h.Owners}, x.Phase, x.webhook, x.request, len(in.body), nil}
+	t := &trial{
+		model: apiserver.Model{Table: x.table}, options: dispatch.Options{Cluster: h.Cluster, Owners: h.Owners},
+		phase: x.Phase, webhook: x.webhook, request: x.request, length: len(in.body), others: lookupShare{lanes: h.others, until: in.waitUntil},
+	}
 	buffer := h.buffers.Get().(*[16 * kib]byte)
 	defer h.buffers.Put(buffer)
 	const patchRoom = 6 * kib // the rest is for the reply, which has the patch in base64
 	if in.ordinary {
 		t.room = buffer[:0:patchRoom]
 	}
-	return x.answer(w, buffer[patchRoom:patchRoom], x.reconsider(ctx, t, &in, t.decide(ctx, &in)))
+	v := x.reconsider(ctx, t, in, t.decide(ctx, in))
+	if v.starved && !x.failsOpen() {
+		return busy(in.source)
+	}
+	return x.answer(w, buffer[patchRoom:patchRoom], v)
+}
+
+// failsOpen reports whether a failed call would admit what an enforced rule might refuse.
+func (x *exchange) failsOpen() bool {
+	webhook := x.table.Webhook(x.webhook)
+	return webhook != nil && webhook.FailurePolicy == registration.Ignore
 }
 
 // decode reads the review, and settles which table is to answer it.

@@ -69,7 +69,7 @@ func (f *fixture) do(r *http.Request) *httptest.ResponseRecorder {
 }
 
 func (f *fixture) assertIdle(t *testing.T) {
-	for _, l := range slices.Concat(f.bodies, f.work, budget{f.lastResort}) {
+	for _, l := range slices.Concat(f.bodies, f.work, f.others, budget{f.lastResort}) {
 		require.True(t, l.room.TryAcquire(int64(l.capacity)), "every share is given back")
 		l.room.Release(int64(l.capacity))
 	}
@@ -165,7 +165,7 @@ func TestLargeReviewsWaitOrAreTurnedAwayAndSmallOnesPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := serving(t, func(_ context.Context, c *dispatch.Call) error {
 			if c.Object.Get("large") != nil {
-				time.Sleep(3 * time.Second)
+				time.Sleep(1500 * time.Millisecond)
 			}
 			return nil
 		})
@@ -185,7 +185,7 @@ func TestLargeReviewsWaitOrAreTurnedAwayAndSmallOnesPass(t *testing.T) {
 			codes = append(codes, reply.Code)
 			assert.Equal(t, reply.Code == 429, reply.Header().Get("Retry-After") == "1")
 		}
-		assert.Equal(t, []int{200, 200, 429, 429, 200, 200}, codes, "two run, two wait their turn, two give up at half time")
+		assert.Equal(t, []int{200, 200, 429, 429, 200, 200}, codes, "two run, two wait their turn, two give up after a fifth of their time")
 		f.assertIdle(t)
 	})
 }

@@ -10,20 +10,26 @@ import (
 	"strings"
 	"time"
 
-	registration "k8s.io/api/admissionregistration/v1"
-
 	"github.com/usher/usher/internal/kube/review"
 )
 
 // An intake is a body that has been read, and the memory that is set aside for it.
 type intake struct {
-	// deadline is when the caller stops waiting.
-	deadline time.Time
-	body     string
+	source io.Reader
+	// deadline is when the caller stops waiting. Before it, the review stops waiting for memory, and then its rules are stopped.
+	waitUntil, judgeUntil, deadline time.Time
+	body                            string
 	// overLimit is the denial for a body that had to be shortened.
 	overLimit  string
 	ordinary   bool
 	text, work share
+}
+
+// newIntake leaves time for a retry, which may go to a replica that takes it for a first try:
+// of 10 s, 2 for the wait, 1 before the retry, and two thirds for its rules.
+func newIntake(source io.Reader, start, deadline time.Time) *intake {
+	left := deadline.Sub(start)
+	return &intake{source: source, waitUntil: start.Add(left / 5), judgeUntil: start.Add(left * 2 / 3), deadline: deadline}
 }
 
 func (in *intake) release() {
@@ -43,8 +49,8 @@ func (h *handler) takeIn(ctx context.Context, r *http.Request, x *exchange, in *
 		size = maxBody
 	}
 	var ok bool
-	if in.text, ok = h.bodies.laneFor(size).take(ctx, size, in.deadline); !ok {
-		return h.withoutRoom(ctx, r.Body, size > ordinaryBody, x, in)
+	if in.text, ok = h.bodies.laneFor(size).take(ctx, size, in.waitUntil); !ok {
+		return h.withoutRoom(ctx, in.source, size > ordinaryBody, x, in)
 	}
 	if err := h.read(r, in); err != nil {
 		return unreadable(err)
@@ -57,7 +63,7 @@ func (h *handler) takeIn(ctx context.Context, r *http.Request, x *exchange, in *
 	}
 	// A short body can be costly. While it waits, it must not fill the lane of ordinary bodies.
 	if in.ordinary || len(in.body) > ordinaryBody || in.text.moveTo(h.bodies.last()) {
-		if in.work, ok = lane.take(ctx, work, in.deadline); ok {
+		if in.work, ok = lane.take(ctx, work, in.waitUntil); ok {
 			return nil
 		}
 	}
@@ -71,7 +77,7 @@ func (h *handler) read(r *http.Request, in *intake) (err error) {
 		body.Grow(max(int(r.ContentLength), 0))
 		buffer := h.buffers.Get().(*[16 * kib]byte)
 		defer h.buffers.Put(buffer)
-		_, err = io.CopyBuffer(&body, io.LimitReader(r.Body, maxBody+1), buffer[:])
+		_, err = io.CopyBuffer(&body, io.LimitReader(in.source, maxBody+1), buffer[:])
 		if in.body = body.String(); err != nil {
 			return err
 		}
@@ -81,7 +87,7 @@ func (h *handler) read(r *http.Request, in *intake) (err error) {
 		}
 	}
 	in.overLimit = fmt.Sprintf("the object is too large to be judged: its review is larger than %d MiB", maxBody/mib)
-	in.body, err = review.Shorten(io.MultiReader(strings.NewReader(in.body), r.Body))
+	in.body, err = review.Shorten(io.MultiReader(strings.NewReader(in.body), in.source))
 	return err
 }
 
@@ -90,8 +96,8 @@ func (h *handler) read(r *http.Request, in *intake) (err error) {
 // So there a large review is shortened, one at a time, and counts as over a limit.
 func (h *handler) withoutRoom(ctx context.Context, body io.Reader, large bool, x *exchange, in *intake) *refusal {
 	var ok bool
-	if webhook := x.table.Webhook(x.webhook); large && webhook != nil && webhook.FailurePolicy == registration.Ignore {
-		in.work, ok = h.lastResort.take(ctx, 1, in.deadline)
+	if large && x.failsOpen() {
+		in.work, ok = h.lastResort.take(ctx, 1, in.judgeUntil)
 	}
 	if !ok {
 		in.body = ""

@@ -160,3 +160,30 @@ func TestAFloodOfLargeReviewsGetsNoneOfThemPastAFailOpenWebhook(t *testing.T) {
 		})
 	}
 }
+
+func TestLargeLookUpsTakeTurnsAndSmallOnesDoNot(t *testing.T) {
+	for policy, last := range map[registration.FailurePolicyType]string{registration.Fail: "too many reviews", registration.Ignore: `"allowed":false`} {
+		synctest.Test(t, func(t *testing.T) {
+			f := serving(t, func(ctx context.Context, c *dispatch.Call) error {
+				if _, _, err := c.Memory.Parse(ctx, list("{}", (c.Object.Get("items").Len()+1)*1000)); err != nil {
+					c.Report(dispatch.Finding{Message: err.Error()})
+				} else if c.Object.Get("items") != nil {
+					time.Sleep(1500 * time.Millisecond)
+				}
+				return nil
+			})
+			f.Table().Webhook("main").FailurePolicy = policy
+			wait := f.flood("/mutate/main?timeout=10s", podReview(`{"items":`+list("0", 50)+`}`), 3)
+			assert.Contains(t, f.do(newPost("/mutate/main", podReview(`{}`))).Body.String(), `"allowed":true`)
+			assert.Zero(t, (<-f.observed).Duration)
+
+			var replies string
+			for _, reply := range wait() {
+				replies += reply.Body.String()
+			}
+			assert.Equal(t, 2, strings.Count(replies, `"allowed":true`))
+			assert.Contains(t, replies, last)
+			f.assertIdle(t)
+		})
+	}
+}

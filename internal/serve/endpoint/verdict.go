@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/deadline"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/patch"
 )
@@ -27,7 +28,9 @@ type verdict struct {
 	response *review.Response
 	// overLimit is the denial for a limit that the run met, in place of a response.
 	overLimit string
-	err       error
+	// starved says that a look-up got no memory in time.
+	starved bool
+	err     error
 }
 
 // A trial is a request with the routes that are to judge it.
@@ -38,6 +41,7 @@ type trial struct {
 	webhook string
 	request *review.Request
 	length  int
+	others  lookupShare
 	// room is for the patch. A run that may outlive its call has none.
 	room []byte
 }
@@ -76,7 +80,10 @@ func (t *trial) runUntil(ctx context.Context, end time.Time) verdict {
 func (t *trial) run(ctx context.Context) (v verdict) {
 	req := t.request
 	stored := req.Object.Clone()
-	if v.result, v.err = t.model.Review(ctx, t.phase, t.webhook, req, t.options); v.err != nil {
+	t.options.Memory = &lookup.Memory{Room: t.others.grow}
+	defer t.others.release()
+	v.result, v.err = t.model.Review(ctx, t.phase, t.webhook, req, t.options)
+	if v.starved = t.others.starved; v.err != nil {
 		return v
 	}
 	// With an edit, a spared update would ask for more than letting go, and be denied.
@@ -93,8 +100,8 @@ func (t *trial) run(ctx context.Context) (v verdict) {
 
 // runInTime stops early. The API server rounds its timeout up, and a second run needs time too.
 func (t *trial) runInTime(ctx context.Context, in *intake) (v verdict) {
-	allowed := time.Until(in.deadline) * 2 / 3
-	early, cancel := deadline.With(ctx, in.deadline.Add(-allowed/2))
+	allowed := time.Until(in.judgeUntil)
+	early, cancel := deadline.With(ctx, in.judgeUntil)
 	defer cancel()
 	if in.ordinary {
 		v = t.run(early)

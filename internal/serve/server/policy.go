@@ -1,9 +1,6 @@
 package server
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,11 +11,12 @@ import (
 )
 
 // A Policy is the table in force, and those of other revisions that a change needs.
-// Any goroutine may read it, but only one may load, hold, serve and keep.
+// Any goroutine may read it, but only one may load, hold, note, serve and keep.
 type Policy struct {
 	path    string
 	loader  Loader
 	serving atomic.Pointer[revision]
+	refused atomic.Pointer[Refusal]
 
 	mutex     sync.Mutex
 	revisions map[string]*revision
@@ -37,6 +35,23 @@ type revision struct {
 	// release is set once the table can answer.
 	release func()
 	keptAt  time.Time
+	// obstacle is what kept it from answering at triedAt.
+	obstacle error
+	triedAt  time.Time
+}
+
+// retryInterval spaces the tries of a revision that the cluster stands in the way of.
+const retryInterval = 1500 * time.Millisecond
+
+// A Check says why a table must not be loaded. It may be nil.
+type Check func(*dispatch.Table) error
+
+// A Refusal is a revision that was given, and is not loaded.
+type Refusal struct {
+	Revision string
+	Cause    error
+	// Table is nil unless the revision compiles.
+	Table *dispatch.Table
 }
 
 // A Loader takes a policy from its files to a table that can answer.
@@ -49,21 +64,12 @@ type Loader struct {
 	Start, Prepare func(*dispatch.Table) (release func(), err error)
 }
 
-// RevisionOf returns a short name that changes with the files, but not with the folder that they are in.
-func RevisionOf(files []policy.File) string {
-	digest := sha256.New()
-	for _, file := range files {
-		fmt.Fprintf(digest, "%q %d %s", filepath.Base(file.Name), len(file.Data), file.Data)
-	}
-	return fmt.Sprintf("%.8x", digest.Sum(nil))
-}
-
 // NewPolicy has no table until one is loaded or served.
 func NewPolicy(path string, loader Loader) *Policy {
 	return &Policy{path: path, loader: loader, revisions: map[string]*revision{}}
 }
 
-// Path is where the files are. It is empty for a built-in policy.
+// Path is where the files are. It is empty if they cannot change.
 func (p *Policy) Path() string { return p.path }
 
 // Table returns the table in force.
@@ -94,9 +100,9 @@ func (p *Policy) held(name string) *revision {
 	return &revision{}
 }
 
-// Hold makes a revision ready to answer. It compiles the files only once. Unless it is to
-// prepare, it does not wait for what the table reads.
-func (p *Policy) Hold(name string, files []policy.File, prepare bool) error {
+// Hold makes a revision ready to answer, if it passes the check. It compiles the files only once.
+// Unless it is to prepare, it does not wait for what the table reads.
+func (p *Policy) Hold(name string, files []policy.File, check Check, prepare bool) error {
 	r := p.revisions[name]
 	if r == nil {
 		r = &revision{name: name, files: files}
@@ -105,16 +111,45 @@ func (p *Policy) Hold(name string, files []policy.File, prepare bool) error {
 	release, err := r.release, r.failure
 	switch {
 	case release != nil || err != nil:
-	case prepare:
-		release, err = p.loader.Prepare(r.table)
+	case prepare && time.Since(r.triedAt) < retryInterval:
+		err = r.obstacle
 	default:
-		release, err = p.loader.Start(r.table)
+		release, err = p.claim(r.table, check, prepare)
+		r.obstacle, r.triedAt = err, time.Now()
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.revisions[name], r.release, r.keptAt = r, release, time.Now()
 	return err
 }
+
+func (p *Policy) claim(table *dispatch.Table, check Check, prepare bool) (release func(), err error) {
+	if check != nil {
+		if err := check(table); err != nil {
+			return nil, err
+		}
+	}
+	if prepare {
+		return p.loader.Prepare(table)
+	}
+	return p.loader.Start(table)
+}
+
+// Note records what came of the revision that the server is given, and returns err.
+func (p *Policy) Note(name string, err error) error {
+	var refusal *Refusal
+	if err != nil {
+		refusal = &Refusal{Revision: name, Cause: err}
+		if r := p.revisions[name]; r != nil {
+			refusal.Table = r.table
+		}
+	}
+	p.refused.Store(refusal)
+	return err
+}
+
+// Refused returns nil unless the revision that was last noted is not loaded.
+func (p *Policy) Refused() *Refusal { return p.refused.Load() }
 
 // Serve puts a revision in force if it is held, and reports whether that is a change.
 func (p *Policy) Serve(name string) (changed bool) {
@@ -138,32 +173,32 @@ func (p *Policy) Keep(grace time.Duration, names ...string) {
 	}
 }
 
-// Load reads the files for the first time, and puts them in force.
-func (p *Policy) Load() error {
+// Load reads the files while there is no table, and puts them in force.
+func (p *Policy) Load(check Check) error {
 	files, err := p.loader.Read()
 	if err == nil {
-		p.seen = RevisionOf(files)
-		err = p.Hold(p.seen, files, false)
+		p.seen = policy.RevisionOf(files)
+		err = p.Hold(p.seen, files, check, false)
 		p.Serve(p.seen)
 	}
-	return err
+	return p.Note(p.seen, err)
 }
 
 // Reload acts on a change once two calls in a row have read the same. The first
 // half of a file that is being written may well be a valid policy.
-func (p *Policy) Reload() (changed bool, err error) {
+func (p *Policy) Reload(check Check) (changed bool, err error) {
 	previous := p.seen
 	files, err := p.loader.Read()
-	if p.seen = RevisionOf(files); err != nil {
+	if p.seen = policy.RevisionOf(files); err != nil {
 		p.seen = err.Error()
 	}
 	if p.seen != previous {
 		return false, p.failure
 	}
 	if p.failure = err; err == nil {
-		p.failure = p.Hold(p.seen, files, true)
+		p.failure = p.Hold(p.seen, files, check, true)
 	}
 	changed = p.Serve(p.seen)
 	p.Keep(0, p.seen)
-	return changed, p.failure
+	return changed, p.Note(p.seen, p.failure)
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,7 +15,9 @@ import (
 	"github.com/usher/usher/internal/policy"
 )
 
-func TestOnlySettledAndSoundChangesAreLoaded(t *testing.T) {
+func TestOnlySettledAndSoundChangesAreLoaded(t *testing.T) { synctest.Test(t, testReloads) }
+
+func testReloads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "policy.yaml")
 	var compiled []string
 	compile := func(files []policy.File) (*dispatch.Table, error) {
@@ -35,7 +39,7 @@ func TestOnlySettledAndSoundChangesAreLoaded(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile(path, []byte("first"), 0o600))
 	p := NewPolicy(path, Loader{func() ([]policy.File, error) { return policy.Read(path) }, compile, prepare, prepare})
-	require.NoError(t, p.Load())
+	require.NoError(t, p.Load(nil))
 
 	for i, step := range []struct {
 		file, inForce string
@@ -53,7 +57,9 @@ func TestOnlySettledAndSoundChangesAreLoaded(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, []byte(step.file), 0o600))
 		}
 		before := p.Table()
-		changed, err := p.Reload()
+		time.Sleep(retryInterval)
+		changed, err := p.Reload(nil)
+		assert.Equal(t, step.fails, p.Refused() != nil, "step %d", i)
 		assert.Equal(t, step.fails, err != nil, "step %d", i)
 		assert.Equal(t, before != p.Table(), changed, "step %d", i)
 		assert.Equal(t, step.inForce, p.Table().Webhooks()[0].Name, "step %d", i)

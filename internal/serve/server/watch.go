@@ -27,7 +27,7 @@ func NewWatcher(subject string, log *slog.Logger, registry *metrics.Registry) *W
 	w.reloads = registry.Counter("usher_"+subject+"_reloads_total", "Changes seen in the "+subject+" files.", "result")
 	w.reloads.Add(metrics.Labels{"success"}, 0)
 	w.reloads.Add(metrics.Labels{"failure"}, 0)
-	registry.Gauge("usher_"+subject+"_reload_failing", "1 while the "+subject+" files are broken and an earlier one is in use.", func() float64 {
+	registry.Gauge("usher_"+subject+"_reload_failing", "1 while the "+subject+" that was given is not loaded.", func() float64 {
 		if w.failure.Load() != nil {
 			return 1
 		}
@@ -57,8 +57,16 @@ func (w *Watcher) Report(changed bool, err error) {
 		}
 		return
 	}
-	if last := w.failure.Swap(new(err.Error())); last == nil || *last != err.Error() {
-		w.reloads.Add(metrics.Labels{"failure"}, 1)
+	if w.Fail(err) {
 		w.log.Error(w.subject+" not reloaded; the last good one stays in force", "error", err)
 	}
+}
+
+// Fail counts a failure and logs nothing. It reports false for the same failure again.
+func (w *Watcher) Fail(err error) (isNew bool) {
+	last := w.failure.Swap(new(err.Error()))
+	if isNew = last == nil || *last != err.Error(); isNew {
+		w.reloads.Add(metrics.Labels{"failure"}, 1)
+	}
+	return isNew
 }

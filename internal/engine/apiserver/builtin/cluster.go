@@ -61,8 +61,8 @@ func (c *Cluster) Add(group, kind, namespace string, object *patch.Document) {
 }
 
 // ReadLimitRanges makes a cluster know one namespace's LimitRanges, and no others.
-func (c *Cluster) ReadLimitRanges(ctx context.Context, source lookup.Source, namespace string) error {
-	ranges, err := limitRangesIn(ctx, source, namespace)
+func (c *Cluster) ReadLimitRanges(ctx context.Context, source lookup.Source, memory *lookup.Memory, namespace string) error {
+	ranges, err := limitRangesIn(ctx, source, memory, namespace)
 	c.limitRanges = map[string][]LimitRange{namespace: ranges}
 	return err
 }

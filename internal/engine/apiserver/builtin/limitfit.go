@@ -21,9 +21,13 @@ func LimitRangeNeed() lookup.Need {
 }
 
 // limitRangesIn returns a namespace's LimitRanges, in the order of their names.
-func limitRangesIn(ctx context.Context, source lookup.Source, namespace string) ([]LimitRange, error) {
+func limitRangesIn(ctx context.Context, source lookup.Source, memory *lookup.Memory, namespace string) ([]LimitRange, error) {
 	var all []LimitRange
-	for object, err := range source.List(ctx, lookup.Query{Kind: LimitRangeNeed().Kind, Namespace: namespace}) {
+	for text, err := range source.List(ctx, lookup.Query{Kind: LimitRangeNeed().Kind, Namespace: namespace}) {
+		if err != nil {
+			return nil, err
+		}
+		object, _, err := memory.Parse(ctx, text)
 		if err != nil {
 			return nil, err
 		}
@@ -42,8 +46,8 @@ type Allowance struct {
 
 // AllowanceIn takes the tightest of each bound. It takes the lowest default limit too, as the
 // API server may apply the ranges in any order.
-func AllowanceIn(ctx context.Context, source lookup.Source, namespace string) (Allowance, error) {
-	ranges, err := limitRangesIn(ctx, source, namespace)
+func AllowanceIn(ctx context.Context, source lookup.Source, memory *lookup.Memory, namespace string) (Allowance, error) {
+	ranges, err := limitRangesIn(ctx, source, memory, namespace)
 	a := Allowance{amounts{}, amounts{}, amounts{}, amounts{}}
 	tighten := func(all, more amounts, direction int) {
 		for name, amount := range more {

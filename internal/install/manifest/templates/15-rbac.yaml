@@ -1,4 +1,4 @@
-#if self
+#if managed
 # Every right names its one object. That holds for create too, because the
 # server creates by server-side apply, and for list and watch, which select by name.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -9,16 +9,25 @@ metadata:
   labels:
     app.kubernetes.io/name: ${name}
 rules:
+#end
+#if self
   # The CA and the serving certificate.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [${secret}]
     verbs: [get, list, watch, create, patch]
-  # The policy, which the server need not wait for the kubelet to deliver.
+#end
+#if managed
+  # The policy, which the server need not wait for the kubelet to deliver. An annotation says which is in force.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [${configMap}]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
+  # One Event for each kind of fault.
+  - apiGroups: [""]
+    resources: [events]
+    resourceNames: [${events}]
+    verbs: [create, patch]
   # The last good policy, and how far a change of policy has come.
   - apiGroups: [""]
     resources: [secrets]
@@ -56,7 +65,7 @@ metadata:
     app.kubernetes.io/name: ${name}
 rules:
 #end
-#if self
+#if managed
   # Keeps the rules and the caBundle up to date, and removes them on uninstall.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

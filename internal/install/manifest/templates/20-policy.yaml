@@ -7,5 +7,12 @@ metadata:
   namespace: ${namespace}
   labels:
     app.kubernetes.io/name: ${name}
+#end
+#if staticPolicy
+  annotations:
+    # For the commands that judge by the installed policy.
+    usher.internal/in-force: ${inForce}
+#end
+#if policy
 ${policy}
 #end

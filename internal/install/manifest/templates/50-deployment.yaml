@@ -73,7 +73,7 @@ spec:
 #if policy
             - --policy=/etc/${rawProgram}/policy
 #end
-#if self
+#if managed
             - --manage
 #end
 #if audits

@@ -12,6 +12,6 @@
 # "${rawProgram} certs --inject" fills in caBundle.
 #end
 #if cert-manager
-# cert-manager fills in caBundle.
+# cert-manager fills in caBundle. The server undoes other changes to these objects.
 #end
 ${configurations}

@@ -1,0 +1,67 @@
+package command
+
+import (
+	"context"
+	"slices"
+
+	"github.com/usher/usher/internal/cluster/health"
+	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/serve/metrics"
+)
+
+func (s *serving) ready(ctx context.Context) error {
+	if err := s.canJudge(); err != nil {
+		return err
+	}
+	return s.Life.ready(ctx, s.cache)
+}
+
+// canJudge does not wait for the cache if there are conversions. The API server may need
+// one of them in order to answer the cache's own list.
+func (s *serving) canJudge() error {
+	if s.manager != nil {
+		if err := s.manager.Ready(); err != nil {
+			return err
+		}
+	}
+	if len(dispatch.Conversions(s.Handlers)) > 0 {
+		return nil
+	}
+	return s.cache.Ready()
+}
+
+// report says how the server is. A manager knows better what is registered.
+func (s *serving) report() health.Report {
+	report := health.Report{Serving: s.policy.Serving(), Registered: s.manager == nil}
+	if certificate := s.certificates.current(); certificate != nil {
+		report.NotBefore, report.NotAfter = certificate.Leaf.NotBefore, certificate.Leaf.NotAfter
+	}
+	if refusal := s.policy.Refused(); refusal != nil {
+		report.Refused, report.Faults = refusal.Revision, []health.Fault{health.NotLoaded(refusal.Cause)}
+	}
+	if table := s.policy.Table(); table != nil {
+		report.Faults = append(report.Faults, s.cache.Faults(table.Needs())...)
+	}
+	if s.manager != nil {
+		report.Faults = append(report.Faults, s.manager.Faults()...)
+	}
+	if s.audits != nil {
+		report.Faults = append(report.Faults, s.audits.Faults()...)
+	}
+	return report
+}
+
+func (s *serving) addFaultMetric() {
+	s.metrics.Gauges("usher_fault", "1 while the replica has a fault of this kind, which the status command explains.", func(yield func(metrics.Labels, float64) bool) {
+		faults := s.report().Faults
+		for _, reason := range health.Reasons() {
+			value := 0.0
+			if slices.ContainsFunc(faults, func(f health.Fault) bool { return f.Reason == reason }) {
+				value = 1
+			}
+			if !yield(metrics.Labels{string(reason)}, value) {
+				return
+			}
+		}
+	}, "reason")
+}
