@@ -32,7 +32,7 @@ apidiff: ## Hold the exported Go API to that of the first release
 	cd hack/apidiff && go test -count=1 .
 
 e2e: ## Test against a real control plane on loopback: [RUN=pattern]
-	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) crane helm) && \
+	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) crane helm promtool) && \
 		go test -tags e2e -count=1 -p 1 -timeout 45m -run '$(RUN)' $$(go list -tags e2e ./internal/e2e/... | grep -v '/node$$')
 
 e2e-oldest: ## Test admission against the oldest Kubernetes that is supported: [RUN=pattern]

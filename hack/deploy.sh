@@ -9,7 +9,7 @@
 #   MANIFEST_FLAGS  more flags for the manifests command, such as "--name gate --port 10250"
 #   CERTS      self, static or cert-manager (self)
 #   MAIN       the program's package (.)
-#   TIMEOUT    how long to wait for the rollout (5m)
+#   TIMEOUT    how long to wait for the rollout, and then for the policy (5m)
 #   MANIFESTS  where they are kept, and with them static certificates (certs/deploy)
 set -euo pipefail
 
@@ -69,24 +69,10 @@ up() {
   kubectl annotate --overwrite namespace "$namespace" "usher.internal/deployed-with=${POLICY:+POLICY }${MANIFEST_FLAGS:+MANIFEST_FLAGS }${CERTS:+CERTS}"
   kubectl rollout status -f "$dir/50-deployment.yaml" --timeout "$timeout" ||
     fail "the rollout is not ready, so the webhooks were not applied"
-  if [[ $certs == self ]]; then
-    await_registration "$dir/90-webhooks.yaml" ||
-      fail "the server has not registered its webhooks: its log says whether the API server can reach it"
-  else
-    kubectl apply -f "$dir/90-webhooks.yaml"
-  fi
-}
-
-# A managing server adds each entry with its caBundle, and only once it has been reached.
-await_registration() {
-  local configurations kind name entries entry
-  configurations=$(written "$1" '{.kind} {.metadata.name} {.webhooks[*].name}{"\n"}')
-  while read -r kind name entries; do
-    for entry in $entries; do
-      kubectl wait "$kind/$name" --timeout "$timeout" --for=create >/dev/null || return
-      kubectl wait "$kind/$name" --timeout "$timeout" --for="jsonpath={.webhooks[?(@.name==\"$entry\")].name}" || return
-    done
-  done <<<"$configurations"
+  # A server that manages itself adds each entry with its caBundle, and only once it has been reached.
+  [[ $certs != static ]] || kubectl apply -f "$dir/90-webhooks.yaml"
+  program status --install "$namespace/$(written "$dir/50-deployment.yaml" '{.metadata.name}')" ${POLICY:+--policy "$POLICY"} --wait "$timeout" ||
+    fail "the policy is not in force, or the install has a fault"
 }
 
 down() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Prints a PATH that has the named tools. Those that PATH lacks are installed from conda-forge into .tools/.
+# Prints a PATH that has the named tools. Those that PATH lacks are installed into .tools/,
+# from conda-forge or, for promtool, from Debian.
 #
 #   PATH=$(hack/tools.sh etcd kube-apiserver kube-controller-manager kubectl) || exit
 #
@@ -29,6 +30,20 @@ provide() {
   PATH=$prefix/bin:$PATH
 }
 
+# conda-forge has no promtool. Debian's package is only unpacked, so no service is installed.
+provide_promtool() {
+  local prefix=$tools/promtool package=promtool
+  if [[ ! -x $prefix/usr/bin/promtool ]]; then
+    command -v apt-get >/dev/null || fail "promtool is not on PATH. It comes with Prometheus."
+    apt-cache show prometheus >/dev/null 2>&1 || apt-get update -qq >&2
+    [[ -n $(apt-cache search --names-only '^promtool$') ]] || package=prometheus
+    mkdir -p "$prefix"
+    (cd "$prefix" && { apt-get download -qq "$package" || { apt-get update -qq && apt-get download -qq "$package"; }; } &&
+      dpkg-deb --extract ./*.deb . && rm ./*.deb) >&2 || fail "could not fetch $package from Debian"
+  fi
+  PATH=$prefix/usr/bin:$PATH
+}
+
 provide_kubernetes() { provide "$1" "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes"; }
 
 if [[ ${1:-} == kubernetes=* ]]; then
@@ -45,6 +60,7 @@ for tool in "$@"; do
   kube-apiserver | kube-controller-manager | kube-scheduler | kubelet | kube-proxy) provide_kubernetes "$tool" ;;
   etcd | golangci-lint | crane | opa) provide "$tool" "$tool" ;;
   helm) provide helm kubernetes-helm ;;
+  promtool) provide_promtool ;;
   *) fail "$tool is not on PATH, and is not a tool that this script installs" ;;
   esac
 done

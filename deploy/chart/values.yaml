@@ -1,3 +1,5 @@
+# "usher manifests --helm-values --policy PATH" prints policies, reads and audit.kinds.
+
 # The policy, as text: --set-file policy=policy.yaml. A change restarts no Pod.
 # With neither this nor "policies", the starter policy serves, unless the image
 # is a Go program with handlers of its own.

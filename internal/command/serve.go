@@ -98,7 +98,7 @@ func (s *serving) run(ctx context.Context, out io.Writer) error {
 	if err := s.startAudits(ctx); err != nil {
 		return err
 	}
-	s.addFaultMetric()
+	s.addHealthMetrics()
 
 	srv, err := server.Listen(server.Config{
 		Listen: s.flags.listen, OpsListen: s.flags.opsListen, ShutdownDelay: s.flags.shutdownDelay,

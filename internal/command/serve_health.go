@@ -51,15 +51,19 @@ func (s *serving) report() health.Report {
 	return report
 }
 
-func (s *serving) addFaultMetric() {
+func (s *serving) addHealthMetrics() {
+	oneIf := func(holds bool) float64 {
+		if holds {
+			return 1
+		}
+		return 0
+	}
+	s.metrics.Gauge("usher_policy_loaded", "0 while the replica has no policy to serve.", func() float64 { return oneIf(s.policy.Table() != nil) })
 	s.metrics.Gauges("usher_fault", "1 while the replica has a fault of this kind, which the status command explains.", func(yield func(metrics.Labels, float64) bool) {
 		faults := s.report().Faults
 		for _, reason := range health.Reasons() {
-			value := 0.0
-			if slices.ContainsFunc(faults, func(f health.Fault) bool { return f.Reason == reason }) {
-				value = 1
-			}
-			if !yield(metrics.Labels{string(reason)}, value) {
+			has := slices.ContainsFunc(faults, func(f health.Fault) bool { return f.Reason == reason })
+			if !yield(metrics.Labels{string(reason)}, oneIf(has)) {
 				return
 			}
 		}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -14,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -55,10 +57,7 @@ func start(t testing.TB, dir string, apiServerFlags ...string) *Cluster {
 	c.Kubectl = Kubectl{flags: []string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", c.path("cache")}}
 	c.writeConfiguration(t)
 
-	peer := "http://" + c.network.controlPlaneHost() + ":12380"
-	c.etcd = spawn(t, c.path("etcd.log"), nil, "etcd", "--data-dir", c.path("etcd"), "--unsafe-no-fsync",
-		"--listen-client-urls", c.etcdURL(), "--advertise-client-urls", c.etcdURL(),
-		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
+	c.startEtcd(t)
 	c.StartAPIServer(t)
 	c.controllers = spawn(t, c.path("controllers.log"), nil, "kube-controller-manager",
 		"--kubeconfig", c.Kubeconfig(), "--secure-port=0", "--leader-elect=false",
@@ -69,8 +68,50 @@ func start(t testing.TB, dir string, apiServerFlags ...string) *Cluster {
 	return c
 }
 
+func (c *Cluster) startEtcd(t testing.TB) {
+	t.Helper()
+	peer := "http://" + c.network.controlPlaneHost() + ":12380"
+	c.etcd = spawn(t, c.path("etcd.log"), nil, "etcd", "--data-dir", c.path("etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls", c.etcdURL(), "--advertise-client-urls", c.etcdURL(),
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
+}
+
+// Backup copies etcd's data. Restore stops the API server and etcd, and starts them again with that copy.
+func (c *Cluster) Backup(t testing.TB) (restore func()) {
+	t.Helper()
+	c.etcd.Signal(syscall.SIGSTOP)
+	require.NoError(t, os.CopyFS(c.path("backup"), os.DirFS(c.path("etcd"))))
+	c.etcd.Signal(syscall.SIGCONT)
+	return func() {
+		c.KillAPIServer()
+		c.etcd.Kill()
+		require.NoError(t, os.RemoveAll(c.path("etcd")))
+		require.NoError(t, os.Rename(c.path("backup"), c.path("etcd")))
+		c.startEtcd(t)
+		c.StartAPIServer(t)
+	}
+}
+
+// Usher runs the usher binary as the cluster's administrator, unless the arguments name a kubeconfig. It may fail.
+func (c *Cluster) Usher(t testing.TB, args ...string) Result {
+	t.Helper()
+	cmd := exec.Command(Build(t, "."), args...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "KUBECONFIG=" + c.Kubeconfig(), "KUBECACHEDIR=" + c.path("cache")}
+	return run(t, cmd)
+}
+
 // Kubeconfig returns the path of an administrator's kubeconfig.
 func (c *Cluster) Kubeconfig() string { return c.path("kubeconfig") }
+
+// KubeconfigAs returns the path of a kubeconfig that impersonates a user.
+func (c *Cluster) KubeconfigAs(t testing.TB, user string) string {
+	t.Helper()
+	admin, err := os.ReadFile(c.Kubeconfig())
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(path, bytes.Replace(admin, []byte("user: {token"), fmt.Appendf(nil, "user: {as: %q, token", user), 1), 0o600))
+	return path
+}
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 func (c *Cluster) caFile() string          { return c.path("certs/apiserver.crt") }

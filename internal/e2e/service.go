@@ -22,6 +22,7 @@ type Service struct {
 	mu    sync.Mutex
 	ready []*Replica
 	turn  int
+	cut   bool
 }
 
 // StartService serves the Service's cluster IP until the test ends.
@@ -46,6 +47,13 @@ func (s *Service) AwaitEndpoints(t testing.TB, replicas ...*Replica) {
 	})
 }
 
+// Cut makes new connections lead nowhere, as a wrong targetPort does, or lets them through again.
+func (s *Service) Cut(cut bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cut = cut
+}
+
 func (s *Service) probe(ctx context.Context, in *Install) {
 	for ; ctx.Err() == nil; time.Sleep(probePeriod) {
 		ready := slices.DeleteFunc(in.Replicas(), func(r *Replica) bool { return !r.Ready() })
@@ -58,7 +66,7 @@ func (s *Service) probe(ctx context.Context, in *Install) {
 func (s *Service) pick() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.ready) == 0 {
+	if len(s.ready) == 0 || s.cut {
 		return ""
 	}
 	s.turn++

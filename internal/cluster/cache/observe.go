@@ -73,7 +73,7 @@ func (s *store) logChange(was, now status, count int) {
 	log := s.cache.config.Log.With("objects", s.String())
 	switch served := now.resource.Plural != ""; {
 	case now.leftOut > 0 && was.leftOut == 0:
-		log.Error("cache over its limit; the largest namespaces are left out", "namespaces", now.leftOut)
+		log.Error("cache over its limit; the largest namespaces are left out", "error", s.faults())
 	case now.leftOut == 0 && was.leftOut > 0:
 		log.Info("cache within its limit again")
 	case now.forbidden() && !was.forbidden():

@@ -91,8 +91,8 @@ type Manager struct {
 	// existing counts the configurations of the last round.
 	existing int
 	// excluded is what the Deployment last said.
-	excluded                                                          atomic.Pointer[manifest.Namespaces]
-	ownersDue, validatingDue, creationDue, announcementDue, createdAt time.Time
+	excluded                                               atomic.Pointer[manifest.Namespaces]
+	ownersDue, validatingDue, creationDue, announcementDue time.Time
 }
 
 // New returns a Manager, which does nothing until it is run.
@@ -214,9 +214,8 @@ func (m *Manager) round(ctx context.Context) error {
 
 // lead does what only the holder of the Lease may.
 func (m *Manager) lead(ctx context.Context, live []configuration, work plan) error {
-	namespace, err := m.namespace.Get(ctx)
-	owner := namespace
-	if err == nil && owner.Metadata.DeletionTimestamp == nil {
+	owner, err := m.namespace.Get(ctx)
+	if err == nil && owner.Metadata.DeletionTimestamp == nil && m.sharesNamespace() {
 		owner, err = m.owner.Get(ctx)
 	}
 	if err != nil {
@@ -231,9 +230,9 @@ func (m *Manager) lead(ctx context.Context, live []configuration, work plan) err
 		return conversionErr
 	}
 	// A change of policy must be able to get past such entries, too.
-	refusal := m.register(ctx, live, work.wanted, namespace)
+	refusal := m.register(ctx, live, work.wanted, owner)
 	if refusal != nil && !isRefused(refusal) {
 		return errors.Join(conversionErr, unlessConflict(refusal))
 	}
-	return errors.Join(conversionErr, refusal, unlessConflict(m.advance(ctx, work)), m.announce(ctx, work.revision), unlessConflict(m.adoptRBAC(ctx, namespace)))
+	return errors.Join(conversionErr, refusal, unlessConflict(m.advance(ctx, work)), m.announce(ctx, work.revision), unlessConflict(m.adoptRBAC(ctx, owner)))
 }

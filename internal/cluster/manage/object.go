@@ -108,7 +108,7 @@ func getOrCreate[T any](ctx context.Context, m *Manager, watched *kubeapi.Watche
 		if err != nil {
 			return live, err
 		}
-		blank.Metadata.OwnerReferences, _ = ownedBy(blank, m.owner.Ref, owner)
+		blank.Metadata.OwnerReferences, _ = m.ownersOf(blank, owner)
 	}
 	return watched.Create(ctx, fill(blank))
 }

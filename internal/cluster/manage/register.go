@@ -38,14 +38,14 @@ func damageIn(live []configuration) string {
 }
 
 // register writes the wanted entries. With none known, it only keeps the caBundle right.
-func (m *Manager) register(ctx context.Context, live, wanted []configuration, namespace object) error {
+func (m *Manager) register(ctx context.Context, live, wanted []configuration, owner object) error {
 	var refusals error
 	for phase := range live {
 		var err error
 		if wanted == nil {
 			err = m.keepTrusted(ctx, m.configurations[phase], live[phase])
 		} else {
-			err = m.registerOne(ctx, dispatch.Phase(phase), live[phase], wanted[phase], namespace)
+			err = m.registerOne(ctx, dispatch.Phase(phase), live[phase], wanted[phase], owner)
 		}
 		if !isRefused(err) && err != nil {
 			return err
@@ -64,7 +64,7 @@ func (m *Manager) repair(phase dispatch.Phase, live, wanted configuration) (patc
 	return patch, needed || !equality.Semantic.DeepEqual(patch.Webhooks, live.Webhooks), err
 }
 
-func (m *Manager) registerOne(ctx context.Context, phase dispatch.Phase, live, wanted configuration, namespace object) (err error) {
+func (m *Manager) registerOne(ctx context.Context, phase dispatch.Phase, live, wanted configuration, owner object) (err error) {
 	watched := m.configurations[phase]
 	if !live.exists() {
 		if live, err = m.createConfiguration(ctx, watched); !live.exists() {
@@ -75,7 +75,7 @@ func (m *Manager) registerOne(ctx context.Context, phase dispatch.Phase, live, w
 	if err != nil {
 		return err
 	}
-	owners, owned := m.ownersOfConfiguration(live.object, namespace)
+	owners, owned := m.ownersOf(live.object, owner)
 	switch {
 	case phase == dispatch.Validate && m.awaitsMutations(live, patch):
 		return nil
@@ -118,7 +118,6 @@ func (m *Manager) createConfiguration(ctx context.Context, watched *kubeapi.Watc
 	case !m.confirmed:
 		return created, errUnconfirmed
 	}
-	m.createdAt = time.Now()
 	return getOrCreate(ctx, m, watched, func(blank object) configuration { return configuration{object: blank} })
 }
 

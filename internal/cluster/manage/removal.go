@@ -19,27 +19,12 @@ const uninstallTime = 2 * time.Second
 // ownersInterval is how often the RBAC objects are read, if they are not watched. Only replacing them loses their owner.
 const ownersInterval = 30 * time.Second
 
-// newlyCreated is how long a configuration that the server made may be a leftover of Helm's uninstall.
-const newlyCreated = time.Minute
-
-// ownersOfConfiguration makes the namespace its only owner of the install's, since it must not outlive the Service.
-// Through a chain of owners, a policy on deleting one link would stop the garbage collector when the server is gone.
-func (m *Manager) ownersOfConfiguration(o, namespace object) (owners []metav1.OwnerReference, already bool) {
-	others := slices.DeleteFunc(slices.Clone(o.Metadata.OwnerReferences), func(r metav1.OwnerReference) bool {
-		return r.Kind == "ClusterRole" && r.Name == m.install.Name
-	})
-	byRole := len(others) < len(o.Metadata.OwnerReferences)
-	if byRole && time.Since(m.createdAt) < newlyCreated {
-		return o.Metadata.OwnerReferences, true
-	}
-	o.Metadata.OwnerReferences = others
-	owners, already = ownedBy(o, m.namespace.Ref, namespace)
-	return owners, already && !byRole
-}
-
-// ownedBy returns o's owners with one more among them, and whether it was already.
-func ownedBy(o object, ref kubeapi.Ref, owner object) (owners []metav1.OwnerReference, already bool) {
-	own := metav1.OwnerReference{APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: owner.Metadata.UID}
+// ownersOf returns o's owners with the install's owner among them, and whether it was already.
+//
+// That one owns each cluster-scoped object directly. Through a chain of owners, a
+// policy on deleting one link would stop the garbage collector when the server is gone.
+func (m *Manager) ownersOf(o, owner object) (owners []metav1.OwnerReference, already bool) {
+	own := metav1.OwnerReference{APIVersion: m.owner.APIVersion, Kind: m.owner.Kind, Name: m.owner.Name, UID: owner.Metadata.UID}
 	owners = o.Metadata.OwnerReferences
 	if slices.ContainsFunc(owners, func(other metav1.OwnerReference) bool { return other.UID == own.UID }) {
 		return owners, true
@@ -78,7 +63,7 @@ func (m *Manager) adoptRBAC(ctx context.Context, namespace object) error {
 
 func (m *Manager) adopt(ctx context.Context, watched *kubeapi.Watched[object], namespace object) error {
 	live, err := watched.Get(ctx)
-	if owners, already := ownedBy(live, m.namespace.Ref, namespace); err == nil && !already {
+	if owners, already := m.ownersOf(live, namespace); err == nil && !already {
 		patch := live.ifUnchanged()
 		patch.Metadata.OwnerReferences = owners
 		_, err = watched.Patch(ctx, patch)

@@ -47,22 +47,23 @@ func TestTheNotesLeadToABrokenPolicy(t *testing.T) {
 	broken := strings.Replace(refusing("broken", "second"), "deny:", "denny:", 1)
 	notes := r.upgrade(t, broken)
 
-	metric := regexp.MustCompile(`usher_\w+`).FindString(notes)
+	const metric = "usher_policy_reload_failing"
 	e2e.Await(t, metric+" to rise", func() bool { return replica.Metric(t, metric) == 1 })
-	assert.Contains(t, notes, `grep "policy not reloaded"`)
 	assert.Regexp(t, `policy not reloaded.*policy.yaml:5.*denny`, replica.Log())
 	assert.Contains(t, verdict(r.cluster, r.apps), "first")
 
-	step := regexp.MustCompile(`(?m)^ +usher (.*)PATH(.*)$`).FindStringSubmatch(notes)
+	step := regexp.MustCompile(`(?m)^ +usher (.*) PATH$`).FindStringSubmatch(notes)
 	require.NotNil(t, step, notes)
-	check := func(policy string) string {
-		return e2e.Command(t, "sh", "-c", `"$0" `+step[1]+`"$1"`+step[2]+"; echo $?", e2e.Build(t, "."), writeFile(t, policy))
+	follow := func(policy string) e2e.Result {
+		return r.cluster.Usher(t, append(strings.Fields(step[1]), writeFile(t, policy))...)
 	}
-	assert.Equal(t, "2\n", check(broken))
-	assert.Equal(t, "0\n", check(refusing("broken", "first")))
+	refused := follow(broken)
+	assert.Equal(t, 1, refused.ExitCode)
+	assert.Regexp(t, `policy.yaml:5.*denny`, refused.Stdout)
 
 	r.Helm(t, "rollback")
-	e2e.Await(t, metric+" to fall", func() bool { return replica.Metric(t, metric) == 0 })
+	assert.Zero(t, follow(refusing("broken", "first")).ExitCode)
+	assert.Zero(t, replica.Metric(t, metric))
 }
 
 func TestAReleaseTakesOverAnInstallFromManifestsWithItsCA(t *testing.T) {

@@ -19,16 +19,16 @@ func (f *fleet) goThroughHistory(t *testing.T, change func(step int)) {
 	t.Helper()
 	slow := f.Replicas()[0]
 	f.links[slow].slowBy(6 * time.Second)
-	writes := startLoad(t, 4, 35*time.Millisecond, f.misjudgement())
+	writes := e2e.StartLoad(t, 4, 35*time.Millisecond, f.misjudgement())
 	for step := 1; step < len(f.history()); step++ {
 		change(step)
 		f.awaitInForce(t, step)
 	}
 	f.awaitSteady(t)
 	for count := int64(1000); count <= 5000; count += 1000 {
-		e2e.Await(t, "more writes", func() bool { return writes.calls.Load() >= count })
+		e2e.Await(t, "more writes", func() bool { return writes.Calls.Load() >= count })
 	}
-	writes.finish(t, "writes")
+	writes.Finish(t, "writes")
 	for _, replica := range f.Replicas() {
 		for _, name := range []string{"base", "renamed", "moved"} {
 			assert.Positive(t, replica.Metric(t, "usher_reviews_total", `webhook="`+name+`"`), "%s was not called for %s", replica.Name, name)
@@ -109,7 +109,7 @@ func TestAChangeSurvivesReplicasThatStartStopOrFallFarBehind(t *testing.T) {
 	f.links[cutOff].slowBy(0)
 	cutOff.AwaitReady(t)
 	f.awaitSteady(t)
-	writes.finish(t, "writes")
+	writes.Finish(t, "writes")
 
 	// Calls to a replica that is killed do fail, so this part has no load.
 	f.sync(t, 5)
@@ -118,7 +118,7 @@ func TestAChangeSurvivesReplicasThatStartStopOrFallFarBehind(t *testing.T) {
 	f.awaitInForce(t, 5)
 	f.awaitSteady(t)
 	assert.Equal(t, 1, strings.Count(f.home().Field(t, "secret/churn-state", "{.metadata.annotations}"), "replica.usher.internal/"))
-	f.keepWriting(t).finish(t, "writes afterwards")
+	f.keepWriting(t).Finish(t, "writes afterwards")
 }
 
 func TestABrokenPolicyLeavesTheLastGoodOneInForceEvenInANewReplica(t *testing.T) {
@@ -154,7 +154,7 @@ func TestABrokenPolicyLeavesTheLastGoodOneInForceEvenInANewReplica(t *testing.T)
 	f.sync(t, 1)
 	awaitFailing(0, "policy reloaded")
 	f.awaitInForce(t, 1)
-	writes.finish(t, "writes")
+	writes.Finish(t, "writes")
 
 	// With no replica left to ask, and then with no earlier policy at all.
 	put("rules: [")

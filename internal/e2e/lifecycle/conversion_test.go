@@ -87,7 +87,7 @@ func TestTheCronJobExampleIsReadAsEitherVersionThroughACARotation(t *testing.T) 
 	assert.True(t, mayPatch(cronJobs))
 	assert.False(t, mayPatch("others.batch.example.com"))
 
-	reads := startLoad(t, 2, 20*time.Millisecond, func() error {
+	reads := e2e.StartLoad(t, 2, 20*time.Millisecond, func() error {
 		for path, want := range map[string]string{
 			collection("v1") + "/report": `"schedule":"0 6,18 * * *"`, collection("v2") + "/backup": `"minute":"30"`,
 			collection("v2") + "?limit=500": `"timeZone":"Europe/Lisbon"`,
@@ -99,7 +99,7 @@ func TestTheCronJobExampleIsReadAsEitherVersionThroughACARotation(t *testing.T) 
 		return nil
 	})
 	// The API server's kept connections would hide a certificate that it does not trust.
-	handshakes := startLoad(t, 1, 100*time.Millisecond, func() error {
+	handshakes := e2e.StartLoad(t, 1, 100*time.Millisecond, func() error {
 		for _, replica := range s.install.Replicas() {
 			if _, err := s.issuerForConversion(replica); err != nil && replica.Ready() {
 				_, err = s.issuerForConversion(replica) // it may have become ready meanwhile
@@ -137,8 +137,8 @@ func TestTheCronJobExampleIsReadAsEitherVersionThroughACARotation(t *testing.T) 
 	e2e.Await(t, "the old CA to go", func() bool { return countCertificates(s.conversionBundle(cronJobs)) == 1 })
 	s.ApplyCRDs(t, example("crd.yaml"))
 	assert.Equal(t, 1, countCertificates(s.conversionBundle(cronJobs)), "an apply keeps the caBundle")
-	handshakes.finish(t, "rounds of handshakes")
-	reads.finish(t, "rounds of three reads")
+	handshakes.Finish(t, "rounds of handshakes")
+	reads.Finish(t, "rounds of three reads")
 	assert.Positive(t, replicas[0].Metric(t, "usher_reviews_total", `outcome="converted"`)+replicas[1].Metric(t, "usher_reviews_total", `outcome="converted"`))
 }
 

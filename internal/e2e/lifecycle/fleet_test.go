@@ -135,14 +135,14 @@ func (f *fleet) misjudgement() func() error {
 		w := writes[int(turn.Add(1))%len(writes)]
 		denied, err := f.write(w.namespace, w.labels)
 		if err == nil && denied != w.invalid {
-			err = fmt.Errorf("denied is %t for {%s} in %s", denied, w.labels, w.namespace)
+			err = fmt.Errorf("%w: denied is %t for {%s} in %s", e2e.ErrMisjudged, denied, w.labels, w.namespace)
 		}
 		return err
 	}
 }
 
-func (f *fleet) keepWriting(t *testing.T) *load {
-	return startLoad(t, 2, 30*time.Millisecond, f.misjudgement())
+func (f *fleet) keepWriting(t *testing.T) *e2e.Load {
+	return e2e.StartLoad(t, 2, 30*time.Millisecond, f.misjudgement())
 }
 
 // inForce reports whether the write that only one step refuses is refused.

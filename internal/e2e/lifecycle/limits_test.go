@@ -91,7 +91,7 @@ func TestHundredLargeReviewsFitTheMemoryLimitAndStarveNoSmallOne(t *testing.T) {
 
 	for _, large := range [][]byte{configMapReview(12 << 20), configMapReview(39 << 20), podReview(50_000)} {
 		var slowest time.Duration
-		smallOnes := startLoad(t, 1, 10*time.Millisecond, func() error {
+		smallOnes := e2e.StartLoad(t, 1, 10*time.Millisecond, func() error {
 			start := time.Now()
 			status, err := mutate(client, replica, small)
 			slowest = max(slowest, time.Since(start))
@@ -111,8 +111,8 @@ func TestHundredLargeReviewsFitTheMemoryLimitAndStarveNoSmallOne(t *testing.T) {
 			})
 		}
 		callers.Wait()
-		assert.Greater(t, smallOnes.calls.Load(), int64(10), "small reviews were answered meanwhile")
-		smallOnes.finish(t, "small reviews")
+		assert.Greater(t, smallOnes.Calls.Load(), int64(10), "small reviews were answered meanwhile")
+		smallOnes.Finish(t, "small reviews")
 		assert.Positive(t, served.Load())
 		assert.Less(t, replica.PeakMemory(t), limit)
 		t.Logf("%d of 100 reviews of %.1f MiB served, the rest told to retry; slowest small one %s; peak memory %d MiB",

@@ -28,7 +28,7 @@ func TestNoWriteFailsWhileReplicasAndCertificatesAreReplaced(t *testing.T) {
 	s := running(t, e2e.Options{ServeArgs: []string{"--cert-lifetime=45s", "--ca-lifetime=90s"}})
 	require.Equal(t, "Fail", string(*s.entries(mutatingPath)[0].FailurePolicy))
 	first := s.stored()
-	writes, handshakes := startLoad(t, 4, 40*time.Millisecond, s.createPod), s.startHandshakes(t)
+	writes, handshakes := e2e.StartLoad(t, 4, 40*time.Millisecond, s.createPod), s.startHandshakes(t)
 
 	e2e.Await(t, "a renewal", func() bool { return !bytes.Equal(first.Serving.Cert, s.stored().Serving.Cert) })
 	assert.Equal(t, first.CA, s.stored().CA)
@@ -41,10 +41,10 @@ func TestNoWriteFailsWhileReplicasAndCertificatesAreReplaced(t *testing.T) {
 		return !bytes.Contains(s.entries(validatingPath)[0].ClientConfig.CABundle, first.CA.Cert)
 	})
 	for _, count := range []int64{3000, 4000, 5000} {
-		e2e.Await(t, "more writes", func() bool { return writes.calls.Load() >= count })
+		e2e.Await(t, "more writes", func() bool { return writes.Calls.Load() >= count })
 	}
-	writes.finish(t, "writes")
-	handshakes.finish(t, "rounds of handshakes")
+	writes.Finish(t, "writes")
+	handshakes.Finish(t, "rounds of handshakes")
 }
 
 // readingFiles runs an install whose replicas may not watch, so that each has the policy of its own volume.
@@ -99,8 +99,8 @@ func TestTerminationUnderKeptAliveLoadFailsNoCall(t *testing.T) {
 	s.startReplicas(t, 1)
 	s.awaitAdmission(t)
 	old := s.install.Replicas()[0]
-	writes := startLoad(t, 16, 0, s.createPod)
-	e2e.Await(t, "kept connections to the one replica", func() bool { return writes.calls.Load() >= 200 })
+	writes := e2e.StartLoad(t, 16, 0, s.createPod)
+	e2e.Await(t, "kept connections to the one replica", func() bool { return writes.Calls.Load() >= 200 })
 	s.startReplicas(t, 1)
 
 	old.Signal(syscall.SIGTERM)
@@ -108,7 +108,7 @@ func TestTerminationUnderKeptAliveLoadFailsNoCall(t *testing.T) {
 	assert.False(t, old.Ready())
 	s.served(t, old)
 	old.Wait(t)
-	writes.finish(t, "writes")
+	writes.Finish(t, "writes")
 }
 
 func TestPolicySwapTakesEffectUnderLoadAndABrokenOneDoesNot(t *testing.T) {

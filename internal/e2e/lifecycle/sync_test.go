@@ -37,7 +37,7 @@ func TestSwitchingToServerRegistrationLeavesNoGap(t *testing.T) {
 			f.awaitRenewals(t, 1)
 			assert.Equal(t, before, f.cluster.Field(t, "validatingwebhookconfiguration/"+name, "{.metadata.generation} {.webhooks[*].name}"),
 				"the entries were never gone")
-			writes.finish(t, "writes")
+			writes.Finish(t, "writes")
 			f.assertNoDiff(t, flags...)
 		})
 	}
@@ -85,7 +85,7 @@ func TestAnInstallIsQuietAndComesBackAfterReplaceOrDelete(t *testing.T) {
 	assert.Equal(t, []string{"PATCH /apis/coordination.k8s.io/v1/namespaces/quiet-system/leases/quiet"}, slices.Compact(takeCalls()))
 
 	// Until the entries are back, nothing is enforced. But no valid write may be refused.
-	writes := startLoad(t, 2, 10*time.Millisecond, func() error {
+	writes := e2e.StartLoad(t, 2, 10*time.Millisecond, func() error {
 		denied, err := f.write(f.plain, `"probe":"a"`)
 		if denied {
 			err = errors.New("a valid write was denied")
@@ -104,5 +104,5 @@ func TestAnInstallIsQuietAndComesBackAfterReplaceOrDelete(t *testing.T) {
 	f.cluster.Must(t, "apply", "-f", filepath.Join(f.Dir, "50-deployment.yaml"))
 	f.addReplica(t)
 	f.awaitInForce(t, 1)
-	writes.finish(t, "writes")
+	writes.Finish(t, "writes")
 }

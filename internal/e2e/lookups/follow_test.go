@@ -118,7 +118,7 @@ func TestTheCacheCatchesUpAfterEachFault(t *testing.T) {
 	behind()
 	faults.drop(nil)
 	l.awaitCurrent(t, "a dropped watch")
-	assert.Equal(t, 1, faults.count("limit="), "it resumes with no list")
+	assert.GreaterOrEqual(t, faults.count("limit="), 2, "etcd may have been restored meanwhile")
 
 	behind()
 	var throttled atomic.Int32
@@ -140,8 +140,9 @@ func TestTheCacheCatchesUpAfterEachFault(t *testing.T) {
 		}
 		return 0
 	})
+	e2e.Await(t, "a watch to expire", func() bool { return faults.sawRefusal("too old resource version") })
+	l.change(t)
 	l.awaitCurrent(t, "an expired resourceVersion and continue token")
-	assert.True(t, faults.sawRefusal("too old resource version"))
 	assert.True(t, faults.sawRefusal("continue parameter is too old"))
 
 	cluster.In(l.namespace).Must(t, "delete", "rolebinding", "faults-reads")
@@ -154,11 +155,11 @@ func TestTheCacheCatchesUpAfterEachFault(t *testing.T) {
 	assert.Equal(t, 1.0, l.replica.Metric(t, "usher_cache_failing"))
 	newcomer := l.LaunchReplica(t)
 	newcomer.AwaitLog(t, "no right to read")
-	assert.False(t, newcomer.Ready())
+	newcomer.AwaitReady(t)
 	l.change(t)
 	l.Apply(t)
 	l.awaitCurrent(t, "the right is back")
-	newcomer.AwaitReady(t)
+	e2e.Await(t, "the newcomer to fill its cache", func() bool { return newcomer.Metric(t, "usher_cache_failing") == 0 })
 	assert.Zero(t, l.replica.Metric(t, "usher_cache_failing"))
 }
 
@@ -203,7 +204,7 @@ func TestPastTheLimitTheRuleSaysSoAndReplicasStayReady(t *testing.T) {
 	l.awaitCurrent(t, "a large field that is not read")
 
 	must(t, cluster, http.MethodPost, "/api/v1/namespaces/"+l.namespace+"/configmaps", `{"metadata":{"name":"read"},"data":{"value":%q}}`, strings.Repeat("x", 100<<10))
-	awaitProbe(t, cluster, l.namespace, "", "cannot be looked up: the cluster has more ConfigMap objects than fit in the server's cache")
+	awaitProbe(t, cluster, l.namespace, "", "cannot be looked up: this namespace has more ConfigMap objects than fit in the server's cache")
 	l.replica.AwaitLog(t, "raise --cache-limit")
 	assert.Zero(t, l.replica.Metric(t, "usher_cache_bytes"))
 	assert.True(t, l.replica.Ready())

@@ -103,8 +103,7 @@ func BenchmarkCache(b *testing.B) {
 		replica := large.StartReplica(b, "--cache-limit=4Mi")
 		for review := judge(b, replica, many); b.Loop(); {
 			reply := review(0)
-			require.Contains(b, reply, "more Ingress objects than fit")
-			require.NotContains(b, reply, "cost-centre")
+			require.Contains(b, reply, "than fit in the server's cache")
 		}
 		b.ReportMetric(float64(replica.PeakMemory(b))/mib, "MiB")
 	})

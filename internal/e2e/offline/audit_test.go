@@ -85,14 +85,6 @@ func read(t testing.TB, path string) string {
 	return string(data)
 }
 
-// impersonating returns a kubeconfig whose only rights are the user's.
-func impersonating(t *testing.T, cluster *e2e.Cluster, user string) string {
-	path := write(t, "kubeconfig", read(t, cluster.Kubeconfig()))
-	name := e2e.Command(t, "kubectl", "--kubeconfig", path, "config", "view", "-o=jsonpath={.users[0].name}")
-	e2e.Command(t, "kubectl", "--kubeconfig", path, "config", "set", "users."+name+".act-as", user)
-	return path
-}
-
 func TestAuditFindsEachPlantedFaultOnce(t *testing.T) {
 	cluster := e2e.Shared(t)
 	cluster.ApplyCRDs(t, e2e.Path(t, "internal/e2e/testdata/rollout-crd.yaml"))
@@ -137,7 +129,7 @@ func TestAuditFindsEachPlantedFaultOnce(t *testing.T) {
 		kubectl.Must(t, "create", "rolebinding", "reader", "--role=reader", "--user=tenant")
 		e2e.Await(t, "the right", func() bool { return kubectl.As("tenant").Try(t, "get", "pods").ExitCode == 0 })
 		tags := write(t, "policy.yaml", "{apiVersion: usher.internal/v1, kind: Policy, rules: [{name: tags, requireImages: {denyTags: [latest]}}]}")
-		found := audit(t, 2, "--policy", tags, "--kubeconfig", impersonating(t, cluster, "tenant"), "-n", kubectl.Namespace)
+		found := audit(t, 2, "--policy", tags, "--kubeconfig", cluster.KubeconfigAs(t, "tenant"), "-n", kubectl.Namespace)
 		assert.Contains(t, found.findings(), "Deployment web: deny tags, 3 Pods", "the others are still audited")
 		require.Len(t, found.Problems, 5)
 		assert.Regexp(t, `^cannot audit apps/v1/StatefulSet: .*User "tenant" cannot list`, found.Problems[0].Message)

@@ -38,7 +38,7 @@ rules:
     lookup: {taken: {kind: Ingress, namespace: "*", where: [{path: "spec.rules[*].host", equals: "${{ $item.host }}"}]}}
     require: [{path: $lookup.taken, present: false}]
 `)
-	args := []string{"--policy", policy, "--kubeconfig", impersonating(t, cluster, "ann"), "-n", own.Namespace}
+	args := []string{"--policy", policy, "--kubeconfig", cluster.KubeconfigAs(t, "ann"), "-n", own.Namespace}
 	checking := append([]string{"--cluster"}, args...)
 	const (
 		pod        = `{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: "a:1"}]}}`

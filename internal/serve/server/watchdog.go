@@ -27,6 +27,8 @@ func (d Watchdog) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	// A kept connection would go on working when the Service no longer leads anywhere.
+	w.Header().Set("Connection", "close")
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write(reply)
 }
