@@ -54,7 +54,7 @@ func start(t testing.TB, dir string, apiServerFlags ...string) *Cluster {
 		require.NoError(t, err, "run `make e2e`, which installs what is missing")
 	}
 	c := &Cluster{dir: dir, network: newNetwork(t, filepath.Join(dir, "egress")), token: rand.Text(), apiServerFlags: apiServerFlags}
-	c.Kubectl = Kubectl{flags: []string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", c.path("cache")}}
+	c.Kubectl = Kubectl{env: []string{"PATH=" + os.Getenv("PATH"), "KUBECONFIG=" + c.Kubeconfig(), "KUBECACHEDIR=" + c.path("cache")}}
 	c.writeConfiguration(t)
 
 	c.startEtcd(t)
@@ -90,14 +90,6 @@ func (c *Cluster) Backup(t testing.TB) (restore func()) {
 		c.startEtcd(t)
 		c.StartAPIServer(t)
 	}
-}
-
-// Usher runs the usher binary as the cluster's administrator, unless the arguments name a kubeconfig. It may fail.
-func (c *Cluster) Usher(t testing.TB, args ...string) Result {
-	t.Helper()
-	cmd := exec.Command(Build(t, "."), args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "KUBECONFIG=" + c.Kubeconfig(), "KUBECACHEDIR=" + c.path("cache")}
-	return run(t, cmd)
 }
 
 // Kubeconfig returns the path of an administrator's kubeconfig.

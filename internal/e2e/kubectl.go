@@ -67,11 +67,12 @@ func (k Kubectl) Try(t testing.TB, args ...string) Result {
 	return run(t, cmd)
 }
 
-// Diff runs kubectl diff, whose exit code is 0 only if there is none.
-func (k Kubectl) Diff(t testing.TB, args ...string) Result {
+// Usher runs one of usher's commands that read the cluster through kubectl. It may fail.
+func (k Kubectl) Usher(t testing.TB, args ...string) Result {
 	t.Helper()
-	k.env = []string{"PATH=" + os.Getenv("PATH")} // for diff
-	return k.Try(t, append([]string{"diff"}, args...)...)
+	cmd := exec.Command(Build(t, "."), slices.Concat(args, k.flags)...)
+	cmd.Env = k.env
+	return run(t, cmd)
 }
 
 // Must runs kubectl, requires success and returns the standard output.

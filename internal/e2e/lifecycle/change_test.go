@@ -56,7 +56,7 @@ func TestNoWriteFailsOrIsMisjudgedWhileThePolicyChanges(t *testing.T) {
 		f.start(t)
 		f.goThroughHistory(t, upgrade)
 		rendered := f.cluster.Helm(t, "get", "manifest", f.name, "--namespace", f.Namespace).Stdout
-		diff := f.home().Stdin(rendered).Diff(t, "-f", "-")
+		diff := f.home().Stdin(rendered).Try(t, "diff", "-f", "-")
 		assert.Zero(t, diff.ExitCode, diff.Stdout+diff.Stderr)
 	})
 }

@@ -180,6 +180,6 @@ func (f *fleet) awaitSteady(t *testing.T) {
 
 func (f *fleet) assertNoDiff(t *testing.T, flags ...string) {
 	t.Helper()
-	diff := f.cluster.Diff(t, append([]string{"-f", f.Dir}, flags...)...)
+	diff := f.cluster.Try(t, append([]string{"diff", "-f", f.Dir}, flags...)...)
 	assert.Zero(t, diff.ExitCode, diff.Stdout+diff.Stderr)
 }

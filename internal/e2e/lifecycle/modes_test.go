@@ -81,7 +81,7 @@ spec:
 	}
 	s.startReplicas(t, 1)
 	s.awaitAdmission(t)
-	assert.Empty(t, s.writesSince(t, time.Time{}))
+	assert.Contains(t, s.system().As(serviceAccount).Refused(t, "get", "secret", "usher-tls"), "forbidden")
 }
 
 func TestSecretValuesAndKeysAreInNoLogLine(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/e2e"
 )
 
@@ -101,7 +102,7 @@ func TestRightsNameTheirObjects(t *testing.T) {
 		s.system().Decode(t, &role, "get", kind, "usher")
 		require.NotEmpty(t, role.Rules)
 		for _, rule := range role.Rules {
-			assert.Len(t, rule.ResourceNames, 1, rule.String())
+			assert.Len(t, rule.ResourceNames, map[bool]int{false: 1, true: len(health.Reasons())}[rule.Resources[0] == "events"], rule.String())
 			assert.Subset(t, []string{"get", "list", "watch", "create", "patch", "delete"}, rule.Verbs)
 			assert.NotContains(t, rule.String(), "*")
 		}

@@ -60,7 +60,8 @@ func TestTheFirstReleaseIsUpgradedUnderLoad(t *testing.T) {
 	for name, steps := range map[string][]func(*testing.T, *site){"image first": {image, manifests}, "manifests first": {manifests, image}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := prepare(t, e2e.Options{Binary: released, ServeArgs: []string{"--shutdown-delay=3s"}})
+			s := prepare(t, e2e.Options{ServeArgs: []string{"--shutdown-delay=3s"}})
+			s.install.UseBinary(released)
 			s.useManifests(t, "testdata/released/deploy")
 			s.start(t)
 			ca := s.stored().CA

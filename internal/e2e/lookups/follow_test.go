@@ -123,12 +123,15 @@ func TestTheCacheCatchesUpAfterEachFault(t *testing.T) {
 	behind()
 	var throttled atomic.Int32
 	faults.drop(func(*http.Request) int {
-		if throttled.Add(1) <= 2 {
+		// A page of the list, which is asked for again at once, and then two watches.
+		if slices.Contains([]int32{1, 3, 4}, throttled.Add(1)) {
 			return http.StatusTooManyRequests
 		}
 		return 0
 	})
 	l.awaitCurrent(t, "429s")
+	l.change(t)
+	l.awaitCurrent(t, "a watch after 429s")
 	assert.Equal(t, 2.0, l.replica.Metric(t, "usher_cache_errors_total", `reason="throttled"`))
 
 	behind()

@@ -43,6 +43,7 @@ func TestEachInstallServesOnRealNodes(t *testing.T) {
 				"namespace/" + in.home.Namespace, "namespace/" + apps.Namespace,
 			}, "a second run would be refused")
 			t.Run("a rolling restart fails no write", func(t *testing.T) { in.restartUnderLoad(t, apps) })
+			t.Run("status follows the Pods and the Service", in.statusFollowsFaults)
 			for name, run := range test.more {
 				t.Run(name, func(t *testing.T) { run(t, apps) })
 			}

@@ -60,7 +60,7 @@ func TestOutsideTheCheckout(t *testing.T) {
 		user.must(t, "sh", "-c", "go mod init example.com/hook && go get "+module+"@"+version+" && go build -mod=mod")
 
 		assert.Contains(t, user.must(t, "sh", "-c", "go test -mod=mod -v"), "--- PASS")
-		assert.Contains(t, user.must(t, "./hook", "manifests"), "resources: [memcacheds]")
+		assert.Contains(t, user.must(t, "./hook", "manifests", "--register=manifests"), "resources: [memcacheds]")
 	})
 
 	t.Run("the installed binary needs no files", func(t *testing.T) {
