@@ -54,8 +54,11 @@ func (n *network) close() {
 func (n *network) serviceRange() string     { return n.prefix + "0/25" }
 func (n *network) controlPlaneHost() string { return n.prefix + "254" }
 
-// nextHost returns an address for a replica. Addresses come round again after 120.
-func (n *network) nextHost() string { return fmt.Sprint(n.prefix, 128+n.hosts.Add(1)%120) }
+// nextAddress returns one for a replica. Hosts come round again after 120, with the next port.
+func (n *network) nextAddress(firstPort int32) string {
+	i := n.hosts.Add(1)
+	return fmt.Sprint(n.prefix, 128+i%120, ":", firstPort+i/120)
+}
 
 // egressConfig makes the API server reach Services through tunnel.
 func (n *network) egressConfig() string {

@@ -42,7 +42,7 @@ func (in *Install) StartReplica(t testing.TB, args ...string) *Replica {
 // LaunchReplica is [Install.StartReplica] without the wait.
 func (in *Install) LaunchReplica(t testing.TB, args ...string) *Replica {
 	t.Helper()
-	return in.launch(t, in.cluster.network.nextHost()+":18443", args)
+	return in.launch(t, in.cluster.network.nextAddress(18443), args)
 }
 
 func (in *Install) launch(t testing.TB, address string, extraArgs []string) *Replica {
@@ -50,7 +50,7 @@ func (in *Install) launch(t testing.TB, address string, extraArgs []string) *Rep
 	r := &Replica{
 		Name:       fmt.Sprint(in.Name, "-", in.cluster.serial.Add(1)),
 		Address:    address,
-		OpsAddress: in.cluster.network.nextHost() + ":18080",
+		OpsAddress: in.cluster.network.nextAddress(18080),
 		install:    in,
 	}
 	r.Root = filepath.Join(filepath.Dir(in.Dir), r.Name)

@@ -70,8 +70,10 @@ func (o *observer) probe(ctx context.Context) (s sign, err error) {
 	if err := o.API.TryPatch(ctx, o.deploymentRef(), question, &answer); err != nil {
 		return s, err
 	}
-	s.reached = json.Unmarshal([]byte(answer.Metadata.Annotations[health.ReportAnnotation]), &s.report) == nil
-	return s, nil
+	if report := answer.Metadata.Annotations[health.ReportAnnotation]; report != "" {
+		s.reached, err = true, json.Unmarshal([]byte(report), &s.report)
+	}
+	return s, err
 }
 
 func pause(ctx context.Context, span time.Duration) error {

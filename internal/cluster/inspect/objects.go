@@ -65,7 +65,7 @@ func (o *observer) readDeployment(ctx context.Context) (*objects, error) {
 	found := &objects{}
 	err := o.API.Get(ctx, o.deploymentRef(), &found.deployment)
 	if kubeapi.IsNotFound(err) {
-		err = nil
+		return &objects{}, nil
 	}
 	return found, err
 }

@@ -130,29 +130,35 @@ func TestARetryGetsItsVerdictBeforeTheAPIServerGivesUp(t *testing.T) {
 	s.start(t)
 	s.awaitWell(t)
 
-	writes := s.keepWriting(t)
-	var releases []func()
-	for _, replica := range s.Replicas() {
-		releases = append(releases, stall(t, replica, 256<<10, 64))
-	}
 	var containers []string
 	for i := range 100 {
 		containers = append(containers, fmt.Sprintf(`{"name":"c%d","image":"a","args":[%q]}`, i, strings.Repeat("x", 500)))
 	}
-	verdict := make(chan error)
-	go func() {
-		verdict <- s.create("/api/v1/namespaces/%s/podtemplates", `{"metadata":{"name":"slow"},"template":{"spec":{"containers":[`+strings.Join(containers, ",")+`]}}}`)
-	}()
-	e2e.Await(t, "two tries to be turned away", func() bool {
-		var count float64
+	throttled := func() (count float64) {
 		for _, replica := range s.Replicas() {
 			count += replica.Metric(t, "usher_reviews_total", `outcome="throttled"`)
 		}
-		return count >= 2
-	})
-	for _, release := range releases {
-		release()
+		return count
 	}
-	assert.NoError(t, expect(true, <-verdict), "a call that runs out of time is admitted")
+	judgeAfter := func(tries float64) error {
+		var releases []func()
+		for _, replica := range s.Replicas() {
+			releases = append(releases, stall(t, replica, 256<<10, 64))
+		}
+		before, verdict := throttled(), make(chan error, 1)
+		go func() {
+			verdict <- s.create("/api/v1/namespaces/%s/podtemplates", `{"metadata":{"name":"slow"},"template":{"spec":{"containers":[`+strings.Join(containers, ",")+`]}}}`)
+		}()
+		e2e.Await(t, "the review to be turned away", func() bool { return throttled() >= before+tries })
+		for _, release := range releases {
+			release()
+		}
+		return expect(true, <-verdict) // a call that runs out of time is admitted
+	}
+
+	writes := s.keepWriting(t)
+	assert.NoError(t, judgeAfter(1), "the first retry, at either replica")
+	stop(t, s.Replicas()[:1])
+	assert.NoError(t, judgeAfter(2), "a later retry, at the replica that turned it away")
 	writes.Finish(t, "writes")
 }

@@ -142,13 +142,20 @@ func TestAnUpgradeSucceedsWhereAKSOwnsTheSelectors(t *testing.T) {
 	s.cluster.Must(t, "label", "namespace", s.apps.Namespace, "control-plane=yes")
 
 	// One that takes no notice of the annotation keeps its field.
-	s.cluster.Apply(t, `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: azure}, webhooks: [{name: watchdog.azure.usher.internal,
-		namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: azure-home}, matchExpressions: [{key: control-plane, operator: DoesNotExist}]}}]}`,
-		"--server-side", "--force-conflicts", "--field-manager=admissionsenforcer")
+	enforce := func() {
+		s.cluster.Apply(t, `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: azure}, webhooks: [{name: watchdog.azure.usher.internal,
+			namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: azure-home}, matchExpressions: [{key: control-plane, operator: DoesNotExist}]}}]}`,
+			"--server-side", "--force-conflicts", "--field-manager=admissionsenforcer")
+	}
+	enforce()
 	next := s.policy(t, refusing("next"))
 	s.HelmUpgrade(t, "--set-file=policy="+next)
 	s.awaitWell(t, "--policy", next)
 	assert.True(t, isDenial(s.createConfigMap("next", "")))
-	assert.Contains(t, s.entries(t, ".namespaceSelector"), "control-plane", "there is no fight")
+	e2e.Await(t, "each replica to have had its one try", func() bool {
+		enforce()
+		s.awaitWell(t)
+		return strings.Contains(s.entries(t, ".namespaceSelector"), "control-plane")
+	})
 	writes.Finish(t, "writes")
 }

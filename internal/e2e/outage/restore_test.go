@@ -68,7 +68,7 @@ func TestARestoreOfEtcdIsNoticed(t *testing.T) {
 	s.Apply(t)
 	s.start(t)
 	s.awaitWell(t)
-	restore := s.cluster.Backup(t)
+	restore, cached := s.cluster.Backup(t), s.Replicas()[0].Metric(t, "usher_cache_objects")
 
 	frozen := func() bool {
 		return isDenial(s.create("/api/v1/namespaces/%s/podtemplates", `{"metadata":{"name":"a"},"template":{"spec":{"containers":[{"name":"a","image":"a"}]}}}`))
@@ -86,7 +86,7 @@ func TestARestoreOfEtcdIsNoticed(t *testing.T) {
 	writes := s.keepWriting(t)
 	s.awaitWell(t, "--policy", first)
 	for _, replica := range s.Replicas() {
-		e2e.Await(t, "the cache to forget the Service", func() bool { return replica.Metric(t, "usher_cache_objects") == 1 })
+		e2e.Await(t, "the cache to forget the Service", func() bool { return replica.Metric(t, "usher_cache_objects") == cached })
 	}
 	assert.False(t, frozen())
 	assert.True(t, isDenial(s.createConfigMap("first", "")))

@@ -94,7 +94,7 @@ func TestHelmValuesInstallAFolderWithItsLookUpsAndAuditAndTheyCanBeRemoved(t *te
 	s.awaitWell(t, "--policy", folder)
 	e2e.Await(t, "the audit to read all, and find the Service", func() bool {
 		return slices.ContainsFunc(s.Replicas(), func(r *e2e.Replica) bool {
-			return r.Metric(t, "usher_audit_findings", `rule="owned"`) == 1 && r.Metric(t, "usher_audit_completed_timestamp_seconds") > 0
+			return r.Metric(t, "usher_audit_findings", `rule="more/owned"`) == 1 && r.Metric(t, "usher_audit_completed_timestamp_seconds") > 0
 		})
 	})
 
