@@ -85,7 +85,7 @@ func TestAPolicyWhoseEntriesAreRefusedIsABrokenOne(t *testing.T) {
 
 	writes := s.keepWriting(t)
 	s.change(t, wild)
-	s.awaitRefusal(t, wild, health.EntriesRefused)
+	assert.Contains(t, s.awaitRefusal(t, wild, health.EntriesRefused).Message, "wildcards are not allowed here")
 	writes.Finish(t, "writes")
 	s.survivesRestarts(t)
 	assert.True(t, isDenial(s.createConfigMap("tame", "")))

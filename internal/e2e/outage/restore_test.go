@@ -52,7 +52,7 @@ func TestAnOldOrDeletedStateMisjudgesNoWrite(t *testing.T) {
 		e2e.Await(t, "the state to be restored", func() bool {
 			return strings.Count(s.Replicas()[0].Log()+s.Replicas()[1].Log(), "restoring the state") > before
 		})
-		s.awaitFault(t, health.PolicyNotLoaded)
+		assert.Contains(t, s.awaitFault(t, health.PolicyNotLoaded).Message, "not valid YAML")
 	}
 	writes.Finish(t, "writes")
 	s.survivesRestarts(t)

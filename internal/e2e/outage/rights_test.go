@@ -38,7 +38,7 @@ func TestAnUpgradeThatLacksARightLeavesTheLastGoodPolicyInForce(t *testing.T) {
 
 	s.survivesRestarts(t)
 	assert.True(t, isDenial(s.createConfigMap("first", "")))
-	s.awaitRefusal(t, next, health.MissingRight)
+	assert.Contains(t, s.awaitRefusal(t, next, health.MissingRight).Remedy, "namespaces")
 
 	writes = s.keepWriting(t)
 	s.HelmUpgrade(t, s.helmValues(t, next))
@@ -168,7 +168,7 @@ func TestThePolicyInForceDoesNotRefuseTheRightsOfTheNext(t *testing.T) {
 	next := s.policy(t, noRoles+"  - {name: some, match: {kinds: [Secret]}, lookup: {all: {kind: Service, namespace: "+s.apps.Namespace+"}}, require: [{path: $lookup.all, present: true}]}\n")
 	s.WriteManifests(t, next)
 	assert.Contains(t, s.cluster.Refused(t, "apply", "-f", s.Dir), "no-roles", "the Role comes before the policy that explains it")
-	s.awaitRefusal(t, next, health.MissingRight)
+	assert.Contains(t, s.awaitRefusal(t, next, health.MissingRight).Remedy, "services")
 	s.Apply(t)
 	s.awaitWell(t, "--policy", next)
 	writes.Finish(t, "writes")

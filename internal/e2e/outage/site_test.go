@@ -188,8 +188,8 @@ func expect(denial bool, err error) error {
 }
 
 // keepWriting takes turns at a good write, a forbidden one, and any others.
-func (s *site) keepWriting(t *testing.T, others ...func() error) *e2e.Load {
-	writes := append(others,
+func (s *site) keepWriting(t *testing.T, writes ...func() error) *e2e.Load {
+	writes = append(writes,
 		func() error { return expect(false, s.createConfigMap("good", "")) },
 		func() error { return expect(true, s.createConfigMap("bad", `"forbidden":"a"`)) })
 	var turn atomic.Int64

@@ -58,7 +58,8 @@ func TestPropertyARequestMakesOneCallThatFailsClosedOnlyForWhatIsEnforced(t *tes
 		for range 1 + random.IntN(5) {
 			route := validatorOf(t, "r", patterns[random.IntN(len(patterns))])
 			if to := &route.Targets[0]; to.Subresource == "" {
-				to.Operations = operations[random.IntN(3)] | operations[random.IntN(3)]
+				to.Operations = operations[random.IntN(3)]
+				to.Operations |= operations[random.IntN(3)]
 			} else if random.IntN(2) == 0 {
 				route.WatchedDoors, route.Targets = []WatchedDoor{{Target: *to, Labels: []string{"team"}}}, nil
 			}
