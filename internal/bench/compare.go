@@ -46,7 +46,7 @@ func (s *site) compare(ctx context.Context, out io.Writer, rounds int, turn time
 
 	samples := map[series][]sample{}
 	takeTurn := func(srv *server, work string, request []byte) error {
-		one, err := s.measure(ctx, srv, request, turn)
+		one, err := s.measure(ctx, srv, request, true, turn)
 		samples[series{srv.name, work}] = append(samples[series{srv.name, work}], one)
 		return err
 	}

@@ -75,11 +75,12 @@ func (s *site) inParallel(srv *server, work func(i int, c *client) error) error 
 // A sample is one turn's figures, in microseconds.
 type sample struct{ cpu, p99 float64 }
 
-func (s *site) measure(ctx context.Context, srv *server, request []byte, turn time.Duration) (sample, error) {
+func (s *site) measure(ctx context.Context, srv *server, request []byte, allowed bool, turn time.Duration) (sample, error) {
 	before, err := srv.cpu()
 	if err != nil {
 		return sample{}, err
 	}
+	verdict := fmt.Appendf(nil, `"allowed":%t`, allowed)
 	took, end := make([][]time.Duration, connections), time.Now().Add(turn)
 	err = s.inParallel(srv, func(i int, c *client) error {
 		for start := time.Now(); start.Before(end) && ctx.Err() == nil; start = time.Now() {
@@ -87,8 +88,8 @@ func (s *site) measure(ctx context.Context, srv *server, request []byte, turn ti
 			if err != nil {
 				return err
 			}
-			if !bytes.Contains(reply, []byte(`"allowed":true`)) {
-				return fmt.Errorf("not allowed: %.300s", reply)
+			if !bytes.Contains(reply, verdict) {
+				return fmt.Errorf("want %s: %.300s", verdict, reply)
 			}
 			took[i] = append(took[i], time.Since(start))
 		}

@@ -14,16 +14,17 @@ import (
 
 func main() {
 	rounds := flag.Int("rounds", 7, "how many turns each server gets")
-	turn := flag.Duration("turn", 2*time.Second, "how long one server is loaded on one path")
+	turn := flag.Duration("turn", 2*time.Second, "how long one server is loaded on one path; a quarter of it for the 50 rules")
 	soak := flag.Int("soak", 0, "send this many mixed reviews to Usher, and watch its memory")
+	fifty := flag.Bool("fifty", false, "measure only the policy of 50 rules")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(*rounds, *turn, *soak); err != nil {
+	if err := run(*rounds, *turn, *soak, *fifty); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(rounds int, turn time.Duration, soak int) error {
+func run(rounds int, turn time.Duration, soak int, fifty bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
@@ -36,5 +37,10 @@ func run(rounds int, turn time.Duration, soak int) error {
 	if soak > 0 {
 		return s.soak(ctx, os.Stdout, soak)
 	}
-	return s.compare(ctx, os.Stdout, rounds, turn)
+	if !fifty {
+		if err := s.compare(ctx, os.Stdout, rounds, turn); err != nil {
+			return err
+		}
+	}
+	return s.platform(ctx, os.Stdout, rounds, turn/4)
 }
