@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -39,7 +40,8 @@ func fiftyRules(tb testing.TB) (http.Handler, []platformCase) {
 	var cases []platformCase
 	require.NoError(tb, json.Unmarshal(data, &cases))
 	require.NotEmpty(tb, cases)
-	return endpoint.New(endpoint.Config{Table: func() *dispatch.Table { return table }}), cases
+	log := slog.New(slog.NewTextHandler(io.Discard, nil)) // a refusal pays for its log line
+	return endpoint.New(endpoint.Config{Table: func() *dispatch.Table { return table }, Log: log}), cases
 }
 
 // verify checks the reply to a case, and returns a function that serves it again.
