@@ -34,8 +34,9 @@ func anchors(t *testing.T, page string) (names []string) {
 	return names
 }
 
-func TestEveryLinkResolvesAndEveryPageIsLinked(t *testing.T) {
-	pages := []string{"README.md", filepath.Join("testdata", "README.md")}
+// manual lists the Markdown files that a user reads.
+func manual(t *testing.T) []string {
+	pages := []string{"README.md", "CHANGELOG.md", filepath.Join("testdata", "README.md")}
 	for _, folder := range []string{"docs", "examples", "deploy"} {
 		require.NoError(t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
 			if filepath.Ext(path) == ".md" {
@@ -44,7 +45,19 @@ func TestEveryLinkResolvesAndEveryPageIsLinked(t *testing.T) {
 			return err
 		}))
 	}
+	return pages
+}
 
+func TestNoPageHasOver2500Words(t *testing.T) {
+	for _, page := range manual(t) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		assert.LessOrEqual(t, len(strings.Fields(string(text))), 2500, "split %s by topic", page)
+	}
+}
+
+func TestEveryLinkResolvesAndEveryPageIsLinked(t *testing.T) {
+	pages := manual(t)
 	linked := map[string]bool{}
 	for _, page := range pages {
 		for _, link := range regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(prose(t, page), -1) {

@@ -14,11 +14,13 @@ import (
 )
 
 func TestTheManualsTranscriptsAreReal(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/check.md")
-	require.NoError(t, err)
-	audit, err := os.ReadFile("../../docs/audit.md")
-	require.NoError(t, err)
-	transcripts := regexp.MustCompile("(?s)```console\n\\$ cd (\\S+)\n\\$ usher ([^\n]+)\n(.*?)```").FindAllStringSubmatch(string(manual)+string(audit), -1)
+	var manual []byte
+	for _, page := range []string{"check.md", "check/cluster.md", "audit.md"} {
+		text, err := os.ReadFile(filepath.Join("../../docs", page))
+		require.NoError(t, err)
+		manual = append(manual, text...)
+	}
+	transcripts := regexp.MustCompile("(?s)```console\n\\$ cd (\\S+)\n\\$ usher ([^\n]+)\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
 	require.Len(t, transcripts, 4)
 	for _, transcript := range transcripts {
 		t.Run(filepath.Base(transcript[1]), func(t *testing.T) {

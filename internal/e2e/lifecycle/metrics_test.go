@@ -49,7 +49,7 @@ func TestAlertsAndTheManualNameMetricsThatExist(t *testing.T) {
 	assert.NotEmpty(t, used)
 	assert.Subset(t, findAll(`(?m)^(?:# TYPE )?(\w+)`, exposed), used)
 
-	manual, err := os.ReadFile(e2e.Path(t, "docs/operating.md"))
+	manual, err := os.ReadFile(e2e.Path(t, "docs/operating/metrics.md"))
 	require.NoError(t, err)
 	assert.Equal(t, findAll(`# TYPE (\w+)`, exposed), findAll("(?m)^\\| `((?:usher|go)_\\w+)`", string(manual)))
 }

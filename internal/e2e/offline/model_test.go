@@ -73,7 +73,7 @@ func (w *witness) take() (objects []string) {
 	return objects
 }
 
-// knowable leaves out what docs/check.md lists under "What cannot be known offline".
+// knowable leaves out what docs/check/model.md lists under "What cannot be known offline".
 func knowable(object *patch.Document) string {
 	without := func(in *patch.Document, names ...string) {
 		in.RemoveFunc(func(member *patch.Document) bool { return slices.Contains(names, member.Name()) })

@@ -36,7 +36,7 @@ func TestATenantJudgesByTheInstalledPolicyWithOneRight(t *testing.T) {
 	}
 	expectBoth(2, "that takes the right to get the ConfigMap usher-policy in usher-system")
 
-	manual, err := os.ReadFile(e2e.Path(t, "docs/status.md"))
+	manual, err := os.ReadFile(e2e.Path(t, "docs/check/installed-policy.md"))
 	require.NoError(t, err)
 	grants := regexp.MustCompile(`(?m)^kubectl (-n usher-system create .*)$`).FindAllStringSubmatch(string(manual), -1)
 	require.Len(t, grants, 2)
