@@ -17,7 +17,6 @@ type salvage struct {
 	*decoder
 	limit  timeLimit
 	faults []fault
-	sifted int // bytes that sieves have decoded
 }
 
 // maxFaults is as many as a reply lists.
@@ -49,11 +48,12 @@ func (s *salvage) visit(in *jsontext.Decoder, into any) error {
 		return err
 	}
 	text = slices.Clone(text) // a slow call outlives the decoder's buffer
-	decode := func(text []byte) error { return s.decodeValue(text, target, options) }
 	if isKey {
-		decode = func(text []byte) error { return s.decodeKey(text, target) }
+		err = s.decodeKey(text, target)
+	} else {
+		err = s.decodeValue(text, target, options)
 	}
-	switch err = decode(text); {
+	switch {
 	case err == nil:
 	case errors.Is(err, errOutOfTime):
 		return err
@@ -61,7 +61,7 @@ func (s *salvage) visit(in *jsontext.Decoder, into any) error {
 	case !readsItself(t):
 		s.faults = append(s.faults, fault{pointer: in.StackPointer(), wanted: describe(t)})
 	default:
-		s.faults = append(s.faults, s.faultsIn(text, fault{pointer: in.StackPointer(), cause: err}, decode)...)
+		s.faults = append(s.faults, fault{pointer: in.StackPointer(), cause: err})
 	}
 	return nil
 }

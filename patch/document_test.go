@@ -306,14 +306,9 @@ func TestUntouchedIsWhatTheTextHad(t *testing.T) {
 	}
 }
 
-func TestAnAppendedPatchKeepsWhatWasThere(t *testing.T) {
+func TestAnEditThatIsUndoneLeavesNoPatch(t *testing.T) {
 	document := parse(t, `{"a":1}`)
-	assert.Equal(t, "before", string(document.AppendPatch([]byte("before"))))
-
 	require.NoError(t, document.Set(2, "a"))
-	assert.Equal(t, "before"+string(document.Patch()), string(document.AppendPatch([]byte("before"))))
-
 	require.NoError(t, document.Set(1, "a"))
-	assert.Equal(t, "before", string(document.AppendPatch([]byte("before"))))
 	assert.Nil(t, document.Patch())
 }

@@ -10,18 +10,15 @@ import (
 //
 // The operations come from the outcome, not from the steps: a value that is added
 // and then edited is one add, and an edit that is undone leaves no trace.
-func (d *Document) Patch() []byte { return d.AppendPatch(nil) }
-
-// AppendPatch appends the [Document.Patch] to out.
-func (d *Document) AppendPatch(out []byte) []byte {
+func (d *Document) Patch() []byte {
 	if d.Edits() == 0 {
-		return out
+		return nil
 	}
-	w := writer{out: slices.Grow(out, 1024), pointer: make([]byte, 0, 128)}
-	if w.changes(d); len(w.out) == len(out) {
-		return out
+	w := writer{out: make([]byte, 0, 1024), pointer: make([]byte, 0, 128)}
+	if w.changes(d); len(w.out) == 0 {
+		return nil
 	}
-	w.out[len(out)] = '['
+	w.out[0] = '['
 	return append(w.out, ']')
 }
 

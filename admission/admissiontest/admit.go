@@ -164,7 +164,7 @@ func (r *Result) add(response review.Response) {
 			r.Warnings = append(r.Warnings, warning)
 		}
 	}
-	for key, value := range response.AuditAnnotations.All {
+	for key, value := range response.AuditAnnotations {
 		if r.AuditAnnotations == nil {
 			r.AuditAnnotations = map[string]string{}
 		}

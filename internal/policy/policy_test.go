@@ -194,7 +194,7 @@ func answersTo(t testing.TB, set *policy.Set, body []byte) (replies string, err 
 		if err != nil {
 			return "", err
 		}
-		replies += string(result.Response(req).AppendTo(nil))
+		replies += string(result.Response(req).Encode())
 	}
 	return replies, nil
 }

@@ -10,7 +10,6 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
-	"github.com/usher/usher/internal/engine/deadline"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -218,7 +217,7 @@ func (c *chain) limit(ctx context.Context, webhook *dispatch.Webhook) (context.C
 	if end, ok := ctx.Deadline(); ok && c.foreseeing {
 		timeout = min(timeout, time.Until(end)/2)
 	}
-	return deadline.With(ctx, time.Now().Add(timeout))
+	return context.WithTimeout(ctx, timeout)
 }
 
 // resultWith makes a result of findings that are all of one rule.

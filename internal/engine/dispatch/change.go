@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/internal/kube/labelselector"
 	"github.com/usher/usher/internal/kube/review"
 )
 
@@ -77,7 +77,7 @@ func (w *Webhook) Within(other *Webhook) *Webhook {
 		return w
 	}
 	both := *w
-	both.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: slices.Concat(requirements(w.NamespaceSelector), requirements(other.NamespaceSelector))}
+	both.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: slices.Concat(labelselector.Terms(w.NamespaceSelector), labelselector.Terms(other.NamespaceSelector))}
 	both.MatchConditions = slices.Clone(w.MatchConditions)
 	for i, c := range other.MatchConditions {
 		if c.Name = "next-" + strconv.Itoa(i); !w.hasCondition(c) {
@@ -97,8 +97,8 @@ func (w *Webhook) hasConditionsOf(other *Webhook) bool {
 
 // excludes reports whether the two ask for different values of one label, as the policies of two teams do.
 func (w *Webhook) excludes(other *Webhook) bool {
-	for _, a := range requirements(w.NamespaceSelector) {
-		for _, b := range requirements(other.NamespaceSelector) {
+	for _, a := range labelselector.Terms(w.NamespaceSelector) {
+		for _, b := range labelselector.Terms(other.NamespaceSelector) {
 			shared := slices.ContainsFunc(a.Values, func(value string) bool { return slices.Contains(b.Values, value) })
 			if a.Key == b.Key && a.Operator == metav1.LabelSelectorOpIn && b.Operator == metav1.LabelSelectorOpIn && !shared {
 				return true
@@ -106,16 +106,4 @@ func (w *Webhook) excludes(other *Webhook) bool {
 		}
 	}
 	return false
-}
-
-// requirements writes a selector's matchLabels as expressions too, in a stable order.
-func requirements(selector *metav1.LabelSelector) (all []metav1.LabelSelectorRequirement) {
-	if selector == nil {
-		return nil
-	}
-	for key, value := range selector.MatchLabels {
-		all = append(all, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
-	}
-	slices.SortFunc(all, func(a, b metav1.LabelSelectorRequirement) int { return cmp.Compare(a.Key, b.Key) })
-	return append(all, selector.MatchExpressions...)
 }

@@ -131,14 +131,11 @@ func distinct(names []string) []string {
 }
 
 // Response is the answer to the request that gave this result.
-func (r *Result) Response(req *review.Request) *review.Response { return r.ResponseIn(nil, req) }
-
-// ResponseIn is Response, with the patch written in room if it fits.
-func (r *Result) ResponseIn(room []byte, req *review.Request) *review.Response {
+func (r *Result) Response(req *review.Request) *review.Response {
 	response := &review.Response{UID: req.UID, Warnings: r.lines(Warn)}
 	switch denials := r.lines(Deny); len(denials) {
 	case 0:
-		response.Allow(req.Object.AppendPatch(room[:0]))
+		response.Allow(req.Object.Patch())
 	case 1:
 		response.Deny(denials[0])
 	default:
@@ -147,16 +144,23 @@ func (r *Result) ResponseIn(room []byte, req *review.Request) *review.Response {
 	if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Action == Deny && f.Cause != "" }) {
 		response.Status.Details = &metav1.StatusDetails{Name: req.Name, Group: req.Kind.Group, Kind: req.Kind.Kind, Causes: r.Causes()}
 	}
-	annotations := &response.AuditAnnotations
+	for key, value := range r.Annotations {
+		response.Annotate(key, value)
+	}
+	// These come last, so that a handler cannot replace them.
+	list := func(key string, rules []string) {
+		if len(rules) > 0 {
+			response.Annotate(key, strings.Join(rules, ","))
+		}
+	}
 	if response.Patch != nil {
-		annotations.ChangedBy = strings.Join(r.Changed, ",")
+		list("changed-by", r.Changed)
 	}
 	if len(r.Findings) > 0 {
-		annotations.DeniedBy = strings.Join(r.Rules(Deny), ",")
-		annotations.WarnedBy = strings.Join(r.Rules(Warn), ",")
-		annotations.AuditedBy = strings.Join(r.Rules(Audit), ",")
+		list("denied-by", r.Rules(Deny))
+		list("warned-by", r.Rules(Warn))
+		list("audited-by", r.Rules(Audit))
 	}
-	annotations.SetOthers(r.Annotations)
 	return response
 }
 

@@ -2,11 +2,11 @@ package dispatch
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/usher/usher/internal/kube/labelselector"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/subresource"
 	"github.com/usher/usher/internal/kube/target"
@@ -39,28 +39,7 @@ func (w *Webhook) surelyCalledWith(other *Webhook, namespace string) bool {
 	if w.includes(namespace) && !other.includes(namespace) && slices.Contains(LeftOutNamespaces(), namespace) {
 		return false
 	}
-	required := terms(w.NamespaceSelector)
-	for _, term := range terms(other.NamespaceSelector) {
-		if !slices.Contains(required, term) {
-			return false
-		}
-	}
-	return true
-}
-
-// terms writes each of a selector's requirements in one comparable form.
-func terms(selector *metav1.LabelSelector) []string {
-	if selector == nil {
-		return nil
-	}
-	var all []string
-	for key, value := range selector.MatchLabels {
-		all = append(all, key+" In "+value)
-	}
-	for _, e := range selector.MatchExpressions {
-		all = append(all, e.Key+" "+string(e.Operator)+" "+strings.Join(slices.Sorted(slices.Values(e.Values)), ","))
-	}
-	return all
+	return labelselector.Includes(w.NamespaceSelector, other.NamespaceSelector)
 }
 
 // HasLabels reports whether the target's requests carry their object's labels. A Scale has

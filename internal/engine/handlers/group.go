@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/labelselector"
 	"github.com/usher/usher/internal/kube/target"
 )
 
@@ -95,7 +96,7 @@ func both(a, b *metav1.LabelSelector) *metav1.LabelSelector {
 		return cmp.Or(a, b)
 	}
 	joined := a.DeepCopy()
-	joined.MatchExpressions = slices.Concat(a.MatchExpressions, asExpressions(b.MatchLabels), b.MatchExpressions)
+	joined.MatchExpressions = slices.Concat(a.MatchExpressions, labelselector.Terms(b))
 	return joined
 }
 

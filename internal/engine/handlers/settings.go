@@ -2,9 +2,7 @@ package handlers
 
 import (
 	"errors"
-	"maps"
 	"regexp"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,13 +22,6 @@ func Narrow(selector **metav1.LabelSelector, text string) error {
 		*selector = both(*selector, parsed)
 	}
 	return err
-}
-
-func asExpressions(labels map[string]string) (terms []metav1.LabelSelectorRequirement) {
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{labels[key]}})
-	}
-	return terms
 }
 
 // TimeoutSeconds checks a webhook's timeout.

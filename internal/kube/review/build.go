@@ -1,8 +1,6 @@
 package review
 
 import (
-	"strconv"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,7 +21,13 @@ type Spec struct {
 }
 
 // New returns the request that the API server would send for the spec.
-func New(spec Spec) (*Request, error) { return Decode(string(spec.Encode())) }
+func New(spec Spec) (*Request, error) {
+	body, err := spec.encode()
+	if err != nil {
+		return nil, err
+	}
+	return Decode(string(body))
+}
 
 // NewIn is New for objects that are parsed already, in place of the spec's. They must not change afterwards.
 // Few routes read the rest of a request, so its envelope is written only on demand.
@@ -46,52 +50,60 @@ func NewIn(arena *patch.Arena, spec Spec, object, old *patch.Document) *Request 
 
 const unsentUID = "00000000-0000-0000-0000-000000000000"
 
-// Encode writes the spec as a whole AdmissionReview. It may be called for each workload that is
-// judged, so it does without reflection.
+// Encode writes the spec as a whole AdmissionReview. It panics if one of the spec's objects is not JSON.
 func (s Spec) Encode() []byte {
-	const envelope = 1024 // bytes, as a rule
-	t, kind := s.Target, KindSentFor(s.Target)
-	out := make([]byte, 0, envelope+len(s.Object)+len(s.OldObject))
-	text := func(before, value string) { out = appendText(out, before, value) }
-	optional := func(before, value string) {
-		if value != "" {
-			text(before, value)
-		}
+	body, err := s.encode()
+	if err != nil {
+		panic(err)
 	}
-	raw := func(before string, value []byte) {
-		if len(value) > 0 {
-			out = append(append(out, before...), value...)
-		}
+	return body
+}
+
+func (s Spec) encode() ([]byte, error) {
+	type user struct {
+		Username string              `json:"username"`
+		Groups   []string            `json:"groups,omitempty"`
+		Extra    map[string][]string `json:"extra,omitempty"`
 	}
-	text(`{"kind":"`+Kind+`","apiVersion":"`+APIVersion+`","request":{"uid":`, unsentUID)
-	for _, names := range [...][3]string{
-		{`,"kind":{"group":`, `},"resource":{"group":`, `,"subResource":`},
-		{`,"requestKind":{"group":`, `},"requestResource":{"group":`, `,"requestSubResource":`},
-	} {
-		text(names[0], kind.Group)
-		text(`,"version":`, kind.Version)
-		text(`,"kind":`, kind.Kind)
-		text(names[1], t.Group)
-		text(`,"version":`, t.Version)
-		text(`,"resource":`, t.Resource)
-		out = append(out, '}')
-		optional(names[2], t.Subresource)
+	type request struct {
+		UID                string               `json:"uid"`
+		Kind               GroupVersionKind     `json:"kind"`
+		Resource           GroupVersionResource `json:"resource"`
+		Subresource        string               `json:"subResource,omitzero"`
+		RequestKind        GroupVersionKind     `json:"requestKind"`
+		RequestResource    GroupVersionResource `json:"requestResource"`
+		RequestSubresource string               `json:"requestSubResource,omitzero"`
+		Name               string               `json:"name,omitzero"`
+		Namespace          string               `json:"namespace,omitzero"`
+		Operation          string               `json:"operation"`
+		User               user                 `json:"userInfo"`
+		Object             jsontext.Value       `json:"object,omitzero"`
+		OldObject          jsontext.Value       `json:"oldObject,omitzero"`
+		DryRun             bool                 `json:"dryRun"`
+		Options            jsontext.Value       `json:"options,omitzero"`
 	}
-	optional(`,"name":`, s.Name)
-	optional(`,"namespace":`, s.Namespace)
-	text(`,"operation":`, s.Operation.String())
-	text(`,"userInfo":{"username":`, s.User)
-	out = appendList(out, `,"groups":[`, s.Groups)
-	if len(s.Extra) > 0 {
-		extra, _ := json.Marshal(s.Extra, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) // it has only text
-		raw(`,"extra":`, extra)
+	type envelope struct {
+		Kind       string  `json:"kind"`
+		APIVersion string  `json:"apiVersion"`
+		Request    request `json:"request"`
 	}
-	out = append(out, '}')
-	raw(`,"object":`, s.Object)
-	raw(`,"oldObject":`, s.OldObject)
-	out = strconv.AppendBool(append(out, `,"dryRun":`...), s.DryRun)
-	raw(`,"options":`, s.Options)
-	return append(out, "}}"...)
+	t := s.Target
+	kind, resource := KindSentFor(t), GroupVersionResource{t.Group, t.Version, t.Resource}
+	return json.Marshal(&envelope{Kind, APIVersion, request{
+		UID: unsentUID, Name: s.Name, Namespace: s.Namespace, Operation: s.Operation.String(), DryRun: s.DryRun,
+		Kind: kind, Resource: resource, Subresource: t.Subresource,
+		RequestKind: kind, RequestResource: resource, RequestSubresource: t.Subresource,
+		User:   user{s.User, s.Groups, s.Extra},
+		Object: given(s.Object), OldObject: given(s.OldObject), Options: given(s.Options),
+	}}, jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// given is nil for no text, so that the member is left out.
+func given(text []byte) jsontext.Value {
+	if len(text) == 0 {
+		return nil
+	}
+	return text
 }
 
 // KindSentFor returns the target's kind, unless its subresource has one of its own.

@@ -31,29 +31,25 @@ const (
 
 // ParseStored reads any object that the API server can have stored.
 func ParseStored(object string) (*patch.Document, error) {
-	return patch.ParseWithin(strings.ToValidUTF8(object, "\uFFFD"), readableDepth, readableValues)
+	return patch.ParseWithin(asText(object), readableDepth, readableValues)
 }
 
-// parseSmall reads a body that is far from every limit, as nearly all are. It returns nil for any other.
-func parseSmall(arena *patch.Arena, body string) *patch.Document {
-	if len(body) > maxItems*len("{},") {
-		return nil
+// asText replaces what is not UTF-8, as encoding/json does. The API server passes raw fields, such as a
+// ControllerRevision's data, on unchecked, and a call that failed for them could admit the object unjudged.
+func asText(json string) string {
+	if utf8.ValidString(json) { // many times faster than ToValidUTF8
+		return json
 	}
-	envelope, _ := arena.ParseWithin(body, maxDepth, maxValues) // parse names the fault
-	return envelope
+	return strings.ToValidUTF8(json, "\uFFFD")
 }
 
 // parse reads a body that may be over any limit. If it had to leave something out, it
 // returns the denial for that too.
 func parse(arena *patch.Arena, body string) (envelope *patch.Document, overLimit string, err error) {
-	envelope, err = arena.ParseWithin(body, readableDepth, readableValues)
-	if err != nil && !utf8.ValidString(body) {
-		// The API server passes raw fields, such as a ControllerRevision's data, on unchecked.
-		return parse(arena, strings.ToValidUTF8(body, "\uFFFD"))
-	}
+	envelope, err = arena.ParseWithin(asText(body), readableDepth, readableValues)
 	if err != nil && measure(body).values > readableValues {
 		if body, err = Shorten(strings.NewReader(body)); err == nil {
-			envelope, err = arena.ParseWithin(body, readableDepth, readableValues)
+			envelope, err = arena.ParseWithin(asText(body), readableDepth, readableValues)
 		}
 		return envelope, tooManyValues(), err
 	}

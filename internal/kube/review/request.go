@@ -69,9 +69,6 @@ func DecodeIn(arena *patch.Arena, body string) (*Request, error) {
 	if body == "" {
 		return nil, errors.New("the body is empty: send an AdmissionReview as JSON")
 	}
-	if envelope := parseSmall(arena, body); envelope != nil {
-		return requestIn(arena, envelope)
-	}
 	envelope, overLimit, err := parse(arena, body)
 	if err != nil {
 		return nil, err

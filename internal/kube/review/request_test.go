@@ -84,7 +84,7 @@ func FuzzDecode(f *testing.F) {
 		require.NoError(t, json.Unmarshal(request["uid"], &uid))
 		require.Equal(t, req.Operation == target.Delete, req.Object == nil)
 
-		encoded := (&review.Response{UID: req.UID}).AppendTo(nil)
+		encoded := (&review.Response{UID: req.UID}).Encode()
 		var reply review.Reply
 		require.NoError(t, json.Unmarshal(encoded, &reply))
 		require.Equal(t, uid, reply.Response.UID)

@@ -1,9 +1,7 @@
 package review
 
 import (
-	"encoding/base64"
 	"net/http"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,13 +10,13 @@ import (
 
 // Response is the response of a review.
 type Response struct {
-	UID              string      `json:"uid"`
-	Allowed          bool        `json:"allowed"`
-	Status           *Status     `json:"status,omitzero"`
-	Patch            []byte      `json:"patch,omitzero"`
-	PatchType        string      `json:"patchType,omitzero"`
-	AuditAnnotations Annotations `json:"auditAnnotations,omitzero"`
-	Warnings         []string    `json:"warnings,omitzero"`
+	UID              string            `json:"uid"`
+	Allowed          bool              `json:"allowed"`
+	Status           *Status           `json:"status,omitzero"`
+	Patch            []byte            `json:"patch,omitzero"`
+	PatchType        string            `json:"patchType,omitzero"`
+	AuditAnnotations map[string]string `json:"auditAnnotations,omitempty"`
+	Warnings         []string          `json:"warnings,omitempty"`
 }
 
 // Status says why a request was refused.
@@ -52,35 +50,17 @@ func (r *Response) Deny(message string) {
 	r.Status = &Status{Status: "Failure", Message: message, Reason: "Forbidden", Code: http.StatusForbidden}
 }
 
-// AppendTo appends the response as a whole AdmissionReview. It writes what json.Marshal would
-// for a [Reply], without the cost of reflection.
-func (r *Response) AppendTo(out []byte) []byte {
-	out = appendText(out, `{"kind":"`+Kind+`","apiVersion":"`+APIVersion+`","response":{"uid":`, r.UID)
-	out = strconv.AppendBool(append(out, `,"allowed":`...), r.Allowed)
-	if r.Status != nil {
-		status, _ := json.Marshal(r.Status, jsontext.AllowInvalidUTF8(true)) // it has only text and numbers
-		out = append(append(out, `,"status":`...), status...)
+// Annotate adds an entry for the API server's audit log.
+func (r *Response) Annotate(key, value string) {
+	if r.AuditAnnotations == nil {
+		r.AuditAnnotations = map[string]string{}
 	}
-	if r.Patch != nil {
-		out = base64.StdEncoding.AppendEncode(append(out, `,"patch":"`...), r.Patch)
-		out = appendText(out, `","patchType":`, r.PatchType)
-	}
-	out = r.AuditAnnotations.appendTo(out)
-	return append(appendList(out, `,"warnings":[`, r.Warnings), "}}"...)
+	r.AuditAnnotations[key] = value
 }
 
-// appendList appends nothing for an empty list.
-func appendList(out []byte, before string, texts []string) []byte {
-	if len(texts) == 0 {
-		return out
-	}
-	for _, text := range texts {
-		out, before = appendText(out, before, text), ","
-	}
-	return append(out, ']')
-}
-
-func appendText(out []byte, before, text string) []byte {
-	out, _ = jsontext.AppendQuote(append(out, before...), text) // the error only says that bad UTF-8 was replaced
-	return out
+// Encode writes the response as a whole AdmissionReview. What is not UTF-8 in a message becomes U+FFFD.
+func (r *Response) Encode() []byte {
+	reply := &Reply{Kind: Kind, APIVersion: APIVersion, Response: *r}
+	text, _ := json.Marshal(reply, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) // it has only text and numbers
+	return text
 }

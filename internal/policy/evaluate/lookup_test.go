@@ -120,7 +120,7 @@ func TestObjectsElsewhereAreNamedOnlyForTheOperator(t *testing.T) {
 	req := c.request(t, toJSON(t, hosts(`{host: bank.io}`)))
 	result := c.review(t, table, dispatch.Validate, "", req)
 	assert.Equal(t, "Ingress bank/vault", result.Findings[0].Others)
-	assert.NotContains(t, string(result.Response(req).AppendTo(nil)), "vault")
+	assert.NotContains(t, string(result.Response(req).Encode()), "vault")
 }
 
 func TestALookUpWithNoAnswerIsAFinding(t *testing.T) {

@@ -169,17 +169,11 @@ func (h *handler) judge(w http.ResponseWriter, r *http.Request, x *exchange, in 
 		model: apiserver.Model{Table: x.table}, options: dispatch.Options{Cluster: h.Cluster, Owners: h.Owners},
 		phase: x.Phase, webhook: x.webhook, request: x.request, length: len(in.body), others: lookupShare{lanes: h.others, until: in.waitUntil},
 	}
-	buffer := h.buffers.Get().(*[16 * kib]byte)
-	defer h.buffers.Put(buffer)
-	const patchRoom = 6 * kib // the rest is for the reply, which has the patch in base64
-	if in.ordinary {
-		t.room = buffer[:0:patchRoom]
-	}
 	v := x.reconsider(ctx, t, in, t.decide(ctx, in))
 	if v.starved && !x.failsOpen() {
 		return busy(in.source)
 	}
-	return x.answer(w, buffer[patchRoom:patchRoom], v)
+	return x.answer(w, v)
 }
 
 // failsOpen reports whether a failed call would admit what an enforced rule might refuse.
@@ -194,7 +188,7 @@ func (h *handler) decode(in *intake, x *exchange) (err error) {
 	if in.ordinary && !x.table.KeepsDocuments() {
 		x.arena = h.arenas.Get().(*patch.Arena)
 	}
-	if x.request, err = review.DecodeIn(x.arena, strings.TrimPrefix(in.body, "\uFEFF")); err != nil {
+	if x.request, err = review.DecodeIn(x.arena, in.body); err != nil {
 		return err
 	}
 	x.request.OverLimit = cmp.Or(in.overLimit, x.request.OverLimit)
@@ -207,16 +201,14 @@ func (h *handler) decode(in *intake, x *exchange) (err error) {
 	return nil
 }
 
-func (x *exchange) answer(w http.ResponseWriter, room []byte, v verdict) *refusal {
+func (x *exchange) answer(w http.ResponseWriter, v verdict) *refusal {
 	x.result, x.Target = *v.result, v.result.Target
 	if v.err != nil {
 		return &refusal{http.StatusInternalServerError, v.err}
 	}
 	x.Findings, x.Outcome = v.result.Findings, verdictOf(v.result, v.response)
-	header := w.Header()
-	header["Content-Type"] = []string{"application/json"}
-	header["Date"] = nil                      // it is for caches, and takes as long to write as a rule takes to run
-	_, _ = w.Write(v.response.AppendTo(room)) // fails only if the client has gone
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(v.response.Encode()) // fails only if the client has gone
 	return nil
 }
 
@@ -234,12 +226,8 @@ func checkHeaders(w http.ResponseWriter, r *http.Request) *refusal {
 }
 
 func timeoutOf(r *http.Request) time.Duration {
-	for parameter := range strings.SplitSeq(r.URL.RawQuery, "&") {
-		if text, ok := strings.CutPrefix(parameter, "timeout="); ok {
-			if timeout, err := time.ParseDuration(text); err == nil && timeout > 0 {
-				return min(timeout, maxTimeout)
-			}
-		}
+	if timeout, err := time.ParseDuration(r.URL.Query().Get("timeout")); err == nil && timeout > 0 {
+		return min(timeout, maxTimeout)
 	}
 	return maxTimeout
 }

@@ -98,7 +98,8 @@ func TestBadRequestsGetTheirCauseAndTheServerGoesOn(t *testing.T) {
 		{newPost("/mutate", good[:50]), 400, "the text ends"},
 		{newPost("/mutate", strings.Repeat("[", 50_000)), 400, "nested more than 20000 deep"},
 		{with(func(r *http.Request) { r.Header.Set("Content-Type", "application/json; charset=utf-8") }), 200, `"allowed":true`},
-		{newPost("/mutate", "\uFEFF"+good+"\r\n"), 200, `"allowed":true`},
+		{newPost("/mutate", good+"\r\n"), 200, `"allowed":true`},
+		{newPost("/mutate", "\uFEFF"+good), 400, "invalid JSON at byte 0"},
 	} {
 		recorder := f.do(c.request)
 		assert.Equal(t, c.status, recorder.Code, c.cause)

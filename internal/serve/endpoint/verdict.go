@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/engine/apiserver"
-	"github.com/usher/usher/internal/engine/deadline"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/review"
@@ -42,8 +41,6 @@ type trial struct {
 	request *review.Request
 	length  int
 	others  lookupShare
-	// room is for the patch. A run that may outlive its call has none.
-	room []byte
 }
 
 // decide never lets the object turn a verdict into a failed call, which failurePolicy Ignore
@@ -72,7 +69,7 @@ func (t *trial) afresh() *trial {
 }
 
 func (t *trial) runUntil(ctx context.Context, end time.Time) verdict {
-	ctx, cancel := deadline.With(ctx, end)
+	ctx, cancel := context.WithDeadline(ctx, end)
 	defer cancel()
 	return t.run(ctx)
 }
@@ -91,7 +88,7 @@ func (t *trial) run(ctx context.Context) (v verdict) {
 		req.Object = nil
 	}
 	if v.result.Denied() || t.length <= harmlessBody || pathBytes(req.Object, stored, 0) <= maxPatch {
-		if v.response = v.result.ResponseIn(t.room, req); len(v.response.Patch) <= maxPatch {
+		if v.response = v.result.Response(req); len(v.response.Patch) <= maxPatch {
 			return v
 		}
 	}
@@ -101,7 +98,7 @@ func (t *trial) run(ctx context.Context) (v verdict) {
 // runInTime stops early. The API server rounds its timeout up, and a second run needs time too.
 func (t *trial) runInTime(ctx context.Context, in *intake) (v verdict) {
 	allowed := time.Until(in.judgeUntil)
-	early, cancel := deadline.With(ctx, in.judgeUntil)
+	early, cancel := context.WithDeadline(ctx, in.judgeUntil)
 	defer cancel()
 	if in.ordinary {
 		v = t.run(early)

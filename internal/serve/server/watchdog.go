@@ -53,5 +53,5 @@ func (d Watchdog) answer(ctx context.Context, body io.Reader) ([]byte, error) {
 	}
 	response := review.Response{UID: request.UID}
 	response.Allow(request.Object.Patch())
-	return response.AppendTo(nil), err
+	return response.Encode(), err
 }

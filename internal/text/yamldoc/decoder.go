@@ -172,11 +172,11 @@ func (d *Decoder) wants(text []byte) bool {
 	return len(d.Mentioning) == 0 || MayMention(text, d.Mentioning...)
 }
 
-// MayMention reports whether YAML or JSON text has one of the words, or could have
-// it in another spelling: in UTF-16, with an escape or in base64.
+// MayMention reports whether YAML or JSON text in UTF-8 has one of the words, or could have
+// it in another spelling: with an escape or in base64.
 func MayMention(text []byte, words ...string) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
-	return slices.ContainsFunc(words, has) || has("\x00") || has("binary") ||
+	return slices.ContainsFunc(words, has) || has("binary") ||
 		has(`\`) && slices.ContainsFunc([]string{`\x`, `\u`, `\U`, "\\\n", "\\\r"}, has)
 }
 

@@ -179,6 +179,7 @@ func TestDocuments(t *testing.T) {
 		"wrong tag":               {"a: !!int b", []string{"line 1: the value is not a valid !!int"}},
 		"cycle":                   {"a: &a [*a]", []string{"line 1: the alias *a is inside its own anchor, or in another document"}},
 		"merge of a scalar":       {"<<: 1", []string{"line 1: << takes a mapping or a list of mappings"}},
+		"UTF-16 with no mark":     {inUTF16("a: 1", binary.LittleEndian)[2:], []string{"line 1: not valid YAML: control characters are not allowed in the document that starts here; save the file as UTF-8"}},
 		"Latin-1":                 {"a: caf\xe9 noir", []string{"line 1: not valid YAML: invalid trailing UTF-8 octet in the document that starts here; save the file as UTF-8"}},
 	} {
 		assert.Equal(t, c.want, read(t, c.text, yamldoc.Limits{}), name)

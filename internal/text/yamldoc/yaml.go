@@ -16,6 +16,11 @@ type passage struct {
 	line int // of the first
 }
 
+// library returns a decoder of the passage. The mark says that it is UTF-8, so that the library looks for no other encoding.
+func (p passage) library() *yaml.Decoder {
+	return yaml.NewDecoder(io.MultiReader(strings.NewReader(byteOrderMark), bytes.NewReader(p.text)))
+}
+
 func (d *Decoder) normalizer() *normalizer {
 	return &normalizer{limits: d.limits, mergeOverrides: d.MergeOverrides, spelledKeys: d.SpelledKeys}
 }
@@ -31,7 +36,7 @@ func (d *Decoder) yamlParser(p passage) parser {
 				p = passage{}
 				return list, nil
 			}
-			library = yaml.NewDecoder(bytes.NewReader(p.text))
+			library = p.library()
 		}
 		root, err := d.normalizer().decode(library, p, 0)
 		return Document{Root: root}, err
@@ -51,7 +56,7 @@ func (n *normalizer) decode(library *yaml.Decoder, p passage, depth int) (*yaml.
 
 // only reads a passage that must be one document.
 func (n *normalizer) only(p passage, depth int) (*yaml.Node, error) {
-	library := yaml.NewDecoder(bytes.NewReader(p.text))
+	library := p.library()
 	root, err := n.decode(library, p, depth)
 	if err == nil && !errors.Is(library.Decode(new(yaml.Node)), io.EOF) {
 		err = errorf(p.line, "not valid YAML: more follows the document that starts here; put --- between two documents")
