@@ -16,6 +16,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -27,7 +28,8 @@ type codec[T any] struct {
 	// zeros says that some part of the outline has them.
 	zeros bool
 	// buffers and arenas are for the encodings of an object.
-	buffers, arenas *sync.Pool
+	buffers *sync.Pool
+	arenas  *arena.Pool
 }
 
 func newCodec[T any]() *codec[T] {
@@ -38,7 +40,7 @@ func newCodec[T any]() *codec[T] {
 		outline:  outline,
 		zeros:    zeros,
 		buffers:  &sync.Pool{New: func() any { return new(bytes.Buffer) }},
-		arenas:   &sync.Pool{New: func() any { return new(patch.Arena) }},
+		arenas:   new(arena.Pool),
 	}
 }
 
@@ -174,14 +176,13 @@ func (c *codec[T]) replay(ctx context.Context, object *patch.Document, before, a
 	if before == after {
 		return nil
 	}
-	arena := c.arenas.Get().(*patch.Arena)
-	defer c.arenas.Put(arena)
-	defer arena.Reset()
-	from, err := parseEncoded(arena, before)
+	room := c.arenas.Get()
+	defer c.arenas.Put(room)
+	from, err := parseEncoded(room, before)
 	if err != nil {
 		return err
 	}
-	to, err := parseEncoded(arena, after)
+	to, err := parseEncoded(room, after)
 	if err != nil {
 		return err
 	}
@@ -197,8 +198,8 @@ func (c *codec[T]) replay(ctx context.Context, object *patch.Document, before, a
 
 // parseEncoded sets no limits. A type's zero fields add to an object that is within them,
 // and an object that is over them must still be able to lose its finalizers.
-func parseEncoded(arena *patch.Arena, text string) (*patch.Document, error) {
-	return arena.ParseWithin(text, math.MaxInt, math.MaxInt)
+func parseEncoded(room *arena.Arena, text string) (*patch.Document, error) {
+	return patch.ParseIn(room, text, math.MaxInt, math.MaxInt)
 }
 
 // itemKeys are where the items of Kubernetes' lists have their names.

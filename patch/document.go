@@ -84,6 +84,9 @@ func (d *Document) Kind() Kind {
 	if d == nil {
 		return Absent
 	}
+	if d.kind == stale {
+		panic("patch: the document is used after the end of its review")
+	}
 	return d.kind
 }
 
@@ -151,7 +154,7 @@ func (d *Document) Members() iter.Seq2[string, *Document] {
 
 // Parent returns the array or object that holds the value, or nil at the top.
 func (d *Document) Parent() *Document {
-	if d == nil {
+	if d.Kind() == Absent {
 		return nil
 	}
 	return d.parent
@@ -221,13 +224,20 @@ func (d *Document) JSON() []byte {
 func (d *Document) MarshalJSON() ([]byte, error) { return d.JSON(), nil }
 
 // Clone returns the value as a document of its own, with no edits yet.
-func (d *Document) Clone() *Document { return d.arena().Clone(d) }
-
-func (d *Document) arena() *Arena {
-	if d == nil {
+func (d *Document) Clone() *Document {
+	if d.Kind() == Absent {
 		return nil
 	}
-	return d.src.arena
+	clone := d.memory().copyOf(d)
+	clone.copies = d.copies
+	return clone
+}
+
+func (d *Document) memory() *memory {
+	if d.Kind() == Absent {
+		return nil
+	}
+	return d.src.memory
 }
 
 func (d *Document) raw() string { return d.src.text[d.start:d.end] }
@@ -238,7 +248,7 @@ func (d *Document) sameText(other *Document) bool {
 
 // original is a fresh view of the value's text, without the edits beneath it.
 func (d *Document) original() *Document {
-	return d.src.arena.newDocument(d.src, d.start, d.end, d.span)
+	return d.src.memory.newDocument(d.src, d.start, d.end, d.span)
 }
 
 func (d *Document) open() *contents {

@@ -14,7 +14,7 @@ import (
 //
 // The value is a *Document, which is copied, or anything that encoding/json encodes.
 func (d *Document) Set(value any, names ...string) error {
-	v, err := d.arena().documentOf(value)
+	v, err := d.memory().documentOf(value)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (d *Document) Set(value any, names ...string) error {
 // Insert puts a value before item i of the array that names lead to. An absent or
 // null array is made first, with its parents, as by Set.
 func (d *Document) Insert(i int, value any, names ...string) error {
-	v, err := d.arena().documentOf(value)
+	v, err := d.memory().documentOf(value)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (d *Document) Insert(i int, value any, names ...string) error {
 		return fmt.Errorf("cannot insert at %d in an array of %d", i, list.Len())
 	}
 	if list.Kind() != Array {
-		if err := d.set(d.arena().empty("[]"), names); err != nil {
+		if err := d.set(d.memory().empty("[]"), names); err != nil {
 			return err
 		}
 		list = d.Get(names...)
@@ -73,7 +73,7 @@ func (d *Document) RemoveFunc(remove func(*Document) bool) {
 // Edits counts the edits made to the value and beneath it. Compare two counts to
 // learn whether something was written in between.
 func (d *Document) Edits() int {
-	if d == nil || d.inside == nil {
+	if d.Kind() == Absent || d.inside == nil {
 		return 0
 	}
 	return int(d.inside.edits)
@@ -93,38 +93,38 @@ func (d *Document) Untouched() bool {
 	return true
 }
 
-func (a *Arena) documentOf(value any) (*Document, error) {
+func (m *memory) documentOf(value any) (*Document, error) {
 	switch v := value.(type) {
 	case *Document:
 		if v != nil {
-			return a.copyOf(v), nil
+			return m.copyOf(v), nil
 		}
 	case string:
 		text := string(appendString(make([]byte, 0, 64), v))
-		return a.newDocument(a.newSource(text, nil), 0, int32(len(text)), 0), nil
+		return m.newDocument(m.newSource(text, nil), 0, int32(len(text)), 0), nil
 	}
 	text, err := jsonv1.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
-	return parse(string(text), maxDepth, maxValues, a)
+	return parse(string(text), maxDepth, maxValues, m)
 }
 
-// copyOf is Clone for a value that is to be written into one of the arena's documents.
+// copyOf is Clone for a value that is to be written into a document in this memory.
 // The copy needs nothing of another arena, which may be reset first.
-func (a *Arena) copyOf(v *Document) *Document {
+func (m *memory) copyOf(v *Document) *Document {
 	switch {
-	case v.Edits() == 0 && v.src.arena == a:
+	case v.Edits() == 0 && v.src.memory == m:
 		return v.original()
-	case v.Edits() == 0 && v.src.arena == nil:
-		return a.newDocument(a.newSource(v.src.text, v.src.spans), v.start, v.end, v.span)
+	case v.Edits() == 0 && v.src.memory == nil:
+		return m.newDocument(m.newSource(v.src.text, v.src.spans), v.start, v.end, v.span)
 	}
-	return a.flatten(v)
+	return m.flatten(v)
 }
 
 // empty returns a new "{}" or "[]".
-func (a *Arena) empty(brackets string) *Document {
-	return a.newDocument(a.newSource(brackets, append(a.roomForSpans(1), span{end: 2, next: 1})), 0, 2, 0)
+func (m *memory) empty(brackets string) *Document {
+	return m.newDocument(m.newSource(brackets, append(m.roomForSpans(1), span{end: 2, next: 1})), 0, 2, 0)
 }
 
 // set takes v for its own.
@@ -134,7 +134,7 @@ func (d *Document) set(v *Document, names []string) error {
 	}
 	for i, name := range names {
 		if d.kind == Null {
-			d.overwrite(d.arena().empty("{}"))
+			d.overwrite(d.memory().empty("{}"))
 		}
 		if d.kind != Object {
 			return fmt.Errorf("cannot set the member %q of a JSON %s", name, d.kind)
@@ -145,7 +145,7 @@ func (d *Document) set(v *Document, names []string) error {
 			d.addMember(name, v)
 			return nil
 		case next == nil:
-			next = d.arena().empty("{}")
+			next = d.memory().empty("{}")
 			d.addMember(name, next)
 		}
 		d = next
@@ -160,7 +160,7 @@ func (d *Document) overwrite(v *Document) {
 		return
 	}
 	replaced, edits := d.asParsed(), int32(d.Edits())
-	v = d.arena().copyOf(v)
+	v = d.memory().copyOf(v)
 	d.src, d.start, d.end, d.span, d.kind, d.escaped = v.src, v.start, v.end, v.span, v.kind, v.escaped
 	d.expand()
 	d.inside.replaced, d.inside.edits = replaced, edits
@@ -180,7 +180,7 @@ func (d *Document) addMember(name string, v *Document) {
 func (d *Document) insert(i int, v *Document) {
 	c := d.open()
 	if c.children == nil {
-		c.children = d.src.arena.roomForChildren(len(c.parsed) + 4)[:len(c.parsed)] // one addition seldom comes alone
+		c.children = d.src.memory.roomForChildren(len(c.parsed) + 4)[:len(c.parsed)] // one addition seldom comes alone
 		for j := range c.children {
 			c.children[j] = &c.parsed[j]
 		}

@@ -3,12 +3,12 @@ package patch
 // expand gives a value its contents, with the direct children of an array or object.
 // The text was checked by Parse, so nothing here can fail.
 func (d *Document) expand() {
-	src, c := d.src, d.src.arena.newContents()
+	src, c := d.src, d.src.memory.newContents()
 	if d.inside = c; !d.IsCollection() {
 		return
 	}
 	text, count := src.text, int(src.spans[d.span].children)
-	c.parsed = src.arena.roomForDocuments(count)
+	c.parsed = src.memory.roomForDocuments(count)
 	if d.kind == Object && count > smallObject {
 		c.byName = make(map[string]*Document, count)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -116,18 +117,18 @@ func FuzzEdits(f *testing.F) {
 			return
 		}
 		want := string(runScript(t, nil, before, script).JSON())
-		var arena patch.Arena
+		var room arena.Arena
 		for range 2 {
 			kept := parse(t, "{}")
-			require.NoError(t, kept.Set(runScript(t, &arena, before, script), "v"))
-			arena.Reset()
+			require.NoError(t, kept.Set(runScript(t, &room, before, script), "v"))
+			room.Reset()
 			require.Equal(t, exact(t, want), rebuild(kept.Get("v")), "a copy outlives the arena")
 		}
 	})
 }
 
-func runScript(t *testing.T, arena *patch.Arena, before string, script []byte) *patch.Document {
-	root, err := arena.ParseWithin(before, 2000, 2000)
+func runScript(t *testing.T, room *arena.Arena, before string, script []byte) *patch.Document {
+	root, err := patch.ParseIn(room, before, 2000, 2000)
 	require.NoError(t, err)
 	at := root
 	for _, step := range script {

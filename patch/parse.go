@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"unicode/utf8"
+
+	"github.com/usher/usher/internal/text/arena"
 )
 
 // Limits on what Parse accepts. They bound the stack and the memory that reading
@@ -16,9 +18,9 @@ const (
 // source is checked JSON text with an outline of its arrays and objects, so that
 // a reader can step over one without scanning it again. It never changes.
 type source struct {
-	text  string
-	spans []span // in the order of their opening brackets
-	arena *Arena
+	text   string
+	spans  []span // in the order of their opening brackets
+	memory *memory
 }
 
 type span struct {
@@ -34,20 +36,20 @@ func Parse[Text ~string | ~[]byte](text Text) (*Document, error) {
 	return parse(string(text), maxDepth, maxValues, nil)
 }
 
-// ParseWithin is [Parse] with limits of the caller's own. Reading a document can take about
-// a kilobyte of stack for each level, and a hundred bytes for each value.
-func ParseWithin(text string, depth, values int) (*Document, error) {
-	return parse(text, max(depth, 0), values, nil)
+// ParseIn is [Parse] for Usher's own packages, with their limits and perhaps in an arena. Reading
+// a document can take about a kilobyte of stack for each level, and a hundred bytes for each value.
+func ParseIn(in *arena.Arena, text string, depth, values int) (*Document, error) {
+	return parse(text, max(depth, 0), values, memoryOf(in))
 }
 
-func parse(text string, depth, values int, arena *Arena) (*Document, error) {
+func parse(text string, depth, values int, m *memory) (*Document, error) {
 	if len(text) > math.MaxInt32 {
 		return nil, errors.New("JSON text is longer than 2 GiB")
 	}
 	if !utf8.ValidString(text) {
 		return nil, errors.New("JSON text is not valid UTF-8")
 	}
-	s := scanner{text: text, spans: arena.draftSpans(text), maxDepth: depth, maxValues: values}
+	s := scanner{text: text, spans: m.draftSpans(text), maxDepth: depth, maxValues: values}
 	start := skipSpace(text, 0)
 	end := s.value(start)
 	if s.err == nil && skipSpace(text, end) < len(text) {
@@ -56,7 +58,7 @@ func parse(text string, depth, values int, arena *Arena) (*Document, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return arena.newDocument(arena.newSource(text, arena.keepSpans(s.spans)), int32(start), int32(end), 0), nil
+	return m.newDocument(m.newSource(text, m.keepSpans(s.spans)), int32(start), int32(end), 0), nil
 }
 
 func kindOf(first byte) Kind {

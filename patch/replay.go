@@ -74,7 +74,7 @@ func (r *replayer) object(d, before, after *Document) {
 			r.replay(member, was, now)
 		} else if made := fromNothing(was, now); made != nil {
 			r.added(made)
-			d.addMember(name, d.src.arena.copyOf(made))
+			d.addMember(name, d.src.memory.copyOf(made))
 		}
 	}
 	if shared < before.Len() {
@@ -156,7 +156,7 @@ func (r *replayer) match(before, after *Document, sent func(int) *Document) matc
 
 func (r *replayer) newItem(list, value *Document) *Document {
 	r.added(value)
-	item := list.src.arena.copyOf(value)
+	item := list.src.memory.copyOf(value)
 	item.origin = added
 	return item
 }

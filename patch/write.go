@@ -19,19 +19,19 @@ func (d *Document) appendJSON(out []byte) []byte {
 }
 
 // flatten returns a value as a document with a text of its own, and no edits.
-func (a *Arena) flatten(d *Document) *Document {
+func (m *memory) flatten(d *Document) *Document {
 	var w textWriter
-	if a != nil && a.scratch.spans != nil {
-		w = textWriter{a.scratch.text[:0], a.scratch.spans[:0]}
+	if m != nil && m.scratch.spans != nil {
+		w = textWriter{m.scratch.text[:0], m.scratch.spans[:0]}
 	} else {
 		bytes, spans := d.size()
 		w = textWriter{make([]byte, 0, bytes), make([]span, 0, spans)}
 	}
-	if w.write(d); a != nil && len(w.text) <= 32*largestSlab {
-		a.scratch.text = w.text
+	if w.write(d); m != nil && len(w.text) <= 32*largestSlab {
+		m.scratch.text = w.text
 	}
-	w.spans = a.keepSpans(w.spans)
-	return a.newDocument(a.newSource(string(w.text), w.spans), 0, int32(len(w.text)), 0)
+	w.spans = m.keepSpans(w.spans)
+	return m.newDocument(m.newSource(string(w.text), w.spans), 0, int32(len(w.text)), 0)
 }
 
 // size is about what a textWriter will need. Grown step by step, a long text would leave four times its size in garbage.

@@ -19,7 +19,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/arena"
 )
 
 // Config is the cluster to play, and how the objects are submitted to it.
@@ -48,7 +48,6 @@ type Config struct {
 func Run(ctx context.Context, config Config, sources []input.Source, out report.Writer) (*report.Summary, error) {
 	r := &run{
 		Config: config, out: out, summary: report.Summary{Policy: config.Policy},
-		arenas:  make(chan *patch.Arena, inorder.Window),
 		stored:  map[apiserver.Key]*apiserver.Manifest{},
 		assumed: map[string]bool{}, notes: map[string]bool{}, unselected: map[apiserver.Unselected]int{},
 	}
@@ -101,8 +100,7 @@ type run struct {
 	known  *known.Objects
 	out    report.Writer
 	stored map[apiserver.Key]*apiserver.Manifest
-	// arenas are those that no worker is using. Being few, they stay in the processor's cache.
-	arenas chan *patch.Arena
+	arenas arena.Pool
 
 	summary        report.Summary
 	assumed, notes map[string]bool
@@ -166,20 +164,13 @@ func (r *run) check(ctx context.Context, object *input.Object, problem *input.Pr
 	if problem != nil {
 		return checked{problem: problem}
 	}
-	var arena *patch.Arena
+	var room *arena.Arena
 	if !r.Table.KeepsDocuments() {
-		select {
-		case arena = <-r.arenas:
-		default:
-			arena = new(patch.Arena)
-		}
-		defer func() {
-			arena.Reset()
-			r.arenas <- arena
-		}()
+		room = r.arenas.Get()
+		defer r.arenas.Put(room)
 	}
 	var err error
-	c.outcome, c.notes, err = r.admit(ctx, arena, object)
+	c.outcome, c.notes, err = r.admit(ctx, room, object)
 	if err == nil {
 		c.result, c.notes = resultOf(object, c.outcome), append(c.notes, uncoveredTemplate(r.Table, object)...)
 	}
@@ -226,7 +217,7 @@ func (r *run) record(ctx context.Context, c checked) error {
 	return r.out.Result(c.result)
 }
 
-func (r *run) admit(ctx context.Context, arena *patch.Arena, object *input.Object) (o *apiserver.Outcome, notes []string, err error) {
+func (r *run) admit(ctx context.Context, room *arena.Arena, object *input.Object) (o *apiserver.Outcome, notes []string, err error) {
 	if object.IsReview() {
 		req, err := savedRequest(object)
 		if err == nil {
@@ -234,7 +225,7 @@ func (r *run) admit(ctx context.Context, arena *patch.Arena, object *input.Objec
 		}
 		return o, nil, err
 	}
-	manifest, notes, err := r.known.Address(r.Client, object, arena)
+	manifest, notes, err := r.known.Address(r.Client, object, room)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -242,7 +233,7 @@ func (r *run) admit(ctx context.Context, arena *patch.Arena, object *input.Objec
 	if manifest.Key.Name != "" {
 		stored = r.stored[manifest.Key]
 	}
-	manifest.Arena = arena
+	manifest.Arena = room
 	req, err := apiserver.Request(r.Client, manifest, stored, r.Delete)
 	if err == nil {
 		o, err = r.known.Server.Admit(ctx, req)

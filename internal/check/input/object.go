@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/patch"
 )
@@ -69,12 +70,13 @@ func (o *Object) JSON() ([]byte, error) { return yamldoc.JSON(o.Node) }
 func (o *Object) Document() (*patch.Document, error) { return o.DocumentIn(nil) }
 
 // DocumentIn is Document, in an arena.
-func (o *Object) DocumentIn(arena *patch.Arena) (*patch.Document, error) {
+func (o *Object) DocumentIn(room *arena.Arena) (*patch.Document, error) {
 	text, err := yamldoc.Text(o.Node)
 	if err != nil {
 		return nil, err
 	}
-	return arena.Parse(text)
+	const depth, values = 1000, 1_000_000 // as for patch.Parse
+	return patch.ParseIn(room, text, depth, values)
 }
 
 // Problem places an error at the object, unless it has a place.

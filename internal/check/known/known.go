@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -54,13 +55,13 @@ func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (
 
 // Address is [apiserver.Server.Address] for an object that a person wrote, whose fields may be
 // misspelled. The notes name those that this program does not know. The arena may be nil.
-func (o *Objects) Address(client apiserver.Client, object *input.Object, arena *patch.Arena) (m *apiserver.Manifest, notes []string, err error) {
+func (o *Objects) Address(client apiserver.Client, object *input.Object, room *arena.Arena) (m *apiserver.Manifest, notes []string, err error) {
 	t := target.Of(object.APIVersion, object.Kind)
 	notes, err = o.fields.Check(object, o.table.Template(&review.Request{Kind: review.KindSentFor(t), Operation: target.Create}))
 	if err != nil {
 		return nil, nil, err
 	}
-	document, err := object.DocumentIn(arena)
+	document, err := object.DocumentIn(room)
 	if err != nil {
 		return nil, nil, err
 	}

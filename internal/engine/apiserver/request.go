@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/patch"
 )
@@ -28,7 +29,7 @@ type Key struct{ Group, Kind, Namespace, Name string }
 type Manifest struct {
 	Key Key
 	// Arena, if set, is for the documents of its request.
-	Arena  *patch.Arena
+	Arena  *arena.Arena
 	target target.Target
 	object *patch.Document
 }

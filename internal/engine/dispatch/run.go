@@ -78,7 +78,7 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	if len(routes) > 0 {
 		c.life.sent = req.Object
 		if phase == Mutate {
-			c.life.sent = req.Arena.Clone(req.Object)
+			c.life.sent = req.Object.Clone()
 		}
 	}
 	c.views = c.firstView[:0]

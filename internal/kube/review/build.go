@@ -5,6 +5,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -31,12 +32,12 @@ func New(spec Spec) (*Request, error) {
 
 // NewIn is New for objects that are parsed already, in place of the spec's. They must not change afterwards.
 // Few routes read the rest of a request, so its envelope is written only on demand.
-func NewIn(arena *patch.Arena, spec Spec, object, old *patch.Document) *Request {
+func NewIn(room *arena.Arena, spec Spec, object, old *patch.Document) *Request {
 	t := spec.Target
 	r := &Request{
 		UID: unsentUID, Name: spec.Name, Namespace: spec.Namespace, Subresource: t.Subresource,
 		Kind: KindSentFor(t), Resource: GroupVersionResource{t.Group, t.Version, t.Resource}, Operation: spec.Operation,
-		Object: object, OldObject: old, Arena: arena, resent: &resent{object: object, oldObject: old},
+		Object: object, OldObject: old, Arena: room, resent: &resent{object: object, oldObject: old},
 	}
 	var fields *patch.Document
 	r.unsent = func() *patch.Document {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/arena"
 )
 
 func TestARequestFromDocumentsEqualsOneFromText(t *testing.T) {
@@ -19,7 +19,7 @@ func TestARequestFromDocumentsEqualsOneFromText(t *testing.T) {
 			Target:    target.Target{Group: sent.Kind.Group, Version: "v1", Kind: sent.Kind.Kind, Resource: sent.Resource.Resource, Subresource: sent.Subresource},
 			Operation: sent.Operation, Namespace: sent.Namespace, Name: sent.Name, User: sent.User(), Groups: sent.Groups(), DryRun: true,
 		}
-		got := review.NewIn(new(patch.Arena), spec, sent.Object, sent.OldObject)
+		got := review.NewIn(new(arena.Arena), spec, sent.Object, sent.OldObject)
 		if sent.Object != nil {
 			spec.Object = sent.Object.JSON()
 		}

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -31,7 +32,7 @@ const (
 
 // ParseStored reads any object that the API server can have stored.
 func ParseStored(object string) (*patch.Document, error) {
-	return patch.ParseWithin(asText(object), readableDepth, readableValues)
+	return patch.ParseIn(nil, asText(object), readableDepth, readableValues)
 }
 
 // asText replaces what is not UTF-8, as encoding/json does. The API server passes raw fields, such as a
@@ -45,11 +46,11 @@ func asText(json string) string {
 
 // parse reads a body that may be over any limit. If it had to leave something out, it
 // returns the denial for that too.
-func parse(arena *patch.Arena, body string) (envelope *patch.Document, overLimit string, err error) {
-	envelope, err = arena.ParseWithin(asText(body), readableDepth, readableValues)
+func parse(room *arena.Arena, body string) (envelope *patch.Document, overLimit string, err error) {
+	envelope, err = patch.ParseIn(room, asText(body), readableDepth, readableValues)
 	if err != nil && measure(body).values > readableValues {
 		if body, err = Shorten(strings.NewReader(body)); err == nil {
-			envelope, err = arena.ParseWithin(asText(body), readableDepth, readableValues)
+			envelope, err = patch.ParseIn(room, asText(body), readableDepth, readableValues)
 		}
 		return envelope, tooManyValues(), err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -42,7 +43,7 @@ type Request struct {
 	// Object is nil on DELETE, and OldObject on CREATE and CONNECT.
 	Object, OldObject *patch.Document
 	// Arena holds the documents, and is nil if they are allocated. What is derived from them goes there too.
-	Arena *patch.Arena
+	Arena *arena.Arena
 	// OverLimit, if set, is the denial for an object that is too large to be judged. It names
 	// the limit. A route that selects the request reports it, and does not look at the object.
 	OverLimit string
@@ -65,15 +66,15 @@ type Request struct {
 func Decode(body string) (*Request, error) { return DecodeIn(nil, body) }
 
 // DecodeIn is Decode, with the request's documents in an arena.
-func DecodeIn(arena *patch.Arena, body string) (*Request, error) {
+func DecodeIn(room *arena.Arena, body string) (*Request, error) {
 	if body == "" {
 		return nil, errors.New("the body is empty: send an AdmissionReview as JSON")
 	}
-	envelope, overLimit, err := parse(arena, body)
+	envelope, overLimit, err := parse(room, body)
 	if err != nil {
 		return nil, err
 	}
-	r, err := requestIn(arena, envelope)
+	r, err := requestIn(room, envelope)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func DecodeIn(arena *patch.Arena, body string) (*Request, error) {
 	return r, nil
 }
 
-func requestIn(arena *patch.Arena, envelope *patch.Document) (_ *Request, err error) {
+func requestIn(room *arena.Arena, envelope *patch.Document) (_ *Request, err error) {
 	if envelope.Get("kind").Text() != Kind {
 		return nil, errors.New("the body is not an AdmissionReview: its kind must be " + Kind)
 	}
@@ -103,7 +104,7 @@ func requestIn(arena *patch.Arena, envelope *patch.Document) (_ *Request, err er
 		Kind:        GroupVersionKind{f.text("kind", "group"), f.required("kind", "version"), f.required("kind", "kind")},
 		Resource:    GroupVersionResource{f.text("resource", "group"), f.text("resource", "version"), f.text("resource", "resource")},
 		fields:      fields,
-		Arena:       arena,
+		Arena:       room,
 	}
 	if r.Operation, err = target.ParseOperation(f.required("operation")); err != nil {
 		f.fail("must be CREATE, UPDATE, DELETE or CONNECT", "operation")
@@ -133,7 +134,7 @@ func (r *Request) Clone() *Request {
 
 // Literal parses JSON that this program wrote, for use with the request's documents.
 func (r *Request) Literal(json string) *patch.Document {
-	value, _ := r.Arena.ParseWithin(json, readableDepth, readableValues)
+	value, _ := patch.ParseIn(r.Arena, json, readableDepth, readableValues)
 	return value
 }
 

@@ -46,7 +46,7 @@ func (v *value) render(p *pass, at *binding) *patch.Document {
 	if !p.spend(at, v.size) {
 		return nil
 	}
-	document, complete := p.call.Arena.Clone(v.document), true
+	document, complete := v.document.Clone(), true
 	for i := range v.slots {
 		filling, failure := v.slots[i].fill(p, at)
 		switch {

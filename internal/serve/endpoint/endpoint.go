@@ -21,7 +21,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/arena"
 )
 
 // maxTimeout is the longest that the API server waits for a webhook.
@@ -50,7 +50,8 @@ type handler struct {
 	bodies, work, others, conversions budget
 	retries                           *retries
 	lastResort                        *lane
-	buffers, arenas                   sync.Pool
+	buffers                           sync.Pool
+	arenas                            arena.Pool
 }
 
 // New returns the handler of POST /mutate[/NAME[/VERSION]] and POST /validate[/NAME[/VERSION]].
@@ -60,7 +61,6 @@ func New(config Config) http.Handler {
 	h.bodies, h.work, h.others = newBudgets()
 	h.conversions = conversionBudget(h.work)
 	h.buffers.New = func() any { return new([16 * kib]byte) }
-	h.arenas.New = func() any { return new(patch.Arena) }
 	return h
 }
 
@@ -77,7 +77,7 @@ type exchange struct {
 	// result is a copy, since the original keeps all that its run decoded from being collected.
 	result dispatch.Result
 	// arena, if set, holds the request's documents.
-	arena *patch.Arena
+	arena *arena.Arena
 	// conversion is set in place of request.
 	conversion *conversion.Request
 	// failure is the cause of a refusal, or of a conversion that failed.
@@ -127,7 +127,6 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.Observe(x.Observation)
 	}
 	if x.arena != nil {
-		x.arena.Reset()
 		h.arenas.Put(x.arena)
 	}
 }
@@ -186,7 +185,7 @@ func (x *exchange) failsOpen() bool {
 func (h *handler) decode(in *intake, x *exchange) (err error) {
 	// The run of a large review may outlive its call.
 	if in.ordinary && !x.table.KeepsDocuments() {
-		x.arena = h.arenas.Get().(*patch.Arena)
+		x.arena = h.arenas.Get()
 	}
 	if x.request, err = review.DecodeIn(x.arena, in.body); err != nil {
 		return err

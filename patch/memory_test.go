@@ -10,19 +10,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
 func TestAnArenaLeavesNothingOfOneTextInTheNext(t *testing.T) {
 	var (
-		arena patch.Arena
+		room  arena.Arena
 		names []string
 	)
 	// The middle ones do not fit.
 	for round, items := range []int{3, 60, 2000, 100, 1, 60} {
 		name := fmt.Sprint("round-", round)
 		text := `{"name":"` + name + `","items":[` + strings.Repeat(`{"a":{"b":1},"c":[]},`, items) + `{}]}`
-		document, err := arena.ParseWithin(text, 10, 100_000)
+		document, err := patch.ParseIn(&room, text, 10, 100_000)
 		require.NoError(t, err)
 		untouched := document.Clone()
 		for _, item := range document.Get("items").Items() {
@@ -39,7 +40,7 @@ func TestAnArenaLeavesNothingOfOneTextInTheNext(t *testing.T) {
 		assert.Equal(t, "1", untouched.Get("items").Index(0).Get("a", "b").Text())
 
 		names = append(names, document.Get("name").Text())
-		arena.Reset()
+		room.Reset()
 	}
 	assert.Equal(t, []string{"round-0", "round-1", "round-2", "round-3", "round-4", "round-5"}, names, "strings outlive a reset")
 }
@@ -49,25 +50,25 @@ func TestWhatIsWrittenElsewhereOutlivesItsArena(t *testing.T) {
 		original = `{"list":[{"name":"a"}],"replaced":1}`
 		wanted   = `{"list":[{"name":"new","ports":[{"n":1}]},{"name":"a"}],"replaced":{"deep":[{}]},"added":{"deep":{"er":[1]}}}`
 	)
-	var arena patch.Arena
+	var room arena.Arena
 	for range 3 { // an arena has its memory from the second time on
 		document, err := patch.Parse(original)
 		require.NoError(t, err)
-		before, err := arena.ParseWithin(original, 10, 100)
+		before, err := patch.ParseIn(&room, original, 10, 100)
 		require.NoError(t, err)
-		after, err := arena.ParseWithin(wanted, 10, 100)
+		after, err := patch.ParseIn(&room, wanted, 10, 100)
 		require.NoError(t, err)
 		document.Replay(before, after, "name")
 		require.NoError(t, document.Set(after.Get("added"), "copy"))
 
-		arena.Reset()
-		_, err = arena.ParseWithin(`[[[[[1,2,3],[[],[]]]]],{},{},{},{},{},{},{},{}]`, 10, 100)
+		room.Reset()
+		_, err = patch.ParseIn(&room, `[[[[[1,2,3],[[],[]]]]],{},{},{},{},{},{},{},{}]`, 10, 100)
 		require.NoError(t, err)
 		assert.Equal(t, "1", document.Get("list").Index(0).Get("ports").Index(0).Get("n").Text())
 		assert.Equal(t, 1, document.Get("replaced", "deep").Len())
 		assert.Equal(t, "1", document.Get("added", "deep", "er").Index(0).Text())
 		assert.Equal(t, "1", document.Get("copy", "deep", "er").Index(0).Text())
-		arena.Reset()
+		room.Reset()
 	}
 }
 
@@ -83,15 +84,25 @@ func TestAnEditedDocumentMayBeClonedFromManyGoroutines(t *testing.T) {
 	assert.JSONEq(t, `{"a":[1,2]}`, string(shared.Clone().JSON()))
 }
 
-func TestACloneInAnArenaLeavesItsOriginalAlone(t *testing.T) {
-	var arena patch.Arena
-	shared := parse(t, `{"a":[1]}`)
-	for _, value := range []string{"one", "two", "three"} {
-		document := arena.Clone(shared)
-		require.NoError(t, document.Append(value, "a"))
-		assert.JSONEq(t, `{"a":[1,"`+value+`"]}`, string(document.JSON()))
-		arena.Reset()
+func TestInATestADocumentPanicsOnceItsArenaIsPutBack(t *testing.T) {
+	var pool arena.Pool
+	for range 3 {
+		room := pool.Get()
+		root, err := patch.ParseIn(room, `{"a":[{"b":"text"}]}`, 10, 100)
+		require.NoError(t, err)
+		require.NoError(t, root.Set(1, "added"))
+		kept := []*patch.Document{root, root.Clone(), root.Get("a"), root.Get("a").Index(0).Get("b"), root.Get("added")}
+		pool.Put(room)
+		_, err = patch.ParseIn(room, `{"a":[{"b":"next"}]}`, 10, 100)
+		require.NoError(t, err)
+
+		for _, d := range kept {
+			for _, use := range []func(){
+				func() { d.Get("a") }, func() { d.Text() }, func() { d.Len() }, func() { d.Name() }, func() { d.JSON() },
+				func() { d.Clone() }, func() { d.Patch() }, func() { _ = d.Set(1, "c") }, func() { _ = parse(t, "{}").Set(d, "c") },
+			} {
+				assert.PanicsWithValue(t, "patch: the document is used after the end of its review", use)
+			}
+		}
 	}
-	assert.JSONEq(t, `{"a":[1]}`, string(shared.JSON()))
-	assert.Nil(t, arena.Clone(nil))
 }
