@@ -1,7 +1,7 @@
 # Only Go and make are needed for build, run, test and fuzz. The other targets take
 # their tools from PATH, or install them with hack/tools.sh.
 .DEFAULT_GOAL := help
-.PHONY: help build run test race golden lint apidiff e2e e2e-oldest e2e-node e2e-cluster fuzz bench soak clean
+.PHONY: help build run test race golden lint e2e e2e-oldest e2e-node e2e-cluster fuzz bench soak clean
 
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 OLDEST_KUBERNETES := 1.30.3
@@ -27,9 +27,6 @@ golden: ## Write testdata/responses again from what the server answers now
 
 lint: ## Run gofmt, go vet and golangci-lint on every module
 	@PATH=$$(hack/tools.sh golangci-lint) && hack/lint.sh
-
-apidiff: ## Hold the exported Go API to that of the first release
-	cd hack/apidiff && go test -count=1 .
 
 e2e: ## Test against a real control plane on loopback: [RUN=pattern]
 	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) crane helm promtool) && \

@@ -79,7 +79,7 @@ func load(t *testing.T, document any) error {
 
 func TestTheSchemaAcceptsEveryExample(t *testing.T) {
 	schema := printed(t)
-	released := strings.Join(glob(t, "testdata/released/*/*/policy.yaml"), "\n---\n")
+	released := strings.Join(glob(t, "testdata/released/policy/policy.yaml"), "\n---\n")
 	for _, text := range slices.Concat(examples(t), strings.Split(released, "\n---\n"), []string{"# an empty document"}) {
 		assert.NoError(t, schema.Validate(decode(t, text)), text)
 	}

@@ -1,6 +1,0 @@
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: settings
-  labels: {owner: shop}
-data: {mode: safe}

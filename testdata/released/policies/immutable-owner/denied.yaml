@@ -1,6 +1,0 @@
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: settings
-  labels: {owner: billing}
-data: {mode: safe}

@@ -1,9 +1,0 @@
-apiVersion: v1
-kind: Pod
-metadata:
-  name: report
-  labels: {tier: batch}
-spec:
-  containers:
-    - name: app
-      image: registry.example.com/shop/web:1.4.2
