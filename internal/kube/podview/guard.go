@@ -8,13 +8,11 @@ import (
 
 // A Guard keeps a mutation from making a patch that the API server would refuse, that
 // would have only half its effect, or that would start a rollout that nobody asked for.
-// The zero Guard allows everything.
+// Its [permit] says what may change, and a [mender] makes the rest fit. The zero Guard allows everything.
 type Guard struct {
-	req   *review.Request
-	scope scope
+	permit
 	*memory
-	yielding, whole, consistent bool
-	restoring                   fixed.Restorer
+	yielding, consistent bool
 }
 
 // memory is what the copies of one request's Guard share.
@@ -40,7 +38,7 @@ const maxDraftBytes = 256 << 10
 
 // GuardFor must see the request before anything edits its object.
 func GuardFor(req *review.Request) Guard {
-	g := Guard{req: req, scope: scopeOf(req)}
+	g := Guard{permit: permit{req: req, scope: scopeOf(req)}}
 	if g.scope != noPod {
 		pod := In(req.Object, req)
 		g.memory = &memory{submitted: pod.Clone(), onHost: isTrue(pod.Get("spec", "hostNetwork"))}
@@ -111,6 +109,9 @@ func (g Guard) Edit(object *patch.Document, edit func(object *patch.Document) er
 	if err != nil {
 		return err
 	}
+	if g.scope == storedTemplate { // a suspended Job's requests can be raised, past the limits that were just put back
+		(&mender{pod: In(allowed, g.req), submitted: In(before, g.req), yielding: true}).fitResources()
+	}
 	object.Replay(before, allowed, "name")
 	return nil
 }
@@ -150,23 +151,9 @@ func (g Guard) editInPlace(object *patch.Document, edit func(object *patch.Docum
 }
 
 func (g Guard) mend(pod *patch.Document) {
-	if pod.Get("spec").Kind() != patch.Object {
-		return
-	}
-	m := mender{pod: pod, submitted: g.submitted, system: pod, yielding: g.yielding}
+	m := mender{pod: pod, submitted: g.submitted, system: pod, yielding: g.yielding, template: IsWorkload(g.req), onHost: g.onHost}
 	if g.scope == newEphemeral {
 		m.system = g.req.OldObject // the request's own could be anything
 	}
-	m.dropConflicts()
-	m.followAccountAlias()
-	if !IsWorkload(g.req) {
-		m.defaultAccount()
-		m.dropToken()
-		m.dropOverhead()
-		if g.onHost {
-			m.followHostPorts()
-		}
-	}
-	m.dropHostNetwork()
-	m.fitResources()
+	m.mend()
 }

@@ -8,10 +8,28 @@ import "github.com/usher/usher/patch"
 type mender struct {
 	pod, submitted *patch.Document
 	// system is the pod whose spec.os counts.
-	system   *patch.Document
-	yielding bool
+	system *patch.Document
+	// A template has no derived fields yet. onHost is about the submitted pod.
+	yielding, template, onHost bool
+	containers                 map[string]*patch.Document
+}
 
-	containers map[string]*patch.Document
+func (m *mender) mend() {
+	if m.pod.Get("spec").Kind() != patch.Object {
+		return
+	}
+	m.dropConflicts()
+	m.followAccountAlias()
+	if !m.template {
+		m.defaultAccount()
+		m.dropToken()
+		m.dropOverhead()
+		if m.onHost {
+			m.followHostPorts()
+		}
+	}
+	m.dropHostNetwork()
+	m.fitResources()
 }
 
 // original returns a container as it was submitted, or nil if an edit added it.

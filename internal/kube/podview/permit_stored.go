@@ -8,48 +8,44 @@ import (
 	"github.com/usher/usher/patch"
 )
 
-// allowed returns the draft without the edits that the guard's scope forbids.
-func (g Guard) allowed(before, draft *patch.Document) (*patch.Document, error) {
-	switch template := In(draft, g.req); {
-	case g.scope == everything:
+// allowed returns the draft without the edits that the scope forbids.
+func (p permit) allowed(before, draft *patch.Document) (*patch.Document, error) {
+	switch template := In(draft, p.req); {
+	case p.scope == everything:
 		return draft, nil
-	case g.scope == storedPod:
-		return draft, g.keepStoredPod(before, draft)
-	case g.scope == newEphemeral:
-		return g.withNewEphemeral(before, draft)
-	case g.scope == storedTemplate && template != nil:
-		err := g.restorer().Restore(podschema.Pod(), In(before, g.req), template, In(g.req.OldObject, g.req))
-		// A suspended Job's requests can be raised, past the limits that were just put back.
-		(&mender{pod: template, submitted: In(before, g.req), yielding: true}).fitResources()
-		return draft, err
+	case p.scope == storedPod:
+		return draft, p.keepStoredPod(before, draft)
+	case p.scope == newEphemeral:
+		return p.withNewEphemeral(before, draft)
+	case p.scope == storedTemplate && template != nil:
+		return draft, p.restorer().Restore(podschema.Pod(), In(before, p.req), template, In(p.req.OldObject, p.req))
 	}
-	path, _ := PathIn(g.req)
-	return draft, draft.Set(In(before, g.req), path...)
+	path, _ := PathIn(p.req)
+	return draft, draft.Set(In(before, p.req), path...)
 }
 
 // restorer puts back what an existing Pod or Job was stored with.
-func (g Guard) restorer() fixed.Restorer {
-	r := g.restoring
-	r.Accepted = fixed.IsWaiting(fixed.Update{Stored: g.req.OldObject})
-	return r
+func (p permit) restorer() fixed.Restorer {
+	p.restoring.Accepted = fixed.IsWaiting(fixed.Update{Stored: p.req.OldObject})
+	return p.restoring
 }
 
 // keepStoredPod lets an existing Pod's spec change in two ways: back to what is
 // stored, and in an image that the update is changing.
-func (g Guard) keepStoredPod(before, draft *patch.Document) error {
-	old := g.req.OldObject
+func (p permit) keepStoredPod(before, draft *patch.Document) error {
+	old := p.req.OldObject
 	specType, _ := podschema.Pod().Member("spec")
 	var wanted *patch.Document
-	if g.whole {
+	if p.whole {
 		wanted = draft.Get("spec").Clone()
 	}
 	var err error
 	if before.Get("spec").Equal(old.Get("spec")) || draft.Get("spec").Kind() != patch.Object {
 		err = draft.Set(before.Get("spec"), "spec")
 	} else {
-		err = restoreSpec(g.restorer(), specType, before, draft, old)
+		err = restoreSpec(p.restorer(), specType, before, draft, old)
 	}
-	if !g.whole || draft.Get("metadata") == nil || specType.Within(wanted, draft.Get("spec")) {
+	if !p.whole || draft.Get("metadata") == nil || specType.Within(wanted, draft.Get("spec")) {
 		return err
 	}
 	// A label or annotation that came with a dropped edit may well claim that edit.
@@ -80,8 +76,8 @@ func restoreSpec(r fixed.Restorer, specType podschema.Type, before, draft, old *
 	return err
 }
 
-func (g Guard) withNewEphemeral(before, draft *patch.Document) (*patch.Document, error) {
-	stored, edited, pod := ByName(g.req.OldObject), ByName(draft), before.Clone()
+func (p permit) withNewEphemeral(before, draft *patch.Document) (*patch.Document, error) {
+	stored, edited, pod := ByName(p.req.OldObject), ByName(draft), before.Clone()
 	for _, container := range pod.Get("spec", "ephemeralContainers").Items() {
 		name := container.Get("name").Text()
 		if stored[name] != nil {
@@ -96,7 +92,7 @@ func (g Guard) withNewEphemeral(before, draft *patch.Document) (*patch.Document,
 				}
 			}
 		}
-		g.dropUnmountable(wanted.Get("volumeMounts"), container.Get("volumeMounts"))
+		p.dropUnmountable(wanted.Get("volumeMounts"), container.Get("volumeMounts"))
 		container.Replay(container.Clone(), wanted, "name")
 	}
 	return pod, nil
@@ -104,8 +100,8 @@ func (g Guard) withNewEphemeral(before, draft *patch.Document) (*patch.Document,
 
 // dropUnmountable takes out the added mounts for which the API server would refuse an
 // ephemeral container: of a part of a volume, or of a volume that the Pod lacks.
-func (g Guard) dropUnmountable(mounts, submitted *patch.Document) {
-	volumes, written := fixed.ByIdentity(g.req.OldObject.Get("spec", "volumes")), fixed.ByIdentity(submitted)
+func (p permit) dropUnmountable(mounts, submitted *patch.Document) {
+	volumes, written := fixed.ByIdentity(p.req.OldObject.Get("spec", "volumes")), fixed.ByIdentity(submitted)
 	mounts.RemoveFunc(func(mount *patch.Document) bool {
 		partial := mount.Get("subPath").Text() != "" || mount.Get("subPathExpr").Text() != ""
 		return written[fixed.Identity(mount)] == nil && (partial || volumes["name="+mount.Get("name").Text()] == nil)

@@ -31,12 +31,8 @@ func sharesHost(spec *patch.Document) bool {
 
 // alwaysEscalates follows the API server, which knows the capability only by this spelling.
 func alwaysEscalates(security *patch.Document) bool {
-	for _, capability := range security.Get("capabilities", "add").Items() {
-		if capability.Text() == "CAP_SYS_ADMIN" {
-			return true
-		}
-	}
-	return isTrue(security.Get("privileged"))
+	isAdmin := func(capability *patch.Document) bool { return capability.Text() == "CAP_SYS_ADMIN" }
+	return HasItem(security.Get("capabilities", "add"), isAdmin) || isTrue(security.Get("privileged"))
 }
 
 func (m *mender) dropConflicts() {

@@ -1,10 +1,22 @@
 package podview
 
 import (
+	"slices"
+
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/patch"
 )
+
+// A permit says which edits a request's pod can take. Whether they fit together is for the [mender].
+type permit struct {
+	req       *review.Request
+	scope     scope
+	whole     bool
+	restoring fixed.Restorer
+}
 
 // scope is what may change.
 type scope uint8
@@ -46,6 +58,24 @@ func scopeOf(req *review.Request) scope {
 	return everything
 }
 
+// IsMirror reports whether the request is a kubelet's, about the mirror of one of its
+// static Pods. Such a Pod runs whatever the answer, so a refusal only hides it.
+//
+// Anyone can write the annotation and an owner reference to a Node, so nothing in a
+// stored Pod proves that it is a mirror. Another user's update is therefore that of an
+// ordinary Pod, whose spec is fixed and whose old violations pass.
+func IsMirror(req *review.Request) bool {
+	if req.Kind.Group != "" || req.Kind.Kind != "Pod" {
+		return false
+	}
+	pod := req.OldObject // a write to a subresource can claim any metadata
+	if pod == nil {
+		pod = req.Object
+	}
+	return pod.Get("metadata", "annotations", wellknown.MirrorAnnotation) != nil &&
+		req.User() == "system:node:"+pod.Get("spec", "nodeName").Text() && slices.Contains(req.Groups(), "system:nodes")
+}
+
 // ControllerOf returns an object's reference to its controller, or nil.
 func ControllerOf(object *patch.Document) *patch.Document {
 	for _, owner := range object.Get("metadata", "ownerReferences").Items() {
@@ -58,8 +88,8 @@ func ControllerOf(object *patch.Document) *patch.Document {
 
 // Restriction says why the pod cannot be changed freely. It is empty if it can,
 // and for new ephemeral containers, which can.
-func (g Guard) Restriction() string {
-	switch g.scope {
+func (p permit) Restriction() string {
+	switch p.scope {
 	case nothing:
 		return "a mirror Pod is left alone"
 	case notOwnedTemplate:
@@ -76,6 +106,6 @@ func (g Guard) Restriction() string {
 
 // SpecIsFixed reports that the pod exists already or must stay as it is, so that a new
 // container or volume would be dropped.
-func (g Guard) SpecIsFixed() bool {
-	return g.scope != noPod && (g.scope != everything || g.req.Subresource != "")
+func (p permit) SpecIsFixed() bool {
+	return p.scope != noPod && (p.scope != everything || p.req.Subresource != "")
 }
