@@ -233,7 +233,6 @@ func (r *run) admit(ctx context.Context, room *arena.Arena, object *input.Object
 	if manifest.Key.Name != "" {
 		stored = r.stored[manifest.Key]
 	}
-	manifest.Arena = room
 	req, err := apiserver.Request(r.Client, manifest, stored, r.Delete)
 	if err == nil {
 		o, err = r.known.Server.Admit(ctx, req)

@@ -19,6 +19,7 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 )
 
 // Config says what to audit, and against what.
@@ -86,6 +87,7 @@ type auditor struct {
 	exemptions  dispatch.Exemptions
 	mutatesPods bool
 	injectors   []injector
+	arenas      arena.Pool
 	// unserved are the custom kinds that rules name, in a version that the cluster does not serve.
 	unserved []target.Target
 

@@ -14,8 +14,9 @@ import (
 // An edit is one thing that a rule leaves in a new Pod. A stored Pod has more in it, from
 // the API server and from other webhooks, so it is searched for each edit and not compared whole.
 type edit struct {
-	rule  string
-	steps []fieldpath.Step
+	rule   string
+	steps  []fieldpath.Step
+	schema podschema.Type
 	// value is JSON, or empty if there is to be none.
 	value string
 	// item says that the value is one of a list's, and removed that it is not to be.
@@ -30,7 +31,7 @@ func (e edit) String() string {
 func editsOf(rule string, before, after, final *patch.Document) []edit {
 	var edits []edit
 	differences(nil, before, after, func(e edit) {
-		if e.rule = rule; !e.item && e.value != "" {
+		if e.rule, e.schema = rule, schemaAt(e.steps); !e.item && e.value != "" {
 			if values := valuesAt(final, e.steps); len(values) == 1 {
 				e.value = string(values[0].JSON())
 			}
@@ -52,7 +53,9 @@ func differences(steps []fieldpath.Step, before, after *patch.Document, found fu
 		found(edit{steps: steps})
 	case after.Kind() == patch.Object:
 		for name, value := range after.Members() {
-			differences(member(name), before.Get(name), value, found)
+			if was := before.Get(name); !was.Equal(value) { // most are, and need no path
+				differences(member(name), was, value, found)
+			}
 		}
 		for name, value := range before.Members() {
 			if after.Get(name) == nil {
@@ -105,12 +108,11 @@ func (e edit) isIn(pod *patch.Document) bool {
 	if e.value == "" {
 		return stored == nil
 	}
-	schema := schemaAt(e.steps)
 	wanted, _ := patch.Parse(e.value) // it was a document
 	if e.item {
-		return podview.HasItem(stored, func(item *patch.Document) bool { return schema.Item().Within(wanted, item) }) != e.removed
+		return podview.HasItem(stored, func(item *patch.Document) bool { return e.schema.Item().Within(wanted, item) }) != e.removed
 	}
-	return schema.Within(wanted, stored)
+	return e.schema.Within(wanted, stored)
 }
 
 // schemaAt is the type of a Pod's field.

@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
 
@@ -30,7 +31,7 @@ type judged struct {
 	workload bool
 	file     string
 	line     int
-	// outcome is nil for an object that counts only as an owner.
+	// outcome is nil for an object that counts only as an owner. Its documents' memory is the next object's.
 	outcome  *apiserver.Outcome
 	faults   []fault
 	recipe   *recipe
@@ -41,7 +42,12 @@ type judged struct {
 
 // judge runs for several objects at once, so it changes nothing in a.
 func (a *auditor) judge(ctx context.Context, object *stored) judged {
-	j, err := a.examine(ctx, object)
+	var room *arena.Arena
+	if !a.Table.KeepsDocuments() {
+		room = a.arenas.Get()
+		defer a.arenas.Put(room)
+	}
+	j, err := a.examine(ctx, object, room)
 	switch {
 	case err == nil:
 		return j
@@ -52,8 +58,8 @@ func (a *auditor) judge(ctx context.Context, object *stored) judged {
 	return judged{problem: &input.Problem{File: report.ClusterName, Message: fmt.Sprintf("cannot audit %s %s: %v", key.Kind, path.Join(key.Namespace, key.Name), err)}}
 }
 
-func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err error) {
-	manifest, notes, err := a.manifest(object)
+func (a *auditor) examine(ctx context.Context, object *stored, room *arena.Arena) (j judged, err error) {
+	manifest, notes, err := a.manifest(object, room)
 	if err != nil || a.Namespace != "" && manifest.Key.Namespace != a.Namespace {
 		return j, err
 	}
@@ -99,7 +105,7 @@ func (a *auditor) examine(ctx context.Context, object *stored) (j judged, err er
 	return j, err
 }
 
-func (a *auditor) manifest(object *stored) (_ *apiserver.Manifest, notes []string, _ error) {
+func (a *auditor) manifest(object *stored, room *arena.Arena) (_ *apiserver.Manifest, notes []string, _ error) {
 	written := object.written
 	switch {
 	case written == nil:
@@ -107,7 +113,7 @@ func (a *auditor) manifest(object *stored) (_ *apiserver.Manifest, notes []strin
 	case written.IsReview():
 		return nil, nil, errors.New("a saved AdmissionReview is a request, and not a stored object: give it to the command check")
 	}
-	return a.known.Address(a.client(), written, nil)
+	return a.known.Address(a.client(), written, room)
 }
 
 // isHistory reports whether the object runs nothing, and is kept only for a rollback or as a record.

@@ -65,8 +65,11 @@ func (o *Objects) Address(client apiserver.Client, object *input.Object, room *a
 	if err != nil {
 		return nil, nil, err
 	}
-	m, err = o.Server.Address(client, object.APIVersion, object.Kind, document)
-	return m, notes, err
+	if m, err = o.Server.Address(client, object.APIVersion, object.Kind, document); err != nil {
+		return nil, nil, err
+	}
+	m.Arena = room
+	return m, notes, nil
 }
 
 // NamespacesIn lists those to which the sources' objects and reviews go. It passes over their problems.

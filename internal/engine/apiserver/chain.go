@@ -32,6 +32,8 @@ type chain struct {
 	// object to judge, so a refusal does not stop the chain, and the failure of a webhook that
 	// fails closed is its own failure.
 	foreseeing bool
+	// rulesOnly leaves the API server's own steps out of a trace.
+	rulesOnly bool
 }
 
 // newChain leaves req as it is.
@@ -88,7 +90,7 @@ func (c *chain) run(steps ...builtin.Step) (changed bool) {
 	}
 	start := object.Edits()
 	for _, step := range steps {
-		if !c.options.Trace {
+		if !c.options.Trace || c.rulesOnly {
 			c.object.Run(step)
 			continue
 		}

@@ -136,6 +136,6 @@ func Request(client Client, m, stored *Manifest, deleting bool) (*review.Request
 		spec.Operation, old = target.Update, stored.object.Clone()
 	}
 	req := review.NewIn(m.Arena, spec, object, old)
-	req.ApplyLimits(string(object.JSON()))
+	req.ApplyLimits()
 	return req, nil
 }

@@ -42,7 +42,7 @@ func (s *Server) Judge(ctx context.Context, stored *review.Request) (*Outcome, e
 }
 
 // Recreate plays the mutation of a new Pod: one from a workload's template, or a Pod itself.
-// The outcome has its events. It is nil if the object holds no pod.
+// The outcome has the events of the rules. It is nil if the object holds no pod.
 func (s *Server) Recreate(ctx context.Context, stored *review.Request) (_ *Outcome, err error) {
 	req := new(*stored)
 	req.Template = s.model.Table.Template(req)
@@ -54,7 +54,7 @@ func (s *Server) Recreate(ctx context.Context, stored *review.Request) (_ *Outco
 		return nil, err
 	}
 	c := s.chain(req, !workload)
-	c.options.Trace, c.options.Predicted, c.object.Record = true, workload, false
+	c.options.Trace, c.rulesOnly, c.options.Predicted, c.object.Record = true, true, workload, false
 	return &c.Outcome, c.prepare(ctx)
 }
 

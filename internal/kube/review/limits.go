@@ -1,11 +1,11 @@
 package review
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/patch"
 )
@@ -57,14 +57,19 @@ func parse(room *arena.Arena, body string) (envelope *patch.Document, overLimit 
 	return envelope, "", err
 }
 
-// ApplyLimits sets OverLimit or Spared if the object is over a limit. The body is any text that holds the object.
-func (r *Request) ApplyLimits(body string) {
-	// Each level and each item takes a bracket, so most reviews need no closer look.
-	brackets := strings.Count(body, "{") + strings.Count(body, "[")
-	if r.Operation == target.Delete || brackets <= maxDepth && brackets+strings.Count(body, ",") < maxValues {
+// mayBeOverLimit spares most objects a closer look: each level and each item takes a bracket.
+func mayBeOverLimit[Text string | []byte](text Text, count func(text, part Text) int) bool {
+	brackets := count(text, Text("{")) + count(text, Text("["))
+	return brackets > maxDepth || brackets+count(text, Text(",")) >= maxValues
+}
+
+// ApplyLimits sets OverLimit or Spared if the object is over a limit.
+func (r *Request) ApplyLimits() {
+	object := r.Object.JSON() // null on DELETE, which no limit holds up
+	if !mayBeOverLimit(object, bytes.Count) {
 		return
 	}
-	switch denial := measure(r.Object.JSON()).denial(); {
+	switch denial := measure(object).denial(); {
 	case denial == "":
 	case r.Clone().Change() == Anything: // on a copy, so that what it decodes is not kept
 		r.OverLimit = denial

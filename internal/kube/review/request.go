@@ -78,8 +78,8 @@ func DecodeIn(room *arena.Arena, body string) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.OverLimit = overLimit; overLimit == "" {
-		r.ApplyLimits(body)
+	if r.OverLimit = overLimit; overLimit == "" && mayBeOverLimit(body, strings.Count) {
+		r.ApplyLimits()
 	}
 	return r, nil
 }

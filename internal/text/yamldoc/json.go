@@ -173,6 +173,8 @@ func (t *jsonTree) children(parent *yaml.Node) error {
 	if t.above+t.tokens.StackDepth() > t.maxDepth {
 		return tooDeep(t.line, t.maxDepth)
 	}
+	const usual = 8
+	parent.Content = make([]*yaml.Node, 0, usual)
 	for kind := t.tokens.PeekKind(); kind != '}' && kind != ']'; kind = t.tokens.PeekKind() {
 		child, err := t.node()
 		if err != nil {

@@ -41,7 +41,8 @@ type sections struct {
 func AsUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 func newSections(r io.Reader) *sections {
-	return &sections{source: bufio.NewReader(AsUTF8(r)), line: 1}
+	const fewCalls = 32 << 10 // AsUTF8 alone would ask the system for 4 KiB at a time
+	return &sections{source: bufio.NewReader(AsUTF8(bufio.NewReaderSize(r, fewCalls))), line: 1}
 }
 
 // allow sets how many more bytes may be read.
