@@ -39,7 +39,10 @@ func (m *memory) Reset() {
 			documents[i] = Document{kind: stale}
 		}
 	}
-	m.lent = nil
+	if m.checked {
+		*m = memory{checked: true}
+		return
+	}
 	m.documents.reset()
 	m.children.reset()
 	m.spans.reset()
