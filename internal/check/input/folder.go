@@ -123,6 +123,9 @@ func startsAsManifest(file io.ReaderAt) bool {
 }
 
 func (s sorter) mentionsObject(text []byte) bool {
+	if bytes.IndexByte(text, 0) >= 0 {
+		return true // it is not UTF-8 text, so no search can rule that out
+	}
 	var first []byte
 	for _, match := range s.keys.FindAllSubmatch(text, -1) {
 		if first != nil && !bytes.EqualFold(first, match[1]) {

@@ -67,6 +67,7 @@ func TestAFoldersManifestsAreToldFromItsOtherFiles(t *testing.T) {
 			"array.json":                 `[{"apiVersion": "v1", "kind": "Pod"}]`,
 			"tabs.yaml":                  strings.ReplaceAll(pod, "  ", "\t"),
 			"tabs-utf16.yaml":            "\xff\xfe" + strings.Join(strings.Split(strings.ReplaceAll(pod, "  ", "\t"), ""), "\x00") + "\x00",
+			"no-mark-utf16.yaml":         strings.Join(strings.Split(pod, ""), "\x00") + "\x00",
 			"comma.json":                 `{"apiVersion": "v1" "kind": "Pod"}`,
 			".pod.yaml":                  pod,
 			".duplicate.yaml":            pod + "  name: b\n",
