@@ -13,6 +13,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
+	"github.com/usher/usher/internal/engine/tolerate"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -107,18 +108,12 @@ func (in input) deny(object *patch.Document, faults []fault) {
 }
 
 // isLeaving reports a DELETE, or an update that asks for no more than a deletion needs.
-// What mutators have added to the update is not the requester's doing.
 func (in input) isLeaving(ctx context.Context) bool {
-	if in.call.Operation == target.Delete || in.call.Change() <= review.LettingGo {
+	if in.call.Operation == target.Delete {
 		return true
 	}
-	if in.phase == dispatch.Mutate {
-		sent := *in.call.Request
-		sent.Object = sent.Fields().Get("object")
-		return sent.Change() <= review.LettingGo
-	}
-	old, err := in.call.MutatedOldObject(ctx)
-	return err == nil && in.call.ChangeFrom(old) <= review.LettingGo
+	change, err := tolerate.Asked(ctx, in.call, in.phase == dispatch.Mutate)
+	return err == nil && change <= review.LettingGo
 }
 
 // excused returns the paths that a handler may not deny in an update that was let

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -93,10 +92,11 @@ const noTemplate = "the object has no pod template"
 // defaults and the edits of this program's mutators. r.OldObject is the stored template.
 // Name a field from the pod, as in "spec.containers[0].image": the template's path is put before it.
 //
-// A pod from before the handler can still be scaled, labelled and deleted:
+// A pod from before the handler can still be scaled, labelled, mended and deleted, as under a policy's rule:
 //   - the handler is not called for an update that leaves a workload's template as it is;
-//   - if an update leaves a Pod's containers as they are, a denial that the stored Pod gets too is
-//     a warning. To learn that, the handler is called on the stored Pod, with r.Predicted set;
+//   - a denial that the stored Pod gets too is a warning, unless the update brings in a new image or makes
+//     the named field worse. To learn that, the handler is called on the stored Pod, with r.Predicted set.
+//     If an amount in that field has changed, it is also called on Pods that go further the same way;
 //   - so is any denial of a mirror Pod, or of an update that only removes finalizers or owners.
 //
 // It panics as [Mutate] does, and on a target that has no pod.
@@ -153,6 +153,9 @@ func (c podCheck) workload(ctx context.Context, call *dispatch.Call) (err error)
 		}
 	}
 	found, err := c.findings(ctx, call, pod)
+	if err == nil {
+		err = c.tolerate(ctx, call, pod, found)
+	}
 	for _, f := range found {
 		f.Field = strings.TrimSuffix(prefix+c.byName(f.Field, pod), ".")
 		call.Report(f)
@@ -183,49 +186,11 @@ func (c podCheck) byName(field string, pod *patch.Document) string {
 
 func (c podCheck) pod(ctx context.Context, call *dispatch.Call) error {
 	found, err := c.findings(ctx, call, call.Subject())
-	if err == nil && (&dispatch.Result{Findings: found}).Denied() {
-		err = c.excuse(ctx, call, found)
+	if err == nil {
+		err = c.tolerate(ctx, call, call.Subject(), found)
 	}
 	for _, f := range found {
 		call.Report(f)
 	}
 	return err
-}
-
-// excuse turns into warnings the denials that would only wedge a Pod, or hide it.
-func (c podCheck) excuse(ctx context.Context, call *dispatch.Call, found []dispatch.Finding) (err error) {
-	excused, why := slices.Clone(found), ""
-	switch {
-	case call.Subresource == "" && podview.IsMirror(call.Request):
-		why = "its node runs a static Pod whether or not the cluster shows it"
-	case call.Operation != target.Update:
-		return nil
-	case c.input(call, dispatch.Validate, call.Object, call.OldObject).isLeaving(ctx):
-		why = "this update asks for nothing new"
-	case sameContainers(call.Object, call.OldObject):
-		why = "the stored Pod is like this too"
-		replay := *call
-		replay.Predicted = true
-		if excused, err = c.findings(ctx, &replay, call.OldObject); err != nil {
-			return err
-		}
-	default:
-		return nil
-	}
-	left := map[dispatch.Finding]int{}
-	for _, f := range excused {
-		left[f]++
-	}
-	for i, f := range found {
-		if left[f]--; left[f] >= 0 && f.Action == dispatch.Deny {
-			found[i].Action, found[i].Message = dispatch.Warn, f.Message+"; allowed since "+why
-		}
-	}
-	return nil
-}
-
-func sameContainers(pod, stored *patch.Document) bool {
-	return !slices.ContainsFunc([]string{"containers", "initContainers", "ephemeralContainers"}, func(list string) bool {
-		return !pod.Get("spec", list).Equal(stored.Get("spec", list))
-	})
 }

@@ -1,5 +1,5 @@
 // Package policy loads policy files into webhooks, in three steps: package parse reads a
-// tree, analyse works out what it means, and evaluate runs it.
+// tree, lower makes a plan of each rule for each kind, and evaluate runs those.
 package policy
 
 import (
@@ -16,8 +16,8 @@ import (
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/evaluate"
+	"github.com/usher/usher/internal/policy/lint"
+	"github.com/usher/usher/internal/policy/lower"
 	"github.com/usher/usher/internal/policy/parse"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamldoc"
@@ -45,7 +45,7 @@ func Compile(files []File) (*Set, error) {
 	for _, file := range files {
 		c.readFile(file)
 	}
-	c.analyse()
+	c.lower()
 	if len(c.set.Webhooks) == 0 && len(c.report.Errors) == 0 {
 		names := make([]string, len(files))
 		for i, file := range files {
@@ -57,14 +57,13 @@ func Compile(files []File) (*Set, error) {
 		}
 		return nil, fmt.Errorf("%s: there is no policy in it; %s", strings.Join(names, ", "), remedy)
 	}
-	analyse.GrantExceptions(c.exceptions, c.rules, &c.report)
+	lint.Grant(c.exceptions, c.rules, &c.report)
 	if len(c.report.Errors) > 0 {
 		return nil, errors.New(strings.Join(printable(c.report.Errors), "\n"))
 	}
-	var routes evaluate.Compiler
 	for _, rule := range c.rules {
 		webhook := c.byName[rule.PolicyName()].webhook
-		webhook.Routes = append(webhook.Routes, routes.Routes(rule)...)
+		webhook.Routes = append(webhook.Routes, routesOf(rule)...)
 	}
 	c.set.Warnings = printable(c.report.Warnings)
 	return &c.set, nil
@@ -84,7 +83,7 @@ type compiler struct {
 	byName map[string]*loaded
 	// These wait for the last file, which may have workloads for them or exceptions to them.
 	documents  []*tree.Policy
-	rules      []*analyse.Rule
+	rules      []*lower.Rule
 	exceptions []*tree.Exceptions
 }
 
@@ -161,14 +160,26 @@ func (c *compiler) addWorkload(policy *loaded, w tree.Workload) {
 	policy.workloads, policy.webhook.Workloads = append(policy.workloads, w), append(policy.webhook.Workloads, w.Target)
 }
 
-func (c *compiler) analyse() {
-	for _, syntax := range c.documents {
-		syntax.Workloads = c.byName[cmp.Or(syntax.Name, dispatch.DefaultWebhook)].workloads
-		c.rules = append(c.rules, analyse.Policy(syntax, &c.report)...)
+// lower leaves out the rules that have a mistake.
+func (c *compiler) lower() {
+	var sequence lower.Sequence
+	for _, policy := range c.documents {
+		policy.Workloads = c.byName[cmp.Or(policy.Name, dispatch.DefaultWebhook)].workloads
+		if !lint.Exceptions(lower.Exceptions(policy, &c.report), &c.report) {
+			continue
+		}
+		first := len(c.rules)
+		for _, syntax := range policy.Rules {
+			failures := c.report.Failures()
+			if r := sequence.Rule(policy, syntax, &c.report); lint.Check(r, &c.report) && c.report.Failures() == failures {
+				c.rules = append(c.rules, r)
+			}
+		}
+		lint.Rules(c.rules[first:], &c.report)
 	}
 	for _, webhook := range c.set.Webhooks {
-		rules := slices.DeleteFunc(slices.Clone(c.rules), func(r *analyse.Rule) bool { return r.PolicyName() != webhook.Name })
-		analyse.LintReach(c.byName[webhook.Name].first, rules, &c.report)
+		rules := slices.DeleteFunc(slices.Clone(c.rules), func(r *lower.Rule) bool { return r.PolicyName() != webhook.Name })
+		lint.Reach(c.byName[webhook.Name].first, rules, &c.report)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
@@ -18,6 +19,8 @@ type Call struct {
 	Options
 	// Guard is set in the mutating phase.
 	Guard podview.Guard
+	// Restorer, which the running route may set, says how its edit to a fixed field gives way to the stored value.
+	Restorer fixed.Restorer
 	// Written counts the bytes that rules have written in this call. Its routes share it.
 	Written int
 
@@ -96,7 +99,7 @@ func (c *Call) viewFor(e entry) *view {
 // enter makes a route the running one.
 func (c *Call) enter(e entry) {
 	v := c.viewFor(e)
-	c.entry, c.skipped, c.Request, c.Guard = e, "", v.request, v.guard
+	c.entry, c.skipped, c.Request, c.Guard, c.Restorer = e, "", v.request, v.guard, fixed.Restorer{}
 }
 
 // Report records a finding of the running route.

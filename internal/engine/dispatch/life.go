@@ -40,6 +40,9 @@ func (c *Call) limits() *limits {
 	return l
 }
 
+// Sent is the object before any edit.
+func (c *Call) Sent() *patch.Document { return c.life.sent }
+
 // Limit takes back the running route's edits to a version of the object, where they would hold up its
 // deletion, be refused for a fixed field, or harm a controller. It returns the findings for the last.
 func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Finding, err error) {
@@ -49,7 +52,7 @@ func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Fi
 	if c.Deleting() {
 		update.KeepToChanges()
 	}
-	edited, err := update.Keep(l.fixed, cmp.Or(l.restored, l.sent), c.entry.route.Restorer)
+	edited, err := update.Keep(l.fixed, cmp.Or(l.restored, l.sent), c.Restorer)
 	if edited && object == c.Object {
 		l.restored = object.Clone()
 	}

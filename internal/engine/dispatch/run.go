@@ -114,7 +114,7 @@ func (c *Call) invoke(ctx context.Context, e *entry) error {
 		before = c.life.sent.JSON()
 	}
 	edited := c.Object.Edits() != edits && (before == nil || !bytes.Equal(before, c.Object.JSON()))
-	c.note(e, edited)
+	c.history.note(e, edited)
 	if edited {
 		if c.result.Changed == nil {
 			c.result.Changed = make([]string, 0, 4) // one seldom comes alone

@@ -108,7 +108,6 @@ func TestAFailureNamesItsRouteAndEndsTheRun(t *testing.T) {
 
 func TestAMutatorThatNeverSettlesFails(t *testing.T) {
 	grows := routeFor(t, "grow", "Pod", func(call *dispatch.Call) error { return call.Object.Append(1, "list") })
-	grows.FeedsItself = true
 	_, err := tableWith(t, webhookOf("w", grows)).Run(t.Context(), dispatch.Mutate, "", emptyRequest(t, "CREATE Pod"), dispatch.Options{})
 	assert.ErrorContains(t, err, "grow failed: it still changes the object after 10 rounds")
 }

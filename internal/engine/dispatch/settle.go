@@ -2,61 +2,26 @@ package dispatch
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/usher/usher/internal/kube/podview"
 )
 
-// A Footprint says which areas of a pod a mutator reads and writes. Where it names none, all count.
-type Footprint struct{ Reads, Writes podview.Areas }
-
-// A history numbers the runs that have edited the object.
+// A history counts the runs that have edited the object.
 type history struct {
-	edits int32
-	// latest has the last edit to each area.
-	latest [podview.AreaCount]int32
+	edits  int32
 	editor *entry
 }
 
 // note records a route's run.
-func (c *Call) note(e *entry, edited bool) {
-	h := &c.history
-	e.seen = h.edits
-	if !edited {
-		return
-	}
-	h.edits, h.editor = h.edits+1, e
-	if !e.route.FeedsItself {
-		e.seen = h.edits
-	}
-	written := e.route.Footprint.Writes
-	// Several views may each find the pod in another place.
-	if written == 0 || len(c.views) > 1 || !c.Guard.KeepsAreasApart() {
-		written = podview.Everywhere
-	}
-	for area := range h.latest {
-		if written&(1<<area) != 0 {
-			h.latest[area] = h.edits
-		}
+func (h *history) note(e *entry, edited bool) {
+	if e.seen = h.edits; edited {
+		h.edits, h.editor = h.edits+1, e
 	}
 }
 
-// outdated reports whether the route is repeatable, and has yet to see an edit to what it reads.
-func (h *history) outdated(e entry) bool {
-	if !e.route.Repeatable || e.seen == h.edits {
-		return false
-	}
-	reads := cmp.Or(e.route.Footprint.Reads, podview.Everywhere)
-	for area, edit := range h.latest {
-		if edit > e.seen && reads&(1<<area) != 0 {
-			return true
-		}
-	}
-	return false
-}
+// outdated reports whether the route is repeatable, and has yet to see an edit.
+func (h *history) outdated(e entry) bool { return e.route.Repeatable && e.seen != h.edits }
 
 // Rules that feed one another in reverse order settle one a round.
 const maxRounds = 10

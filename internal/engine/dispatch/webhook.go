@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/engine/conversion"
-	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -61,17 +60,11 @@ type Route struct {
 	Needs []lookup.Need
 	// ReadsOwnersOf are the kinds in which it may edit what a controller relies on.
 	ReadsOwnersOf []target.Target
-	// Restorer says how its edit to a fixed field gives way to the stored value.
-	Restorer fixed.Restorer
 	// Audit is empty for a Go handler.
 	Audit AuditFacts
-	// Repeatable mutators run again when a later one has changed the object, so
+	// Repeatable mutators run again after any edit, their own too, so
 	// that the outcome is the one that a second review would give.
 	Repeatable bool
-	// FeedsItself says that its own change calls for another run, too.
-	FeedsItself bool
-	// Footprint, if set, spares it the runs that could change nothing.
-	Footprint Footprint
 	// Advisory says that it never refuses or changes a request.
 	Advisory bool
 	// LetsGo says that it admits, unchanged, every update that only removes finalizers or owner references.

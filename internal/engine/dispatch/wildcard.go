@@ -56,3 +56,8 @@ func sparing(claims []claim) []Condition {
 		return !slices.Contains(spared, name) || slices.Contains(named, name+" "+req.Operation.String())
 	}}}
 }
+
+// Within reports whether the target is a wildcard for the call's resource.
+func (c *Call) Within(t target.Target) bool {
+	return t.IsWildcard() && t.InGroup(c.Resource.Group) && c.Namespaced()
+}

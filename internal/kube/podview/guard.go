@@ -12,7 +12,7 @@ import (
 type Guard struct {
 	permit
 	*memory
-	yielding, consistent bool
+	yielding bool
 }
 
 // memory is what the copies of one request's Guard share.
@@ -24,8 +24,6 @@ type memory struct {
 	// fragile says that an edit is likely to be dropped, although the pod is free to change.
 	// It is known once the pod has been inspected, which is before its first edit.
 	fragile, inspected bool
-	// mended says that an edit in place had to be mended.
-	mended bool
 
 	// snapshot is a copy of source, as that was after so many edits.
 	snapshot, source *patch.Document
@@ -74,13 +72,6 @@ func (g Guard) Restoring(r fixed.Restorer) Guard {
 // part, the Pod's metadata does not either.
 func (g Guard) Whole() Guard {
 	g.whole = true
-	return g
-}
-
-// Consistent returns the guard for an edit that makes no conflict in an ordinary pod. Where it is
-// made in place, it is not mended. On a copy it still is.
-func (g Guard) Consistent() Guard {
-	g.consistent = true
 	return g
 }
 
@@ -138,13 +129,12 @@ func (g Guard) EditMetadata(object *patch.Document, ofPod bool, edit func(object
 
 func (g Guard) editInPlace(object *patch.Document, edit func(object *patch.Document) error) error {
 	edits := object.Edits()
-	if err := edit(object); err != nil || object.Edits() == edits || g.consistent {
+	if err := edit(object); err != nil || object.Edits() == edits {
 		return err
 	}
 	edits = object.Edits()
 	g.mend(In(object, g.req))
 	if object.Edits() != edits {
-		g.mended = true
 		g.expectDrops() // the same edit comes again when the mutations are repeated
 	}
 	return nil

@@ -6,32 +6,12 @@ import (
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/internal/policy/tree"
-	"github.com/usher/usher/internal/text/wildcard"
+	"github.com/usher/usher/internal/policy/terms"
 )
-
-// auditFacts are what an audit needs to know of the rule. Injected are the rule's own containers.
-func (c *compiler) auditFacts(injected []injectedName) dispatch.AuditFacts {
-	facts := dispatch.AuditFacts{Obstacle: c.rule.auditObstacle, Exceptions: c.described}
-	if inject, ok := c.facts.Verb.(*tree.Inject); ok {
-		var containers []wildcard.Pattern
-		for _, name := range injected {
-			containers = append(containers, name.Pattern)
-		}
-		ids := map[string][]wildcard.Pattern{
-			"initContainers": containers, "containers": containers,
-			"volumes": idsOf(inject.Volumes, "name"), "volumeMounts": idsOf(inject.Mounts, "mountPath"), "env": idsOf(inject.Env, "name"),
-		}
-		facts.Injects = func(list, id string) bool {
-			return slices.ContainsFunc(ids[list], func(pattern wildcard.Pattern) bool { return pattern.Matches(id) })
-		}
-	}
-	return facts
-}
 
 // noteExemptions finds the exceptions that make a difference to the object. Each is tried
 // alone, so that two which overlap do not both seem to be of no use.
-func (r *rule) noteExemptions(ctx context.Context, call *dispatch.Call) {
+func (r *Rule) noteExemptions(ctx context.Context, call *dispatch.Call) {
 	unproven := func(e *exception) bool { return !e.described.OfRequests && !call.Auditing.Has(e.described) }
 	all := r.exceptions.of(call.Request)
 	if !slices.ContainsFunc(all, unproven) {
@@ -50,18 +30,19 @@ func (r *rule) noteExemptions(ctx context.Context, call *dispatch.Call) {
 
 // An effect is enough of what a rule does to tell whether an exception has changed it.
 type effect struct {
-	findings [tree.Exempt + 1]int
+	findings [terms.Exempt + 1]int
 	patch    string
 }
 
 // effectWith tries the rule with only these exceptions, and leaves the call as it is.
-func (r *rule) effectWith(ctx context.Context, call *dispatch.Call, only ...*exception) (e effect) {
+func (r *Rule) effectWith(ctx context.Context, call *dispatch.Call, only ...*exception) (e effect) {
 	trial := *r
 	trial.exceptions = exceptions{everywhere: only}
 	var p *pass
 	if r.Mutates {
-		trial.action = dispatch.Deny // a rule that only previews its edit makes none
-		p = trial.edit(ctx, call, call.Object.Clone(), dispatch.Deny)
+		trial.Plan = new(*r.Plan)
+		trial.Action = terms.Enforce // a rule that only previews its edit makes none
+		p = trial.edit(ctx, call, call.Object.Clone(), terms.Enforce)
 		e.patch = string(p.object.Patch())
 	} else {
 		p = trial.newPass(ctx, call, call.Subject())

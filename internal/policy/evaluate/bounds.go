@@ -7,7 +7,8 @@ import (
 
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
@@ -15,9 +16,9 @@ import (
 const unlimited = "is 0, which means no limit"
 
 // presence is the test present: true.
-func (t *test) presence() check {
+func (t test) presence() check {
 	c := check{passes: func(*patch.Document) bool { return true }, wanted: says("must be set")}
-	if t.field.ZeroIsUnlimited() {
+	if t.field.ZeroIsUnlimited {
 		c.passes = func(value *patch.Document) bool { return !quantity.IsZero(value) }
 		c.found = func(value *patch.Document) string {
 			if value == nil {
@@ -32,23 +33,23 @@ func (t *test) presence() check {
 // A bound is one end of a range.
 type bound struct {
 	quantity.Amount
-	kind tree.TestKind
+	kind terms.TestKind
 	// zeroIsUnlimited puts 0 above every other value.
 	zeroIsUnlimited bool
 }
 
 func (b bound) words() string {
 	switch b.kind {
-	case tree.Min, tree.CountMin:
+	case terms.Min, terms.CountMin:
 		return "at least "
-	case tree.Max, tree.CountMax:
+	case terms.Max, terms.CountMax:
 		return "at most "
 	}
 	return string(b.kind) + " "
 }
 
 func (b bound) isCeiling() bool {
-	return b.kind == tree.Max || b.kind == tree.Below || b.kind == tree.CountMax
+	return b.kind == terms.Max || b.kind == terms.Below || b.kind == terms.CountMax
 }
 
 func (b bound) admits(amount quantity.Amount) bool {
@@ -57,7 +58,7 @@ func (b bound) admits(amount quantity.Amount) bool {
 	case b.unlimited(amount):
 		return false
 	case side == 0:
-		return b.kind != tree.Above && b.kind != tree.Below
+		return b.kind != terms.Above && b.kind != terms.Below
 	}
 	return side < 0 == b.isCeiling()
 }
@@ -90,7 +91,7 @@ func (b bound) check(shown func() string) check {
 			if ok && b.unlimited(amount) {
 				return unlimited
 			}
-			if digits, percent := strings.CutSuffix(value.Text(), "%"); percent && numberValue(textValue(digits)) != nil {
+			if digits, percent := strings.CutSuffix(value.Text(), "%"); percent && numberValue(plan.Text(digits)) != nil {
 				return "is a percentage, which is not a number"
 			}
 			return ""
@@ -103,7 +104,7 @@ func (b bound) check(shown func() string) check {
 }
 
 // bound is the tests min, max, above and below.
-func (t *test) bound(o operand) (c check, unusable string) {
+func (t test) bound(o operand) (c check, unusable string) {
 	amount, ok := quantity.Of(o.value)
 	if !ok {
 		return c, "must be a number or " + podschema.Quantity.String()
@@ -111,16 +112,16 @@ func (t *test) bound(o operand) (c check, unusable string) {
 	if o.source == nil {
 		o.shown = says(amount.Text)
 	}
-	return bound{amount, t.kind, t.field.ZeroIsUnlimited()}.check(o.shown), ""
+	return bound{amount, t.Kind, t.field.ZeroIsUnlimited}.check(o.shown), ""
 }
 
 // count is the two bounds of the test count.
-func (t *test) count(o operand) (c check, unusable string) {
+func (t test) count(o operand) (c check, unusable string) {
 	limit, ok := quantity.Of(o.value)
 	if !ok {
 		return c, "must be a number"
 	}
-	b := bound{Amount: limit, kind: t.kind}
+	b := bound{Amount: limit, kind: t.Kind}
 	size := func(value *patch.Document) quantity.Amount {
 		amount, _ := quantity.Parse(strconv.Itoa(value.Len()))
 		return amount

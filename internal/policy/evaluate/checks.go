@@ -3,23 +3,19 @@ package evaluate
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
-// A test is a demand on a value, whose operands may depend on the request.
+// A test is a demand on a field, whose operands may depend on the request.
 type test struct {
-	kind     tree.TestKind
-	field    analyse.Field
-	operands []operandForm
-	level    analyse.Level
+	*plan.Test
+	field    *plan.Field
 	optional bool
-	// demand tells the test from the rule's others, and sources names what it refers to.
-	demand, sources string
 }
 
 // A check is a test with its operands at hand.
@@ -43,24 +39,10 @@ type check struct {
 	comparedWith []*patch.Document
 }
 
-func (c *compiler) test(syntax tree.Test, of *path, optional bool) *test {
-	c.tests++
-	t := &test{kind: syntax.Kind, field: of.Field, optional: optional, demand: "test " + strconv.Itoa(c.tests)}
-	var sources []string
-	for _, operand := range syntax.Operands {
-		t.operands, t.level = append(t.operands, c.operandForm(operand)), max(t.level, c.facts.ReferenceLevel(operand.References()))
-		if whole := operand.Text.Whole(); whole != nil {
-			sources = append(sources, whole.Path.String())
-		}
-	}
-	t.sources = strings.Join(sources, ", ")
-	return t
-}
-
-func (t *test) prepare(p *pass, at *binding) (check, *fault) {
+func (t test) prepare(p *pass, at *binding) (check, *fault) {
 	var operands []operand
-	for _, form := range t.operands {
-		more, unresolved := form.resolve(p, at, t.kind.TakesList())
+	for _, form := range t.Operands {
+		more, unresolved := p.operands(form, at, t.Kind.TakesList())
 		if unresolved != nil {
 			return check{}, unresolved
 		}
@@ -70,44 +52,61 @@ func (t *test) prepare(p *pass, at *binding) (check, *fault) {
 	if unusable != "" {
 		source := operands[0].source // a constant was checked at load
 		if source == nil {
-			return c, &fault{demand: t.demand, message: "the rule's " + string(t.kind) + " " + unusable}
+			return c, &fault{demand: t.Demand, message: "the rule's " + string(t.Kind) + " " + unusable}
 		}
-		return c, &fault{site: source.site, demand: "usable value", wanted: unusable + ", since the rule uses it in " + string(t.kind)}
+		return c, &fault{site: source.site, demand: "usable value", wanted: unusable + ", since the rule uses it in " + string(t.Kind)}
 	}
-	c.demand, c.absentPasses = t.demand, c.absentPasses || t.optional && t.kind != tree.Present
-	if wanted := c.wanted; t.sources != "" {
-		c.wanted = func() string { return wanted() + " (from " + t.sources + ")" }
+	c.demand, c.absentPasses = t.Demand, c.absentPasses || t.optional && t.Kind != terms.Present
+	if wanted := c.wanted; slices.ContainsFunc(t.Operands, func(o plan.Operand) bool { return o.Text.Whole() != nil }) {
+		c.wanted = func() string { return wanted() + " (from " + t.sources() + ")" }
 	}
 	// A list that only rules out, or only allows, may change without making a value that fails it any worse.
-	if !t.kind.TakesList() && len(operands) > 0 && operands[0].source != nil {
+	if !t.Kind.TakesList() && len(operands) > 0 && operands[0].source != nil {
 		c.comparedWith = []*patch.Document{operands[0].value}
 	}
 	return c, nil
 }
 
-// check returns what an operand must be, if the test cannot use the one that it got.
-func (t *test) check(p *pass, at *binding, operands []operand) (c check, unusable string) {
-	switch t.kind {
-	case tree.Present:
-		return t.presence(), ""
-	case tree.Absent:
-		return absence("must not be set"), ""
-	case tree.Equals, tree.OneOf, tree.NoneOf, tree.Contains:
-		return t.equality(operands), ""
-	case tree.Regex:
-		return matchesRegex(operands[0])
-	case tree.Like, tree.NotLike:
-		return t.likeness(p, at, operands), ""
-	case tree.Min, tree.Max, tree.Above, tree.Below:
-		return t.bound(operands[0])
-	case tree.CountMin, tree.CountMax:
-		return t.count(operands[0])
-	case tree.Selects:
-		return selects(operands[0])
-	case tree.SelectedBy:
-		return selectedBy(operands[0])
+// sources names what the test refers to.
+func (t test) sources() string {
+	var all []string
+	for _, operand := range t.Operands {
+		if whole := operand.Text.Whole(); whole != nil {
+			all = append(all, whole.Field.String())
+		}
 	}
-	panic(fmt.Sprintf("evaluate: the test %s has no case here", t.kind))
+	return strings.Join(all, ", ")
+}
+
+// check returns what an operand must be, if the test cannot use the one that it got.
+func (t test) check(p *pass, at *binding, operands []operand) (c check, unusable string) {
+	switch t.Kind {
+	case terms.Present:
+		return t.presence(), ""
+	case terms.Absent:
+		return absence("must not be set"), ""
+	case terms.Equals, terms.OneOf, terms.NoneOf, terms.Contains:
+		return t.equality(operands), ""
+	case terms.Regex:
+		return matchesRegex(operands[0])
+	case terms.Like, terms.NotLike:
+		return t.likeness(p, at, operands), ""
+	case terms.Min, terms.Max, terms.Above, terms.Below:
+		return t.bound(operands[0])
+	case terms.CountMin, terms.CountMax:
+		return t.count(operands[0])
+	case terms.Selects:
+		return selects(operands[0])
+	case terms.SelectedBy:
+		return selectedBy(operands[0])
+	case terms.VolumeSource:
+		allowed := newValueSet(operands, false)
+		return check{
+			passes: func(source *patch.Document) bool { return allowed.texts[source.Name()] }, absentPasses: true,
+			wanted: says("must not be set: use a claim, or another kind of volume"),
+		}, ""
+	}
+	panic(fmt.Sprintf("evaluate: the test %s has no case here", t.Kind))
 }
 
 func absence(wanted string) check {

@@ -3,8 +3,7 @@ package evaluate
 import (
 	"slices"
 
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 )
 
 // A truth is ordered so that allOf is the least of its parts, and anyOf the greatest.
@@ -24,109 +23,72 @@ func truthOf(holds bool) truth {
 	return no
 }
 
-// A stance is what a condition is for.
-type stance uint8
-
-const (
-	// requiring wants every item of a [*] to pass.
-	requiring stance = iota
-	// The others want some item to pass. They are a match's, an exception's and a look-up's.
-	selecting
-	exempting
-	finding
-)
-
-// A condition is a leaf, or parts of which any or all must hold. Every not has been
-// moved down into the leaves, so that a failure can be told leaf by leaf.
-type condition struct {
-	leaf  *leaf
-	parts []*condition
-	anyOf bool
-	level analyse.Level
-}
-
-// conjuncts compiles conditions that must all hold, and takes apart those that are an allOf.
-func (c *compiler) conjuncts(syntax []*tree.Condition, stance stance) []*condition {
-	return c.join(syntax, false, stance, false).parts
-}
-
-func (c *compiler) condition(syntax *tree.Condition, stance stance, negated bool) *condition {
-	switch {
-	case syntax.Not != nil:
-		return c.condition(syntax.Not, stance, !negated)
-	case syntax.AnyOf != nil:
-		return c.join(syntax.AnyOf, !negated, stance, negated)
-	case syntax.AllOf != nil:
-		return c.join(syntax.AllOf, negated, stance, negated)
-	}
-	l := c.leaf(syntax, stance, negated)
-	return &condition{leaf: l, level: l.level}
-}
-
-func (c *compiler) join(syntax []*tree.Condition, anyOf bool, stance stance, negated bool) *condition {
-	joined := &condition{anyOf: anyOf}
-	for _, s := range syntax {
-		part := c.condition(s, stance, negated)
-		if joined.level = max(joined.level, part.level); part.leaf == nil && part.anyOf == anyOf {
-			joined.parts = append(joined.parts, part.parts...)
-		} else {
-			joined.parts = append(joined.parts, part)
+// judge decides a condition. For one that does not hold, a second call with why gathers the faults.
+func (p *pass) judge(c *plan.Condition, at *binding, why *reasons) truth {
+	if l := c.Leaf; l != nil {
+		if why == nil && at.narrowerThan(l.Level) && searches(l.Field) && !l.Field.InOther {
+			return p.memo().truths.get(l, l.Level, at, func() truth { return p.judgeLeaf(l, at, nil) })
 		}
+		return p.judgeLeaf(l, at, why)
 	}
-	return joined
-}
-
-func (c *condition) truth(p *pass, at *binding) truth {
-	if c.leaf != nil {
-		return c.leaf.truth(p, at)
-	}
-	result := truthOf(!c.anyOf)
-	for _, part := range c.parts {
-		if c.anyOf {
-			result = max(result, part.truth(p, at))
-		} else {
-			result = min(result, part.truth(p, at))
+	result := truthOf(!c.AnyOf)
+	for _, part := range c.Parts {
+		holds := p.judge(part, at, nil)
+		if holds != yes && why != nil {
+			why.ofLeaf = 0
+			p.judge(part, at, why)
+			if why.joiner = ", and "; c.AnyOf {
+				why.joiner = "; or else "
+			}
 		}
-		if result == truthOf(c.anyOf) {
+		if c.AnyOf {
+			result = max(result, holds)
+		} else {
+			result = min(result, holds)
+		}
+		if why == nil && result == truthOf(c.AnyOf) {
 			break
 		}
 	}
 	return result
 }
 
+// reasons are the faults of a condition that does not hold.
+type reasons struct {
+	faults []fault
+	// joiner comes before the next leaf's first fault, which alone is shown.
+	joiner string
+	ofLeaf int
+	// each, if set, takes the faults of each place at once, and reports whether it wants more.
+	each func(...fault) bool
+}
+
 // maxCauses bounds the faults that are kept of one leaf within a larger condition.
 const maxCauses = 32
 
-// faults lists why a condition that does not hold fails. The first fault of each leaf
-// is to be shown, after the words that join it to those before.
-func (c *condition) faults(p *pass, at *binding, joiner string) (all []fault) {
-	if c.leaf != nil {
-		c.leaf.faults(p, at, func(faults ...fault) bool {
-			if len(all) == 0 {
-				faults[0].joiner = joiner
-			}
-			if all = append(all, faults...); len(all) > maxCauses {
-				all[maxCauses].demand = "" // too many to know again
-			}
-			return len(all) <= maxCauses
-		})
-		return all
+// add takes a leaf's faults at one place, and reports whether more are wanted.
+func (r *reasons) add(l *plan.Leaf, faults ...fault) bool {
+	if l.ReadsOld {
+		faults[0].demand = "" // it is about this very update, so it cannot be old
 	}
-	for _, part := range c.parts {
-		if part.truth(p, at) == yes {
-			continue
-		}
-		all = append(all, part.faults(p, at, joiner)...)
-		if joiner = ", and "; c.anyOf {
-			joiner = "; or else "
-		}
+	if r.each != nil {
+		return r.each(faults...)
 	}
-	return all
+	if r.ofLeaf == 0 {
+		faults[0].joiner = r.joiner
+	}
+	if r.ofLeaf += len(faults); r.ofLeaf > maxCauses {
+		faults[0].demand = "" // too many to know again
+	}
+	r.faults = append(r.faults, faults...)
+	return r.ofLeaf <= maxCauses
 }
 
 // whyNot tells a trace why a condition does not hold.
-func (c *condition) whyNot(p *pass, at *binding) string {
-	faults := slices.DeleteFunc(c.faults(p, at, " "), func(f fault) bool { return f.reported })
+func (p *pass) whyNot(c *plan.Condition, at *binding) string {
+	why := reasons{joiner: " "}
+	p.judge(c, at, &why)
+	faults := slices.DeleteFunc(why.faults, func(f fault) bool { return f.reported })
 	if len(faults) == 0 {
 		return "a look-up has no answer"
 	}

@@ -3,70 +3,56 @@ package evaluate
 import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
 
-// resourceDefaults is the verb defaultResources.
-type resourceDefaults struct{ requests, limits []defaultAmount }
-
-type defaultAmount struct {
-	tree.Amount
-	// document is shared between requests, so it is only ever copied.
-	document *patch.Document
-}
-
-func resourceDefaultsOf(syntax *tree.DefaultResources) *resourceDefaults {
-	written := func(amounts []tree.Amount) (all []defaultAmount) {
-		for _, amount := range amounts {
-			all = append(all, defaultAmount{amount, textValue(amount.Text)})
-		}
-		return all
-	}
-	return &resourceDefaults{written(syntax.Requests), written(syntax.Limits)}
-}
-
-func (d *resourceDefaults) apply(p *pass) {
+func (p *pass) defaultResources(d *plan.ResourceDefaults) {
 	shared := p.pod().Get("spec", "resources")
-	for at := range p.bindings(analyse.PerContainer) {
+	for at := range p.bindings(plan.PerContainer) {
 		if at.role == podview.Ephemeral {
 			continue
 		}
 		own := at.container.Get("resources")
 		var submitted *patch.Document
-		if p.rule.limitRanges {
+		if p.rule.LimitRanges {
 			submitted = own.Clone()
 		}
 		// Only a request that was there can be above a default limit: the defaults are compared when the policy loads.
 		hadRequests := own.Get("requests").Len() > 0
 		// A container's own limit stands for its request: the API server copies it.
-		for i := range d.requests {
-			if request := &d.requests[i]; !mentions(shared, request.Resource) && !mentions(own, request.Resource) {
-				own = p.fillResource(at, "requests", request.Resource, request.document)
+		for i := range d.Requests {
+			if request := &d.Requests[i]; !mentions(shared, request.Resource) && !mentions(own, request.Resource) {
+				own = p.fillResource(at, "requests", request.Resource, request.Document)
 			}
 		}
-		for i := range d.limits {
-			limit := &d.limits[i]
+		for i := range d.Limits {
+			limit := &d.Limits[i]
 			if mentions(shared, limit.Resource) || own.Get("limits", limit.Resource).HasValue() {
 				continue
 			}
-			amount := limit.document
+			amount := limit.Document
 			if hadRequests || !quantity.CanOvercommit(limit.Resource) {
-				amount = limit.forRequest(own.Get("requests", limit.Resource))
+				amount = limitFor(limit, own.Get("requests", limit.Resource))
 			}
 			own = p.fillResource(at, "limits", limit.Resource, amount)
 		}
-		p.fitResources(at, own, submitted)
+		switch {
+		case p.fitResources(at, own, submitted):
+		case submitted == nil:
+			at.container.Remove("resources")
+		default:
+			p.check(own.Set(submitted))
+		}
 	}
 }
 
-// forRequest returns the limit, or the request's amount if that limit would be invalid beside it.
-func (limit *defaultAmount) forRequest(value *patch.Document) *patch.Document {
+// limitFor returns the limit, or the request's amount if that limit would be invalid beside it.
+func limitFor(limit *plan.Default, value *patch.Document) *patch.Document {
 	if request, ok := quantity.Of(value); ok && (request.Cmp(limit.Amount.Amount) > 0 || !quantity.CanOvercommit(limit.Resource)) {
-		return textValue(request.Text)
+		return plan.Text(request.Text)
 	}
-	return limit.document
+	return limit.Document
 }
 
 func mentions(resources *patch.Document, name string) bool {

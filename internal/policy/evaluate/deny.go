@@ -2,35 +2,24 @@ package evaluate
 
 import (
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 )
 
-// denial is the verb deny.
-type denial struct {
-	message template
-	level   analyse.Level
-}
-
-func (c *compiler) denial(syntax *tree.Deny) denial {
-	d := denial{message: c.template(syntax.Message)}
-	if c.rule.each != nil {
-		d.level = analyse.PerItem
-	} else if c.rule.PerContainer {
-		d.level = analyse.PerContainer
+func (p *pass) deny(d *plan.Denial) {
+	level := plan.PerObject
+	if p.rule.Each != nil {
+		level = plan.PerItem
+	} else if p.rule.PerContainer {
+		level = plan.PerContainer
 	}
-	return d
-}
-
-func (d denial) apply(p *pass) {
-	for at := range p.bindings(d.level) {
+	for at := range p.bindings(level) {
 		f := fault{site: site{Place: fieldpath.Place{At: at.container}}}
 		if at.item != nil {
-			f.site = site{fieldpath.Place{At: at.item}, p.rule.each}
+			f.site = site{fieldpath.Place{At: at.item}, p.rule.Each}
 		}
-		for _, part := range d.message {
+		for _, part := range d.Message {
 			// A value that is missing must not cost the requester the rest of the message.
-			text, unresolved := template{part}.expand(p, at)
+			text, unresolved := p.expand(plan.Template{part}, at)
 			if f.message += text.shown(p); unresolved != nil {
 				unresolved := *unresolved
 				unresolved.demand = ""

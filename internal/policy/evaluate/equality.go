@@ -5,27 +5,27 @@ import (
 
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
 // equality is the tests equals, oneOf, noneOf and contains.
-func (t *test) equality(operands []operand) check {
+func (t test) equality(operands []operand) check {
 	schema := t.field.Schema
-	if t.kind == tree.Contains {
+	if t.Kind == terms.Contains {
 		schema = schema.Item()
 	}
 	set := newValueSet(operands, schema.Shape() == podschema.Quantity)
 	must := func(words string) func() string { return func() string { return words + listed(operands) } }
-	switch t.kind {
-	case tree.Equals:
+	switch t.Kind {
+	case terms.Equals:
 		return check{passes: set.has, wanted: must("must be ")}
-	case tree.OneOf:
+	case terms.OneOf:
 		if len(operands) == 0 {
 			return check{passes: set.has, wanted: says("must be in a list that has no items")}
 		}
 		return check{passes: set.has, wanted: must("must be one of ")}
-	case tree.NoneOf:
+	case terms.NoneOf:
 		return check{passes: func(value *patch.Document) bool { return !set.has(value) }, absentPasses: true, wanted: must("must not be ")}
 	}
 	return check{

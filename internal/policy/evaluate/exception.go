@@ -7,14 +7,12 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 )
 
 type exception struct {
+	*plan.Exception
 	selector
-	action dispatch.Action
-	// controls, if set, are the only parts of the rule that it is for.
-	controls []string
 	// origin names the exception in a trace.
 	origin    string
 	described dispatch.Exception
@@ -36,16 +34,18 @@ func (all *exceptions) of(req *review.Request) []*exception {
 	return all.everywhere
 }
 
-func (c *compiler) exceptions() exceptions {
+func (r *Rule) newExceptions() exceptions {
 	all := exceptions{byNamespace: map[string][]*exception{}}
-	for _, syntax := range c.facts.Exceptions {
-		if c.facts.CanPick(&syntax) {
-			all.everywhere = append(all.everywhere, c.exception(&syntax))
+	for _, planned := range r.Exceptions { // those of teams come last
+		// An Eviction's labels are its sender's, not the Pod's.
+		if !r.CanPick(planned) || r.Way.StandIn && planned.ReadsMetadata() {
+			continue
 		}
-	}
-	for _, grant := range c.facts.Granted {
-		e := c.exception(&grant.Exception)
-		for _, namespace := range grant.Within {
+		e := r.exception(planned)
+		if e.Within == nil {
+			all.everywhere = append(all.everywhere, e)
+		}
+		for _, namespace := range e.Within {
 			if all.byNamespace[namespace] == nil {
 				all.byNamespace[namespace] = slices.Clone(all.everywhere)
 			}
@@ -55,29 +55,29 @@ func (c *compiler) exceptions() exceptions {
 	return all
 }
 
-func (c *compiler) exception(syntax *tree.Exception) *exception {
-	e := &exception{action: syntax.Action, controls: syntax.Controls.Items, origin: "the exception at " + syntax.At.String()}
-	e.described = dispatch.Exception{At: syntax.At.String(), Reason: syntax.Reason, End: syntax.End(), OfRequests: c.facts.OfRequests(syntax)}
-	c.described = append(c.described, e.described)
-	if syntax.Reason != "" {
-		e.origin += " (" + syntax.Reason + ")"
+// Describe is what an audit reports of an exception.
+func Describe(e *plan.Exception) dispatch.Exception {
+	return dispatch.Exception{At: e.At.String(), Reason: e.Reason, End: e.End, OfRequests: e.OfRequests()}
+}
+
+func (r *Rule) exception(planned *plan.Exception) *exception {
+	e := &exception{Exception: planned, origin: "the exception at " + planned.At.String(), described: Describe(planned)}
+	if e.Reason != "" {
+		e.origin += " (" + e.Reason + ")"
 	}
 	require := func(holds func(*pass) bool) {
 		e.add(criterion{holds: func(p *pass, _ *binding) bool { return holds(p) }})
 	}
-	if kinds := syntax.Kinds.Items; len(kinds) > 0 {
-		require(func(p *pass) bool { return slices.ContainsFunc(kinds, p.isFor) })
+	if len(e.Kinds) > 0 {
+		require(func(p *pass) bool { return slices.ContainsFunc(e.Kinds, p.isFor) })
 	}
-	if operations := syntax.Operations; operations != 0 {
-		require(func(p *pass) bool { return operations.Has(p.call.Operation) })
+	if e.Operations != 0 {
+		require(func(p *pass) bool { return e.Operations.Has(p.call.Operation) })
 	}
-	if end := syntax.End(); !end.IsZero() {
-		require(func(*pass) bool { return time.Now().Before(end) })
+	if !e.End.IsZero() {
+		require(func(*pass) bool { return time.Now().Before(e.End) })
 	}
-	if c.facts.ReadsMetadata(&syntax.Selector) {
-		require(func(p *pass) bool { return !p.way.StandIn }) // an Eviction's labels are its sender's, not the Pod's
-	}
-	for _, criterion := range c.selector(&syntax.Selector, exempting).criteria {
+	for _, criterion := range r.selector(&e.Selector).criteria {
 		e.add(criterion)
 	}
 	return e
@@ -86,8 +86,8 @@ func (c *compiler) exception(syntax *tree.Exception) *exception {
 // isFor reports whether the request is to the target, or to a side door of it.
 func (p *pass) isFor(t target.Target) bool {
 	req := p.call
-	sameKind := t.Is(req.Kind.Group, req.Kind.Kind) || t.Group == req.Resource.Group && t.Resource == req.Resource.Resource || takesIn(t, req.Request)
+	sameKind := t.Is(req.Kind.Group, req.Kind.Kind) || t.Group == req.Resource.Group && t.Resource == req.Resource.Resource || req.Within(t)
 	return sameKind && (t.Version == target.AnyVersion || t.Version == req.Resource.Version || t.Version == req.Kind.Version) &&
-		(t.Subresource == req.Subresource || t.Subresource == "" && p.way.door != nil) &&
+		(t.Subresource == req.Subresource || t.Subresource == "" && p.rule.Door) &&
 		(t.Operations == 0 || t.Operations.Has(req.Operation))
 }

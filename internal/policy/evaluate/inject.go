@@ -5,69 +5,11 @@ import (
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
-	"github.com/usher/usher/internal/text/wildcard"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
 
-// injection is the verb inject.
-type injection struct {
-	sidecars, initContainers, containers, volumes []part
-	mounts, env                                   []part
-	appTypes                                      podview.ContainerType
-	first                                         bool
-	// earlier are the containers of the rules before this one.
-	earlier []injectedName
-}
-
-// A part is an item for a list, and the name or path by which it is known there.
-type part struct {
-	*value
-	id template
-}
-
-// An injectedName knows a container that some rule adds.
-type injectedName struct {
-	wildcard.Pattern
-	first bool
-}
-
-func (c *compiler) injection(syntax *tree.Inject) *injection {
-	parts := func(items []*tree.Value, key string) (all []part) {
-		for _, item := range items {
-			all = append(all, part{c.written(item), c.template(item.Member(key).Text)})
-		}
-		return all
-	}
-	in := &injection{
-		sidecars: parts(syntax.Sidecars, "name"), initContainers: parts(syntax.InitContainers, "name"),
-		containers: parts(syntax.Containers, "name"), volumes: parts(syntax.Volumes, "name"),
-		mounts: parts(syntax.Mounts, "mountPath"), env: parts(syntax.Env, "name"),
-		appTypes: syntax.AppTypes, first: syntax.First, earlier: slices.Clip(c.injected),
-	}
-	for _, sidecar := range in.sidecars {
-		document := sidecar.document.Clone()
-		_ = document.Set("Always", "restartPolicy") // it is an object
-		sidecar.document = document.Clone()
-	}
-	for _, name := range idsOf(slices.Concat(syntax.Sidecars, syntax.InitContainers, syntax.Containers), "name") {
-		c.injected = append(c.injected, injectedName{name, syntax.First})
-	}
-	return in
-}
-
-// idsOf returns patterns by which the items can be known again. One that is all references cannot.
-func idsOf(items []*tree.Value, key string) (ids []wildcard.Pattern) {
-	for _, item := range items {
-		if id := item.Member(key).Text; id.With("") != "" {
-			ids = append(ids, wildcard.Parse(id.With("*")))
-		}
-	}
-	return ids
-}
-
-func (in *injection) apply(p *pass) {
+func (p *pass) inject(in *plan.Injection) {
 	pod := p.pod()
 	taken := map[string]bool{}
 	for _, container := range podview.Containers(pod) {
@@ -75,29 +17,29 @@ func (in *injection) apply(p *pass) {
 	}
 	var initFront, front *int
 	sidecarFront := new(0)
-	if in.first {
-		sidecarFront, front = new(in.front(pod.Get("spec", "initContainers"))), new(in.front(pod.Get("spec", "containers")))
+	if in.First {
+		sidecarFront, front = new(frontOf(in, pod.Get("spec", "initContainers"))), new(frontOf(in, pod.Get("spec", "containers")))
 		initFront = sidecarFront
 	}
-	own := p.addContainers(make([]string, 0, 4), in.sidecars, taken, sidecarFront, "initContainers")
-	own = p.addContainers(own, in.initContainers, taken, initFront, "initContainers")
-	own = p.addContainers(own, in.containers, taken, front, "containers")
-	p.addVolumes(in.volumes)
+	own := p.addContainers(make([]string, 0, 4), in.Sidecars, taken, sidecarFront, "initContainers")
+	own = p.addContainers(own, in.InitContainers, taken, initFront, "initContainers")
+	own = p.addContainers(own, in.Containers, taken, front, "containers")
+	p.addVolumes(in.Volumes)
 	isApp := func(at *binding) bool {
-		return in.appTypes.Has(at.role) && !slices.Contains(own, at.container.Get("name").Text())
+		return in.AppTypes.Has(at.role) && !slices.Contains(own, at.container.Get("name").Text())
 	}
-	p.addMounts(in.mounts, isApp)
-	p.addVariables(in.env, isApp)
+	p.addMounts(in.Mounts, isApp)
+	p.addVariables(in.Env, isApp)
 }
 
-// front returns the position after the containers that earlier rules put first.
-func (in *injection) front(list *patch.Document) (position int) {
+// frontOf returns the position after the containers that earlier rules put first.
+func frontOf(in *plan.Injection, list *patch.Document) (position int) {
 	for i, container := range list.Items() {
 		name := container.Get("name").Text()
-		switch at := slices.IndexFunc(in.earlier, func(n injectedName) bool { return n.Matches(name) }); {
+		switch at := slices.IndexFunc(in.Earlier, func(n plan.Injected) bool { return n.Matches(name) }); {
 		case at < 0:
 			return position
-		case in.earlier[at].first:
+		case in.Earlier[at].First:
 			position = i + 1
 		}
 	}
@@ -106,10 +48,10 @@ func (in *injection) front(list *patch.Document) (position int) {
 
 // addContainers adds to a list of the pod's spec those whose names are not taken, at
 // *position or else at the end. It appends all their names to own.
-func (p *pass) addContainers(own []string, parts []part, taken map[string]bool, position *int, field string) []string {
+func (p *pass) addContainers(own []string, parts []plan.Item, taken map[string]bool, position *int, field string) []string {
 	pod := p.pod()
 	for _, part := range parts {
-		for at := range p.bindings(part.level) {
+		for at := range p.bindings(part.Level) {
 			id, ok := p.idOf(part, at)
 			if !ok || !p.holdsList(fieldpath.At(pod, "spec", field), at) {
 				continue
@@ -121,13 +63,15 @@ func (p *pass) addContainers(own []string, parts []part, taken map[string]bool, 
 				where = *position
 			}
 			if !taken[id] {
-				item := part.render(p, at)
+				item := p.render(part.Value, at)
 				if item == nil {
 					continue
 				}
 				taken[id] = true
 				yieldToPod(item.Get("resources"), pod.Get("spec", "resources"))
-				p.fitResources(at, item.Get("resources"), nil)
+				if !p.fitResources(at, item.Get("resources"), nil) {
+					continue
+				}
 				p.check(pod.Insert(where, item, "spec", field))
 			} else if list.Index(where).Get("name").Text() != id {
 				continue
@@ -140,11 +84,11 @@ func (p *pass) addContainers(own []string, parts []part, taken map[string]bool, 
 	return own
 }
 
-func (p *pass) idOf(part part, at *binding) (string, bool) {
-	if len(part.id) == 1 && part.id[0].reference == nil {
-		return part.id[0].text, true
+func (p *pass) idOf(part plan.Item, at *binding) (string, bool) {
+	if len(part.ID) == 1 && part.ID[0].Reference == nil {
+		return part.ID[0].Text, true
 	}
-	id, unresolved := part.id.expand(p, at)
+	id, unresolved := p.expand(part.ID, at)
 	if unresolved != nil {
 		p.report(at, *unresolved)
 		return "", false
@@ -166,18 +110,18 @@ func yieldToPod(resources, shared *patch.Document) {
 }
 
 // missing returns a part for one of a pod's lists, or nil if an item with its id is there.
-func (p *pass) missing(at *binding, part part, owner *patch.Document, names ...string) *patch.Document {
+func (p *pass) missing(at *binding, part plan.Item, owner *patch.Document, names ...string) *patch.Document {
 	id, ok := p.idOf(part, at)
 	if !ok || !p.holdsList(fieldpath.At(owner, names...), at) || p.lists(owner.Get(names...), id) {
 		return nil
 	}
-	return part.render(p, at)
+	return p.render(part.Value, at)
 }
 
-func (p *pass) addVolumes(volumes []part) {
+func (p *pass) addVolumes(volumes []plan.Item) {
 	pod := p.pod()
 	for _, volume := range volumes {
-		for at := range p.bindings(volume.level) {
+		for at := range p.bindings(volume.Level) {
 			if item := p.missing(at, volume, pod, "spec", "volumes"); item != nil {
 				p.insert(pod, pod.Get("spec", "volumes").Len(), item, "spec", "volumes")
 			}
@@ -185,9 +129,9 @@ func (p *pass) addVolumes(volumes []part) {
 	}
 }
 
-func (p *pass) addMounts(mounts []part, isApp func(*binding) bool) {
+func (p *pass) addMounts(mounts []plan.Item, isApp func(*binding) bool) {
 	for _, mount := range mounts {
-		for at := range p.bindings(max(mount.level, analyse.PerContainer)) {
+		for at := range p.bindings(max(mount.Level, plan.PerContainer)) {
 			if !isApp(at) {
 				continue
 			}
@@ -200,11 +144,11 @@ func (p *pass) addMounts(mounts []part, isApp func(*binding) bool) {
 
 // addVariables puts each variable last, or else before its first use. It goes backwards,
 // since a use may be in one of the rule's own later variables.
-func (p *pass) addVariables(variables []part, isApp func(*binding) bool) {
+func (p *pass) addVariables(variables []plan.Item, isApp func(*binding) bool) {
 	last := map[*patch.Document]int{} // for each container, how many of the rule's variables are at its end
 	for _, variable := range slices.Backward(variables) {
 		added := map[*patch.Document]int{}
-		for at := range p.bindings(max(variable.level, analyse.PerContainer)) {
+		for at := range p.bindings(max(variable.Level, plan.PerContainer)) {
 			if !isApp(at) {
 				continue
 			}

@@ -104,12 +104,11 @@ func TestOtherKindsInARuleDoNotChangeWhatItDoesOnOne(t *testing.T) {
 	}
 }
 
-// Golden files hold these patches, so they keep their spelling.
-func TestARuleOnSeveralKindsWritesAQuantityAsItIsSpelled(t *testing.T) {
-	for _, kinds := range []string{"Deployment, Pod", "Deployment, CronJob", `"*"`} {
+func TestARuleOnSeveralKindsWritesAQuantityAsARuleOnOneDoes(t *testing.T) {
+	for _, kinds := range []string{"Deployment", "Deployment, Pod", "Deployment, CronJob", `"*"`} {
 		t.Run(kinds, scenario{
 			rules: `{name: r, match: {kinds: [` + kinds + `]}, set: [{path: "spec.template.spec.containers[*].resources.limits.cpu", value: 1}]}`,
-			to:    "Deployment", object: workload(withResources(`{}`)), want: workload(withResources(`{limits: {cpu: 1}}`)),
+			to:    "Deployment", object: workload(withResources(`{}`)), want: workload(withResources(`{limits: {cpu: "1"}}`)),
 		}.run)
 	}
 }

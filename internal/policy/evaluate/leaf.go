@@ -1,47 +1,13 @@
 package evaluate
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
-
-// A leaf is a path and tests of what is there.
-type leaf struct {
-	path     *path
-	tests    []*test
-	stance   stance
-	level    analyse.Level
-	negated  bool
-	optional bool
-	// reads are the fields that it depends on, its own first.
-	reads    []analyse.Field
-	readsOld bool
-	// constant are its checks, if no test has a reference.
-	constant []check
-}
-
-func (c *compiler) leaf(syntax *tree.Condition, stance stance, negated bool) *leaf {
-	l := &leaf{
-		path: c.path(syntax.Path), stance: stance, negated: negated, optional: syntax.Optional,
-		level: c.facts.ConditionLevel(syntax), reads: c.facts.FieldsIn(syntax),
-	}
-	l.readsOld = slices.ContainsFunc(l.reads, func(f analyse.Field) bool { return f.Absolute.Root == fieldpath.Old })
-	compares := len(syntax.References()) > 0
-	// An object that lacks the field is not like the request's, however optional that is.
-	absentPasses := l.optional && (stance != finding || !compares)
-	for _, t := range syntax.Tests {
-		l.tests = append(l.tests, c.test(t, l.path, absentPasses))
-	}
-	if !compares {
-		l.constant = l.prepare(nil, nil).checks
-	}
-	return l
-}
 
 // preparedChecks are a leaf's tests with their references resolved, or the fault of one that is not.
 type preparedChecks struct {
@@ -49,24 +15,23 @@ type preparedChecks struct {
 	fault  *fault
 }
 
-func (l *leaf) checks(p *pass, at *binding) preparedChecks {
-	if l.constant != nil {
-		return preparedChecks{checks: l.constant}
+func (p *pass) checks(l *plan.Leaf, at *binding) preparedChecks {
+	if !l.Compares {
+		return preparedChecks{checks: p.rule.constant[l.Number]}
 	}
-	level := analyse.PerObject
-	for _, t := range l.tests {
-		level = max(level, t.level)
-	}
-	return p.memo().checks.get(l, level, at, func() preparedChecks { return l.prepare(p, at) })
+	return p.memo().checks.get(l, l.TestLevel, at, func() preparedChecks { return prepare(p, at, l) })
 }
 
-func (l *leaf) prepare(p *pass, at *binding) preparedChecks {
-	checks := make([]check, len(l.tests))
-	for i, t := range l.tests {
+// prepare needs no pass for constants.
+func prepare(p *pass, at *binding, l *plan.Leaf) preparedChecks {
+	checks := make([]check, len(l.Tests))
+	// An object that lacks the field is not like the request's, however optional that is.
+	optional := l.Optional && (l.Role != plan.InLookup || !l.Compares)
+	for i := range l.Tests {
 		var failure *fault
-		switch checks[i], failure = t.prepare(p, at); {
+		switch checks[i], failure = (test{&l.Tests[i], l.Field, optional}).prepare(p, at); {
 		case failure == nil:
-		case failure.absent && failure.root() == fieldpath.Old && l.stance == requiring && !l.negated && !l.optional:
+		case failure.absent && failure.root() == fieldpath.Old && l.Role == plan.Required && !l.Negated && !l.Optional:
 			checks[i] = absence("must not be set, since " + failure.origin.String() + " is not")
 		default:
 			return preparedChecks{fault: failure}
@@ -75,167 +40,130 @@ func (l *leaf) prepare(p *pass, at *binding) preparedChecks {
 	return preparedChecks{checks: checks}
 }
 
-// fails reports whether a value, which is nil if it is absent, does not pass a check.
-func (l *leaf) fails(p *pass, c *check, value *patch.Document) bool {
-	switch {
-	case value == nil:
-		return !c.absentPasses
-	case c.passesAcrossLines != nil && strings.Contains(value.Text(), "\n") && l.readsAcrossLines(p):
-		return !c.passesAcrossLines(value)
+// judgeLeaf is [pass.judge] for a leaf. Without why, it stops at the first place that settles it.
+func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
+	every := l.Role == plan.Required
+	fail := func(result truth, f func() fault) truth {
+		if why != nil {
+			why.add(l, f())
+		}
+		return result
 	}
-	return !c.passes(value)
+	switch fits := fits(l.Field, at); {
+	case every && (!fits || l.ReadsOld && p.call.OldObject == nil):
+		return yes // there is nothing to ask of it
+	case !fits:
+		return fail(truthOf(l.Negated), func() fault {
+			return fault{site: site{fieldpath.Place{At: at.container, Rest: l.Field.Absolute.Steps}, l.Field}, message: "is no field of such a container"}
+		})
+	case l.Lacks != nil:
+		return fail(unresolved, func() fault {
+			return fault{site: site{Place: fieldpath.Place{Rest: l.Lacks.Absolute.Steps}}, demand: "shown", message: "is not part of a " + p.call.Kind.Kind}
+		})
+	}
+	prepared := p.checks(l, at)
+	if prepared.fault != nil {
+		return fail(withoutValue(l, prepared.fault), func() fault { return p.unjudged(l, at, *prepared.fault) })
+	}
+	start, failure := p.startOf(l.Field, at)
+	if failure != nil {
+		return fail(withoutValue(l, failure), func() fault { return *failure })
+	}
+
+	unsettled := truthOf(every)
+	result, carried, told := unsettled, false, false
+	fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool {
+		if place.Value() == nil && l.Merges && place.Obstacle() == patch.Absent {
+			return true
+		}
+		holds, faults := p.judgePlace(l, at, site{place, l.Field}, prepared.checks, why != nil)
+		if carried = true; result == unsettled {
+			result = holds
+		}
+		if why == nil {
+			return result == unsettled && !p.stopped()
+		}
+		told = told || faults != nil
+		return !p.stopped() && (faults == nil || why.add(l, faults...) && every)
+	})
+	switch {
+	case l.Merges && !carried:
+		return yes
+	case l.Negated:
+		result = yes - result
+	}
+	if told {
+		return result
+	}
+	return fail(result, func() fault {
+		if l.Negated && every {
+			return fault{site: site{start, l.Field}, demand: prepared.checks[0].demand, bounded: true, message: "has no such item, but at least one " + opposite(prepared.checks)}
+		}
+		return fault{site: site{start, l.Field}, message: "has no item to test"}
+	})
 }
 
-func (l *leaf) passes(p *pass, checks []check, value *patch.Document) bool {
-	for i := range checks {
-		if l.fails(p, &checks[i], value) {
-			return false
-		}
+// judgePlace reports whether a value passes the tests, whatever a not makes of that. To explain, it gives a fault
+// for each test that counts against the leaf. Only the first is shown, but an update must make none of them worse.
+func (p *pass) judgePlace(l *plan.Leaf, at *binding, s site, checks []check, explain bool) (holds truth, faults []fault) {
+	if obstacle := misshapen(s); obstacle != nil && l.Role == plan.Required {
+		return unresolved, []fault{*obstacle}
 	}
-	return true
+	holds = yes
+	for i := range checks {
+		if p.passes(l, &checks[i], s.Value()) {
+			continue
+		}
+		if holds = no; !explain || l.Negated {
+			return no, nil
+		}
+		faults = append(faults, checks[i].fault(s))
+	}
+	if explain && l.Negated && (l.Role != plan.Required || !l.Field.Many()) {
+		faults = []fault{{site: s, demand: checks[0].demand, wanted: opposite(checks), alongWith: checks[0].comparedWith}}
+	}
+	if faults != nil && l.Field.Lookup != nil {
+		p.explainLookup(l.Field.Lookup, at, &faults[0])
+	}
+	return holds, faults
+}
+
+// passes takes nil for a value that is absent.
+func (p *pass) passes(l *plan.Leaf, c *check, value *patch.Document) bool {
+	switch {
+	case value == nil:
+		return c.absentPasses
+	case c.passesAcrossLines != nil && strings.Contains(value.Text(), "\n") && p.readsAcrossLines(l):
+		return c.passesAcrossLines(value)
+	}
+	return c.passes(value)
 }
 
 // readsAcrossLines reports whether a regex's dot takes a line end. It does where passing counts
 // against the request, so that a line end is no way round a rule. For a look-up that depends
 // on what the rule makes of the result, so a check tries both.
-func (l *leaf) readsAcrossLines(p *pass) bool {
-	if l.stance == finding {
+func (p *pass) readsAcrossLines(l *plan.Leaf) bool {
+	if l.Role == plan.InLookup {
 		p.lookupMetLines = true
-		return p.lookupAcrossLines != l.negated
+		return p.lookupAcrossLines != l.Negated
 	}
-	return (l.stance == selecting) != l.negated
+	return (l.Role == plan.InMatch) != l.Negated
 }
 
-func (l *leaf) truth(p *pass, at *binding) truth {
-	if l.path.searches() && !l.path.InOther && at.narrowerThan(l.level) {
-		return p.memo().truths.get(l, l.level, at, func() truth { return l.decide(p, at) })
-	}
-	return l.decide(p, at)
-}
-
-func (l *leaf) decide(p *pass, at *binding) truth {
-	switch {
-	case l.stance == requiring && (!l.path.fits(at) || l.readsOld && p.call.OldObject == nil):
-		return yes // there is nothing to ask of it
-	case !l.path.fits(at):
-		return truthOf(l.negated)
-	case l.hiddenField(p) != nil:
-		return unresolved
-	}
-	prepared := l.checks(p, at)
-	if prepared.fault != nil {
-		return l.withoutValue(prepared.fault)
-	}
-	// The walk stops at the first place that settles it.
-	every := l.stance == requiring
-	result, carried := truthOf(every), false
-	failure := p.walk(l.path, at, func(place fieldpath.Place) bool {
-		switch value := place.Value(); {
-		case every && place.Obstacle() != patch.Absent:
-			result = unresolved
-		case value != nil || !l.mergesInto(p):
-			result, carried = truthOf(l.passes(p, prepared.checks, value)), true
-		}
-		return result == truthOf(every)
-	})
-	switch {
-	case failure != nil:
-		return l.withoutValue(failure)
-	case l.mergesInto(p) && !carried:
-		return yes
-	case l.negated:
-		return yes - result
-	}
-	return result
-}
-
-// mergesInto reports that the field keeps its stored value unless the request carries one.
-func (l *leaf) mergesInto(p *pass) bool {
-	return p.way.Merges && p.way.standsIn() && l.stance == requiring && l.path.ChangedBy(p.way.Subresource)
-}
-
-// hiddenField returns a field that the leaf needs, and that a stand-in for the object lacks.
-func (l *leaf) hiddenField(p *pass) *analyse.Field {
-	if !p.way.standsIn() {
-		return nil
-	}
-	for i := range l.reads {
-		if !l.reads[i].ShownBy(p.way.Subresource) && (i > 0 || !l.mergesInto(p)) {
-			return &l.reads[i]
-		}
-	}
-	return nil
-}
-
-func (l *leaf) withoutValue(missing *fault) truth {
-	if l.stance == requiring && l.optional && missing.absent {
+func withoutValue(l *plan.Leaf, missing *fault) truth {
+	if l.Role == plan.Required && l.Optional && missing.absent {
 		return yes
 	}
 	return unresolved
 }
 
-// faults yields why the leaf does not hold, a place at a time, until yield returns false.
-func (l *leaf) faults(p *pass, at *binding, yield func(...fault) bool) {
-	start, failure := p.startOf(l.path, at)
-	whole := site{start, l.path}
-	if field := l.hiddenField(p); field != nil {
-		yield(fault{site: site{Place: fieldpath.Place{Rest: field.Absolute.Steps}}, demand: "shown", message: "is not part of a " + p.call.Kind.Kind})
-		return
-	}
-	if l.readsOld {
-		anyFaults := yield
-		yield = func(faults ...fault) bool {
-			faults[0].demand = "" // it is about this very update, so it cannot be old
-			return anyFaults(faults...)
-		}
-	}
-	prepared := l.checks(p, at)
-	if failure == nil && prepared.fault != nil {
-		failure = new(*prepared.fault)
-		fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool {
-			failure.alongWith = append(failure.alongWith, place.Value()) // what cannot be judged must not change
-			return true
-		})
-	}
-	if failure != nil {
-		yield(*failure)
-		return
-	}
-	found, every := false, l.stance == requiring
-	fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool {
-		faults := l.faultsAt(p, at, site{place, l.path}, prepared.checks)
-		found = found || faults != nil
-		return !p.stopped() && (faults == nil || yield(faults...) && every)
+// unjudged ties the fault of an operand to the leaf's own values: what cannot be judged must not change.
+func (p *pass) unjudged(l *plan.Leaf, at *binding, f fault) fault {
+	own := p.walk(l.Field, at, func(place fieldpath.Place) bool {
+		f.alongWith = append(f.alongWith, place.Value())
+		return true
 	})
-	switch {
-	case found:
-	case l.negated && every:
-		yield(fault{site: whole, demand: prepared.checks[0].demand, bounded: true, message: "has no such item, but at least one " + opposite(prepared.checks)})
-	default:
-		yield(fault{site: whole, message: "has no item to test"})
-	}
-}
-
-// faultsAt has a fault for each test that fails. Only the first is shown, but an update must make none of them worse.
-func (l *leaf) faultsAt(p *pass, at *binding, s site, checks []check) (faults []fault) {
-	value := s.Value()
-	switch obstacle := misshapen(s); {
-	case obstacle != nil && l.stance == requiring:
-		return []fault{*obstacle}
-	case value == nil && l.mergesInto(p):
-	case !l.negated:
-		for i := range checks {
-			if l.fails(p, &checks[i], value) {
-				faults = append(faults, checks[i].fault(s))
-			}
-		}
-	case l.passes(p, checks, value) && (l.stance != requiring || !l.path.Many()):
-		faults = []fault{{site: s, demand: checks[0].demand, wanted: opposite(checks), alongWith: checks[0].comparedWith}}
-	}
-	if faults != nil && l.path.lookup != nil {
-		l.path.lookup.explain(p, at, &faults[0])
-	}
-	return faults
+	return *cmp.Or(own, &f)
 }
 
 // opposite says what a value must be in order not to pass all checks.

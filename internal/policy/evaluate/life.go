@@ -10,28 +10,17 @@ import (
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/terms"
 )
 
-// restoredIn returns the fixed fields that the rule writes, if the request is an update that it gets only for them.
-func (r *rule) restoredIn(req *review.Request) [][]string {
-	for _, door := range r.restores {
-		if req.Operation == target.Update && req.Subresource == "" && door.Is(req.Kind.Group, req.Kind.Kind) {
-			return door.Fields
-		}
-	}
-	return nil
-}
-
-// restore puts back what the rule wrote when the object was created. It has no findings: the update is not the rule's to judge.
-func (r *rule) restore(ctx context.Context, call *dispatch.Call, paths [][]string) error {
+// Restore puts back the fixed fields that the rule wrote when the object was created. It has no findings: the update is not the rule's to judge.
+func (r *Rule) Restore(ctx context.Context, call *dispatch.Call, paths [][]string) error {
+	call.Restorer = r.restorer
 	call.Skip("on UPDATE it only puts back a fixed field")
 	if call.OverLimit != "" {
 		return nil
 	}
-	p := r.edit(ctx, call, call.Object.Clone(), dispatch.Deny)
-	defer p.retire()
+	p := r.edit(ctx, call, call.Object.Clone(), terms.Enforce)
 	if p.err != nil {
 		return p.err
 	}
@@ -39,14 +28,14 @@ func (r *rule) restore(ctx context.Context, call *dispatch.Call, paths [][]strin
 	return update.TakeRestored(p.object, paths, r.restorer)
 }
 
-// judgeSelector reports the labels that the rule would write on a workload's Pods, and that their selector keeps as they are.
-func (r *rule) judgeSelector(ctx context.Context, call *dispatch.Call) error {
+// JudgeSelector reports the labels that the rule would write on a workload's Pods, and that their selector keeps as they are.
+func (r *Rule) JudgeSelector(ctx context.Context, call *dispatch.Call) error {
 	selector := ownership.SelectorIn(call.Object, call.Request)
 	if selector.Len() == 0 || call.Change() != review.Anything {
 		return nil
 	}
 	if call.OverLimit != "" {
-		if r.action == dispatch.Deny {
+		if r.Action == terms.Enforce {
 			call.Report(dispatch.Finding{Message: call.OverLimit})
 		}
 		return nil
@@ -62,10 +51,10 @@ func (r *rule) judgeSelector(ctx context.Context, call *dispatch.Call) error {
 	creation.Object, creation.Predicted, creation.Trace = pod, true, false
 	creation.Guard = podview.GuardFor(creation.Request)
 	template, _ := podview.PathIn(call.Request)
-	for _, action := range [...]dispatch.Action{dispatch.Deny, dispatch.Warn, dispatch.Audit} {
+	for _, action := range [...]terms.Action{terms.Enforce, terms.Warn, terms.Audit} {
 		p := r.edit(ctx, &creation, pod.Clone(), action)
 		unmet := labelselector.Unmet(selector, p.object.Get("metadata", "labels"))
-		if unmet != nil && action == dispatch.Deny { // a later mutation may write the label back
+		if unmet != nil && action == terms.Enforce { // a later mutation may write the label back
 			final, err := call.WithoutOwner(ctx, creation.Request)
 			if err != nil {
 				return err
@@ -77,11 +66,11 @@ func (r *rule) judgeSelector(ctx context.Context, call *dispatch.Call) error {
 			label := []string{"metadata", "labels", key}
 			if !p.object.Get(label...).Equal(pod.Get(label...)) && !ownership.IsControllersOwn(podview.Targets()[0], label) {
 				f := call.Defeated(ctx, slices.Concat(template, label))
-				f.Action, f.Advice = max(f.Action, action), r.advice
+				f.Action, f.Advice = max(f.Action, reported(action)), r.Advice
 				call.Report(f)
 			}
 		}
-		if p.err != nil || !slices.Contains(p.selected[action+1:tree.Exempt], true) {
+		if p.err != nil || !slices.Contains(p.selected[action+1:terms.Exempt], true) {
 			return p.err
 		}
 	}

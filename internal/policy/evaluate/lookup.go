@@ -9,42 +9,10 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/kube/wellknown"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
-
-// otherObjects is a look-up.
-type otherObjects struct {
-	// start is $lookup.NAME or $namespace, as a finding names it.
-	start     fieldpath.Path
-	kind      target.Target
-	namespace string
-	name      template
-	where     *condition
-	level     analyse.Level
-	public    bool
-	// inputs read the request's side.
-	inputs []*reference
-	// index and key, if set, narrow a list before where is asked.
-	index *fieldpath.Path
-	key   operandForm
-}
-
-func (c *compiler) lookup(syntax *tree.Lookup, level analyse.Level) *otherObjects {
-	l := &otherObjects{
-		start: fieldpath.Path{Root: fieldpath.Lookup, Steps: fieldpath.Members(syntax.As)},
-		kind:  syntax.Kind, namespace: syntax.Namespace, name: c.template(syntax.Name),
-		where: c.join(syntax.Where, false, finding, false), level: level, public: analyse.IsPublic(syntax),
-	}
-	for _, input := range analyse.Inputs(syntax) {
-		l.inputs = append(l.inputs, c.reference(input))
-	}
-	if leaf, test := c.facts.Index(syntax); leaf != nil {
-		l.index, l.key = &leaf.Path.Path, c.operandForm(test.Operands[0])
-	}
-	return l
-}
 
 // An answer is an object, a list of them, or nil. A failure has been reported already.
 type answer struct {
@@ -54,19 +22,19 @@ type answer struct {
 	cost, faults int
 }
 
-func (l *otherObjects) find(p *pass, at *binding) answer {
-	return p.memo().others.get(l, l.level, at, func() answer {
+func (p *pass) find(l *plan.Lookup, at *binding) answer {
+	return p.memo().others.get(l, l.Level, at, func() answer {
 		// This answer replaces the last, unless a fault may still refer to that.
 		if last := p.memo().others[l].value; last.faults == p.faults {
 			p.call.Memory.Used -= last.cost
 		}
-		found := l.ask(p, at)
+		found := p.ask(l, at)
 		if found.failure != nil {
 			p.call.Memory.Used -= found.cost
 			return p.failed(at, found.failure)
 		}
 		if found.faults = p.faults; p.call.Trace {
-			p.call.LookedUp(l.trace(p, at, found.value))
+			p.call.LookedUp(p.traceLookup(l, at, found.value))
 		}
 		return found
 	})
@@ -79,14 +47,14 @@ func (p *pass) failed(at *binding, failure *fault) answer {
 
 // unanswered is never tolerated as an old violation, or an outage would let any update pass.
 func unanswered(start fieldpath.Path, err error) *fault {
-	return &fault{site: site{origin: &path{Field: analyse.Field{Absolute: start}, lookup: &otherObjects{}}}, message: "cannot be looked up: " + err.Error()}
+	return &fault{site: site{origin: &plan.Field{Absolute: start, Lookup: &plan.Lookup{}}}, message: "cannot be looked up: " + err.Error()}
 }
 
 func (p *pass) source() (lookup.Source, error) {
 	if p.call.Cluster == nil {
 		return nil, errors.New("this server reads no other objects")
 	}
-	return p.call.Others(p.rule.action), nil
+	return p.call.Others(reported(p.rule.Action)), nil
 }
 
 // get returns nil if there is no such object.
@@ -110,8 +78,8 @@ func (p *pass) namespace(at *binding) (*patch.Document, *fault) {
 	case p.call.Namespace == "":
 		return nil, nil
 	}
-	found := p.memo().others.get(nil, analyse.PerObject, at, func() answer {
-		namespace, _, err := p.get(analyse.NamespaceKind(), "", p.call.Namespace)
+	found := p.memo().others.get(nil, plan.PerObject, at, func() answer {
+		namespace, _, err := p.get(plan.NamespaceKind(), "", p.call.Namespace)
 		if err != nil {
 			return p.failed(at, unanswered(fieldpath.Path{Root: fieldpath.Namespace}, err))
 		}
@@ -135,68 +103,68 @@ func namedNamespace(name string) *patch.Document {
 }
 
 // scope is the namespace that is searched, or empty for all.
-func (l *otherObjects) scope(p *pass) string {
-	if l.namespace == tree.AnyNamespace || l.kind.ClusterScoped() {
+func (p *pass) scope(l *plan.Lookup) string {
+	if l.Namespace == terms.AnyNamespace || l.Kind.ClusterScoped() {
 		return ""
 	}
-	return cmp.Or(l.namespace, p.call.Namespace)
+	return cmp.Or(l.Namespace, p.call.Namespace)
 }
 
-func (l *otherObjects) ask(p *pass, at *binding) answer {
-	if failure := l.where.missingInput(p, at); failure != nil {
+func (p *pass) ask(l *plan.Lookup, at *binding) answer {
+	if failure := p.missingInput(l.Where, at); failure != nil {
 		return answer{failure: failure}
 	}
-	if len(l.name) == 0 {
-		return l.list(p, at)
+	if len(l.Name) == 0 {
+		return p.list(l, at)
 	}
-	name, unresolved := l.name.expand(p, at)
+	name, unresolved := p.expand(l.Name, at)
 	if unresolved != nil || name.String() == "" {
 		return answer{failure: unresolved}
 	}
-	object, cost, err := p.get(l.kind, l.scope(p), name.String())
+	object, cost, err := p.get(l.Kind, p.scope(l), name.String())
 	switch {
 	case err != nil:
-		return answer{failure: unanswered(l.start, err)}
-	case object == nil || !l.accepts(p, at, object):
+		return answer{failure: unanswered(l.Start(), err)}
+	case object == nil || !p.accepts(l, at, object):
 		return answer{cost: cost}
 	}
 	return answer{value: object, cost: cost}
 }
 
 // missingInput returns the fault of a reference that must have a value and has none.
-func (c *condition) missingInput(p *pass, at *binding) *fault {
-	for _, part := range c.parts {
-		if failure := part.missingInput(p, at); failure != nil {
+func (p *pass) missingInput(c *plan.Condition, at *binding) *fault {
+	for _, part := range c.Parts {
+		if failure := p.missingInput(part, at); failure != nil {
 			return failure
 		}
 	}
-	if c.leaf == nil {
+	if c.Leaf == nil {
 		return nil
 	}
-	_, failure := p.stepsOf(c.leaf.path, at)
-	if failure = cmp.Or(failure, c.leaf.checks(p, at).fault); failure != nil && failure.absent && c.leaf.optional {
+	_, failure := p.stepsOf(c.Leaf.Field, at)
+	if failure = cmp.Or(failure, p.checks(c.Leaf, at).fault); failure != nil && failure.absent && c.Leaf.Optional {
 		return nil
 	}
 	return failure
 }
 
-func (l *otherObjects) accepts(p *pass, at *binding, object *patch.Document) bool {
+func (p *pass) accepts(l *plan.Lookup, at *binding, object *patch.Document) bool {
 	considering := *at
 	considering.other = object
-	return l.where.truth(p, &considering) == yes
+	return p.judge(l.Where, &considering, nil) == yes
 }
 
 // maxMatches bounds the work that a rule does on one list.
 const maxMatches = 5_000
 
-func (l *otherObjects) list(p *pass, at *binding) (found answer) {
+func (p *pass) list(l *plan.Lookup, at *binding) (found answer) {
 	source, err := p.source()
 	if err != nil {
-		return answer{failure: unanswered(l.start, err)}
+		return answer{failure: unanswered(l.Start(), err)}
 	}
-	query := lookup.Query{Kind: l.kind, Namespace: l.scope(p), Index: l.index}
-	if l.index != nil {
-		key, unresolved := l.key.resolve(p, at, false)
+	query := lookup.Query{Kind: l.Kind, Namespace: p.scope(l), Index: l.Index}
+	if l.Index != nil {
+		key, unresolved := p.operands(l.Key, at, false)
 		if unresolved != nil {
 			return found // it is optional, and nothing equals it
 		}
@@ -210,18 +178,18 @@ func (l *otherObjects) list(p *pass, at *binding) (found answer) {
 			object, cost, err = p.call.Memory.Parse(p.ctx, text)
 		}
 		if err != nil {
-			found.failure = unanswered(l.start, err)
+			found.failure = unanswered(l.Start(), err)
 			return found
 		}
 		// A request with no namespace has no neighbours.
-		elsewhere := l.namespace == "" && query.Namespace == "" && namespaceOf(object) != ""
-		if !elsewhere && !l.isUnderReview(p, object) && l.accepts(p, at, object) {
+		elsewhere := l.Namespace == "" && query.Namespace == "" && namespaceOf(object) != ""
+		if !elsewhere && !p.isUnderReview(l, object) && p.accepts(l, at, object) {
 			objects, found.cost = append(objects, object), found.cost+cost
 		} else {
 			p.call.Memory.Used -= cost
 		}
 		if len(objects) > maxMatches {
-			found.failure = unanswered(l.start, errors.New("more than 5,000 objects match"))
+			found.failure = unanswered(l.Start(), errors.New("more than 5,000 objects match"))
 			return found
 		}
 		if p.check(p.ctx.Err()); p.stopped() { // one object can take long
@@ -240,19 +208,13 @@ func (l *otherObjects) list(p *pass, at *binding) (found answer) {
 func namespaceOf(object *patch.Document) string  { return object.Get("metadata", "namespace").Text() }
 func objectNameOf(object *patch.Document) string { return object.Get("metadata", "name").Text() }
 
-func (l *otherObjects) isUnderReview(p *pass, object *patch.Document) bool {
-	sameKind := l.kind.Is(p.call.Kind.Group, p.call.Kind.Kind) || l.kind.Group == p.call.Resource.Group && l.kind.Resource == p.call.Resource.Resource
+func (p *pass) isUnderReview(l *plan.Lookup, object *patch.Document) bool {
+	sameKind := l.Kind.Is(p.call.Kind.Group, p.call.Kind.Kind) || l.Kind.Group == p.call.Resource.Group && l.Kind.Resource == p.call.Resource.Resource
 	return sameKind && objectNameOf(object) == p.objectName() && (namespaceOf(object) == "" || namespaceOf(object) == p.call.Namespace)
 }
 
 // namedFromElsewhere reports whether a step's name comes from a look-up whose values may be hidden.
-func (to *path) namedFromElsewhere() bool {
-	for _, name := range to.names {
-		for _, part := range name {
-			if r := part.reference; r != nil && r.path.lookup != nil && !r.path.lookup.public {
-				return true
-			}
-		}
-	}
-	return false
+func namedFromElsewhere(to *plan.Field) bool {
+	hidden := func(r *plan.Reference) bool { return r.Field.Lookup != nil && !r.Field.Lookup.Public }
+	return slices.ContainsFunc(to.Computed, func(c plan.ComputedName) bool { return slices.ContainsFunc(c.Name.References(), hidden) })
 }

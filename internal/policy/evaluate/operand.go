@@ -6,8 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
 
@@ -23,58 +22,45 @@ type operand struct {
 	shown func() string
 }
 
-// operandForm is an operand as the policy has it.
-type operandForm struct {
-	value *value
-	text  template
-}
-
-func (c *compiler) operandForm(syntax *tree.Value) operandForm {
-	if syntax.Document.IsScalar() {
-		return operandForm{&value{document: syntax.Document}, c.template(syntax.Text)}
-	}
-	return operandForm{value: c.value(analyse.Operand(syntax))}
-}
-
-// resolve needs no pass for a constant. With spread, a reference to a list gives its items.
-func (form operandForm) resolve(p *pass, at *binding, spread bool) ([]operand, *fault) {
-	if whole := form.text.whole(); whole != nil {
-		from := whole.resolve(p, at)
+// operands needs no pass for a constant. With spread, a reference to a list gives its items.
+func (p *pass) operands(form plan.Operand, at *binding, spread bool) ([]operand, *fault) {
+	if whole := form.Text.Whole(); whole != nil {
+		from := p.resolve(whole, at)
 		if from.fault != nil {
 			return nil, from.fault
 		}
 		return p.operandsFrom(&from, spread), nil
 	}
-	if form.value.document.IsCollection() {
-		return form.resolveCollection(p, at)
+	if form.Document.IsCollection() {
+		return p.collection(form, at)
 	}
-	text, unresolved := form.text.expand(p, at)
+	text, unresolved := p.expand(form.Text, at)
 	if unresolved != nil {
 		return nil, unresolved
 	}
-	o := operand{value: form.value.document, text: text, source: text.source(), shown: func() string { return text.shown(p) }}
+	o := operand{value: form.Document, text: text, source: text.source(), shown: func() string { return text.shown(p) }}
 	if o.source != nil || o.value.Kind() == patch.String {
-		o.value = textValue(text.String())
+		o.value = plan.Text(text.String())
 	}
 	return []operand{o}, nil
 }
 
-func (form operandForm) resolveCollection(p *pass, at *binding) ([]operand, *fault) {
-	o := operand{value: form.value.document}
-	o.shown = func() string { return string(form.value.document.JSON()) }
-	if len(form.value.slots) > 0 {
+func (p *pass) collection(form plan.Operand, at *binding) ([]operand, *fault) {
+	o := operand{value: form.Document}
+	o.shown = func() string { return string(form.Document.JSON()) }
+	if len(form.Slots) > 0 {
 		o.value = o.value.Clone()
 		// Where a value may have to be hidden, a message has the references in its place.
-		if !p.isSecret() && !slices.ContainsFunc(form.value.slots, func(s slot) bool { return s.text.looksUp() }) {
+		if !p.isSecret() && !slices.ContainsFunc(form.References(), func(r *plan.Reference) bool { return r.Field.Lookup != nil }) {
 			o.shown = func() string { return shorten(string(o.value.JSON())) }
 		}
 	}
-	for i := range form.value.slots {
-		filling, unresolved := form.value.slots[i].fill(p, at)
+	for i := range form.Slots {
+		filling, unresolved := p.fill(&form.Slots[i], at)
 		if unresolved != nil {
 			return nil, unresolved
 		}
-		form.value.slots[i].put(p, o.value, filling)
+		p.put(&form.Slots[i], o.value, filling)
 	}
 	return []operand{o}, nil
 }

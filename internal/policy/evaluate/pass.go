@@ -8,15 +8,23 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
 // A pass is one run of a rule over one version of an object.
 type pass struct {
-	rule *rule
-	view
+	rule   *Rule
+	ctx    context.Context
+	call   *dispatch.Call
+	object *patch.Document
+	// predict makes the pod the Pod that a template will become, which future then is.
+	predict bool
+	future  *patch.Document
+	err     error
+	ticks   int
+
 	selection
 	violations []violation
 	faults     int
@@ -27,26 +35,13 @@ type pass struct {
 	lookupMetLines, lookupAcrossLines bool
 }
 
-func (r *rule) newPass(ctx context.Context, call *dispatch.Call, object *patch.Document) *pass {
-	p, ok := r.spares.Get().(*pass)
-	if !ok {
-		p = new(pass)
-	}
-	p.rule, p.view = r, view{ctx: ctx, call: call, way: r.entranceOf(call.Request), object: object, mutating: r.Mutates}
-	p.picks = p.firstPicks[:0]
-	return p
-}
-
-// retire lets the next pass use this one's memory.
-func (p *pass) retire() {
-	spares := p.rule.spares
-	*p = pass{}
-	spares.Put(p)
+func (r *Rule) newPass(ctx context.Context, call *dispatch.Call, object *patch.Document) *pass {
+	return &pass{rule: r, ctx: ctx, call: call, object: object}
 }
 
 func (p *pass) run() {
 	if p.selectAll() {
-		p.rule.verb.apply(p)
+		p.apply()
 	}
 }
 
@@ -56,7 +51,7 @@ type binding struct {
 	// other is the object that a look-up is considering.
 	other  *patch.Document
 	role   podview.ContainerType
-	action dispatch.Action
+	action terms.Action
 	// partial are the exceptions that hold here, but only for some of the rule's controls.
 	partial []*exception
 }
@@ -66,13 +61,12 @@ type selection struct {
 	// whole is for what the rule does once, and picks for each container or item.
 	whole binding
 	picks []binding
-	// firstPicks is the memory for those of a usual pod, and candidates for what is being considered, by level.
-	firstPicks [6]binding
-	candidates [analyse.PerItem + 1]candidate
+	// candidates has what is being considered, by level.
+	candidates [plan.PerItem + 1]candidate
 	// selected says which actions there were before keepOnly.
-	selected [tree.Exempt + 1]bool
+	selected [terms.Exempt + 1]bool
 	// overflowed says for which actions there were more items than picks can hold.
-	overflowed [tree.Exempt]bool
+	overflowed [terms.Exempt]bool
 	// skipped tells a trace why nothing was selected.
 	skipped string
 	// spared tells it which containers and items an exception took out.
@@ -80,10 +74,10 @@ type selection struct {
 }
 
 // keepOnly drops what has another action, and reports whether anything is left.
-func (s *selection) keepOnly(action dispatch.Action) bool {
+func (s *selection) keepOnly(action terms.Action) bool {
 	s.selected[s.whole.action] = true
 	if s.whole.action != action {
-		s.whole.action = tree.Exempt
+		s.whole.action = terms.Exempt
 	}
 	s.picks = slices.DeleteFunc(s.picks, func(pick binding) bool {
 		s.selected[pick.action] = true
@@ -93,15 +87,15 @@ func (s *selection) keepOnly(action dispatch.Action) bool {
 }
 
 // bindings yields once for the object, or for each container or item that was picked.
-func (p *pass) bindings(level analyse.Level) iter.Seq[*binding] {
+func (p *pass) bindings(level plan.Level) iter.Seq[*binding] {
 	return func(yield func(*binding) bool) {
-		if level == analyse.PerObject {
-			_ = p.whole.action == tree.Exempt || yield(&p.whole)
+		if level == plan.PerObject {
+			_ = p.whole.action == terms.Exempt || yield(&p.whole)
 			return
 		}
 		for i := range p.picks {
 			pick := &p.picks[i]
-			repeated := level == analyse.PerContainer && i > 0 && pick.container == p.picks[i-1].container && pick.image == p.picks[i-1].image
+			repeated := level == plan.PerContainer && i > 0 && pick.container == p.picks[i-1].container && pick.image == p.picks[i-1].image
 			if !repeated && (p.stopped() || !yield(pick)) {
 				return
 			}
@@ -111,11 +105,11 @@ func (p *pass) bindings(level analyse.Level) iter.Seq[*binding] {
 
 // memos keep what would otherwise be worked out again for every container or item.
 type memos struct {
-	truths     memo[*leaf, truth]
-	checks     memo[*leaf, preparedChecks]
-	references memo[*reference, resolved]
-	others     memo[*otherObjects, answer]
-	allowance  *builtin.Allowance
+	truths     memo[*plan.Leaf, truth]
+	checks     memo[*plan.Leaf, preparedChecks]
+	references memo[*plan.Reference, resolved]
+	others     memo[*plan.Lookup, answer]
+	allowances memo[struct{}, *builtin.Allowance]
 	listings   listings
 }
 
@@ -135,12 +129,12 @@ type remembered[V any] struct {
 }
 
 // get computes a result that depends on the binding only down to the level given.
-func (m *memo[K, V]) get(key K, level analyse.Level, at *binding, compute func() V) V {
+func (m *memo[K, V]) get(key K, level plan.Level, at *binding, compute func() V) V {
 	var now remembered[V]
-	if level >= analyse.PerContainer {
+	if level >= plan.PerContainer {
 		now.container = at.container
 	}
-	if level >= analyse.PerItem {
+	if level >= plan.PerItem {
 		now.item = at.item
 	}
 	if last, ok := (*m)[key]; ok && last.container == now.container && last.item == now.item {
@@ -155,6 +149,6 @@ func (m *memo[K, V]) get(key K, level analyse.Level, at *binding, compute func()
 }
 
 // narrowerThan reports whether something of this level is the same for the binding's siblings.
-func (b *binding) narrowerThan(level analyse.Level) bool {
-	return b.other != nil || b.item != nil && level < analyse.PerItem || b.container != nil && level < analyse.PerContainer
+func (b *binding) narrowerThan(level plan.Level) bool {
+	return b.other != nil || b.item != nil && level < plan.PerItem || b.container != nil && level < plan.PerContainer
 }

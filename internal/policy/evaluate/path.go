@@ -4,45 +4,21 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
 
-// A path is a field, ready to be followed.
-type path struct {
-	analyse.Field
-	// names fill in the steps that depend on the request, by index.
-	names map[int]template
-	// lookup is the look-up that the field is in, if it is in one.
-	lookup *otherObjects
-}
-
-func (c *compiler) path(syntax *tree.Path) *path {
-	p := &path{Field: c.facts.Field(syntax)}
-	for _, computed := range syntax.Computed {
-		if p.names == nil {
-			p.names = map[int]template{}
-		}
-		p.names[computed.Step] = c.template(computed.Name)
-	}
-	if i := c.facts.LookupIndex(p.Absolute); i >= 0 {
-		p.lookup = c.lookups[i]
-	}
-	return p
-}
-
 // fits reports whether the binding's container can have the path's field at all.
-func (to *path) fits(at *binding) bool {
+func fits(to *plan.Field, at *binding) bool {
 	return to.Absolute.Root != fieldpath.Container || len(to.Absolute.Steps) == 0 || at.role.CanHave(to.Absolute.Steps[0].Name)
 }
 
 // searches reports whether following the path takes longer in a larger object.
-func (to *path) searches() bool { return to.Many() || to.Has(fieldpath.Select) }
+func searches(to *plan.Field) bool { return to.Many() || to.Has(fieldpath.Select) }
 
 // walk visits the places that a path leads to, until visit returns false. It returns a
 // fault if the path cannot be followed at all.
-func (p *pass) walk(to *path, at *binding, visit func(fieldpath.Place) bool) *fault {
+func (p *pass) walk(to *plan.Field, at *binding, visit func(fieldpath.Place) bool) *fault {
 	start, unresolved := p.startOf(to, at)
 	if unresolved == nil {
 		fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool { return !p.stopped() && visit(place) })
@@ -51,7 +27,7 @@ func (p *pass) walk(to *path, at *binding, visit func(fieldpath.Place) bool) *fa
 }
 
 // startOf returns a path's root, with all of its steps still to go.
-func (p *pass) startOf(to *path, at *binding) (start fieldpath.Place, unresolved *fault) {
+func (p *pass) startOf(to *plan.Field, at *binding) (start fieldpath.Place, unresolved *fault) {
 	if start.Rest, unresolved = p.stepsOf(to, at); unresolved != nil {
 		return start, unresolved
 	}
@@ -67,21 +43,21 @@ func (p *pass) startOf(to *path, at *binding) (start fieldpath.Place, unresolved
 	case to.Root == fieldpath.Namespace:
 		start.At, unresolved = p.namespace(at)
 	case to.Root == fieldpath.Lookup:
-		found := to.lookup.find(p, at)
+		found := p.find(to.Lookup, at)
 		start.At, start.Rest, unresolved = found.value, start.Rest[1:], found.failure
 	default:
-		start.At = p.rootOf(to.Path.Path)
+		start.At = p.rootOf(to.Path)
 	}
 	return start, unresolved
 }
 
-func (p *pass) stepsOf(to *path, at *binding) ([]fieldpath.Step, *fault) {
-	if to.names == nil {
+func (p *pass) stepsOf(to *plan.Field, at *binding) ([]fieldpath.Step, *fault) {
+	if to.Computed == nil {
 		return to.Steps, nil
 	}
 	steps := slices.Clone(to.Steps)
 	for _, computed := range to.Computed {
-		name, unresolved := to.names[computed.Step].expand(p, at)
+		name, unresolved := p.expand(computed.Name, at)
 		if unresolved != nil {
 			return nil, unresolved
 		}
@@ -98,8 +74,8 @@ func (p *pass) stepsOf(to *path, at *binding) ([]fieldpath.Step, *fault) {
 }
 
 // places visits where a path leads, and reports what stands in its way.
-func (p *pass) places(to *path, at *binding, visit func(fieldpath.Place)) {
-	if !to.fits(at) {
+func (p *pass) places(to *plan.Field, at *binding, visit func(fieldpath.Place)) {
+	if !fits(to, at) {
 		return
 	}
 	unresolved := p.walk(to, at, func(place fieldpath.Place) bool {

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/image"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/text/wildcard"
 	"github.com/usher/usher/patch"
 )
@@ -51,7 +50,7 @@ func matchesRegex(o operand) (c check, unusable string) {
 }
 
 // likeness is the tests like and notLike. Only constant operands come with no pass.
-func (t *test) likeness(p *pass, at *binding, operands []operand) check {
+func (t test) likeness(p *pass, at *binding, operands []operand) check {
 	var patterns []wildcard.Pattern
 	var plainStar *resolved
 	trusted := t.takesPatterns(p)
@@ -68,7 +67,7 @@ func (t *test) likeness(p *pass, at *binding, operands []operand) check {
 	matches := func(text string) bool {
 		return slices.ContainsFunc(patterns, func(p wildcard.Pattern) bool { return p.Matches(text) })
 	}
-	isImage := t.field.IsImage()
+	isImage := t.field.IsImage
 	like := func(value *patch.Document) bool {
 		if !value.IsScalar() || matches(value.Text()) {
 			return value.IsScalar()
@@ -81,12 +80,12 @@ func (t *test) likeness(p *pass, at *binding, operands []operand) check {
 		return err == nil && matches(ref.String())
 	}
 	switch {
-	case t.kind == tree.Like && plainStar != nil:
+	case t.Kind == terms.Like && plainStar != nil:
 		return check{passes: like, wanted: func() string { return "must be like " + listed(operands) + ", in which a star is only a star" }}
-	case t.kind == tree.Like:
+	case t.Kind == terms.Like:
 		return check{passes: like, wanted: func() string { return "must be like " + listed(operands) }}
 	case plainStar != nil && plainStar.value.Kind() == patch.Array: // it refuses less than it seems to, and nothing else would tell
-		p.report(&binding{action: max(at.action, dispatch.Warn)}, fault{site: plainStar.site, message: "is used in notLike, where its star is only a star"})
+		p.report(&binding{action: max(at.action, terms.Warn)}, fault{site: plainStar.site, message: "is used in notLike, where its star is only a star"})
 	}
 	return check{
 		passes: func(value *patch.Document) bool { return !like(value) }, absentPasses: true,
@@ -96,13 +95,13 @@ func (t *test) likeness(p *pass, at *binding, operands []operand) check {
 
 // takesPatterns reports whether the test's one operand is a reference to what the requester cannot
 // write: an object that the policy names in full, or the Namespace of another object.
-func (t *test) takesPatterns(p *pass) bool {
-	if len(t.operands) != 1 || t.operands[0].text.whole() == nil {
+func (t test) takesPatterns(p *pass) bool {
+	if len(t.Operands) != 1 || t.Operands[0].Text.Whole() == nil {
 		return false
 	}
-	from := t.operands[0].text.whole().path
-	if l := from.lookup; l != nil {
-		return l.public && (l.namespace != "" || l.kind.ClusterScoped())
+	from := t.Operands[0].Text.Whole().Field
+	if l := from.Lookup; l != nil {
+		return l.Public && l.IsElsewhere()
 	}
 	return from.Absolute.Root == fieldpath.Namespace && p.call.Namespaced()
 }

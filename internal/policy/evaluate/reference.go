@@ -5,24 +5,10 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
-
-// A reference is a ${{ }}, ready to be resolved.
-type reference struct {
-	path       *path
-	fallback   *patch.Document
-	conversion tree.Conversion
-}
-
-func (c *compiler) reference(syntax *tree.Reference) *reference {
-	r := &reference{path: c.path(syntax.Path), conversion: syntax.Conversion}
-	if syntax.Fallback != nil {
-		r.fallback = textValue(*syntax.Fallback)
-	}
-	return r
-}
 
 // resolved is a reference's value and where it came from, or the fault that it has none.
 type resolved struct {
@@ -33,16 +19,16 @@ type resolved struct {
 	fault   *fault
 }
 
-func (r *reference) resolve(p *pass, at *binding) resolved {
-	if (r.path.searches() || r.conversion == tree.AsList) && at.narrowerThan(r.path.Level) {
-		return p.memo().references.get(r, r.path.Level, at, func() resolved { return r.read(p, at) })
+func (p *pass) resolve(r *plan.Reference, at *binding) resolved {
+	if (searches(r.Field) || r.Conversion == terms.AsList) && at.narrowerThan(r.Field.Level) {
+		return p.memo().references.get(r, r.Field.Level, at, func() resolved { return p.read(r, at) })
 	}
-	return r.read(p, at)
+	return p.read(r, at)
 }
 
-func (r *reference) read(p *pass, at *binding) resolved {
-	out, many := resolved{site: site{origin: r.path}}, r.path.Many()
-	out.fault = p.walk(r.path, at, func(place fieldpath.Place) bool {
+func (p *pass) read(r *plan.Reference, at *binding) resolved {
+	out, many := resolved{site: site{origin: r.Field}}, r.Field.Many()
+	out.fault = p.walk(r.Field, at, func(place fieldpath.Place) bool {
 		out.Place = place // of equal names, the last counts
 		if value := place.Value(); many && value != nil {
 			out.sources = append(out.sources, value)
@@ -54,33 +40,33 @@ func (r *reference) read(p *pass, at *binding) resolved {
 	}
 	switch out.value = out.Value(); {
 	case out.fault != nil:
-	case many && (len(out.sources) > 0 || r.fallback == nil):
+	case many && (len(out.sources) > 0 || r.Fallback == nil):
 		out.value = listOf(out.sources)
-	case out.value == nil && r.fallback == nil:
+	case out.value == nil && r.Fallback == nil:
 		out.fault = &fault{site: out.site, demand: "value", wanted: "must be set, since the rule uses its value", absent: true}
-		out.fault.found = r.path.lookup.missing(p, at)
+		out.fault.found = p.missingObject(r.Field.Lookup, at)
 	case out.value == nil:
-		out.value = r.fallback
-		out.convert(r.conversion)
+		out.value = r.Fallback
+		out.convert(r.Conversion)
 	default:
-		out.convert(r.conversion)
+		out.convert(r.Conversion)
 	}
 	return out
 }
 
-func (r *resolved) convert(conversion tree.Conversion) {
+func (r *resolved) convert(conversion terms.Conversion) {
 	switch value := r.value; {
-	case conversion == tree.AsNumber:
+	case conversion == terms.AsNumber:
 		if r.value = numberValue(value); r.value == nil {
 			r.refuse("must be a number, since the rule uses it as one")
 		}
-	case conversion != tree.AsList || value.Kind() == patch.Array:
+	case conversion != terms.AsList || value.Kind() == patch.Array:
 	case value.Kind() == patch.Object:
 		r.refuse("must be text or a list, since the rule uses it as a list")
 	default:
 		var items []*patch.Document
 		for item := range itemsIn(value.Text()) {
-			if items = append(items, textValue(item)); len(items) > maxListItems {
+			if items = append(items, plan.Text(item)); len(items) > maxListItems {
 				r.refuse("must have at most 50,000 items, since the rule uses it as a list")
 				return
 			}
@@ -94,12 +80,6 @@ const maxListItems = 50_000
 
 func (r *resolved) refuse(wanted string) {
 	r.fault = &fault{site: r.site, demand: "usable value", wanted: wanted}
-}
-
-func textValue(text string) *patch.Document {
-	value := constant("null")
-	_ = value.Set(text) // any text can be written
-	return value.Clone()
 }
 
 // numberValue returns nil for a value that is not a number, and does not spell one.

@@ -2,74 +2,76 @@ package evaluate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
-// requirements is the verb require.
-type requirements []requirement
-
-type requirement struct {
-	*condition
-	// through are the doors with a stand-in for the object on which it has a say.
-	through []*target.Target
-}
-
-func (c *compiler) requirements(syntax *tree.Require) requirements {
-	var all requirements
-	for _, conjunct := range tree.Conjuncts(syntax.Conditions) {
-		var through []*target.Target
-		for _, way := range c.rule.doors {
-			if way.StandIn && c.facts.JudgedThrough(conjunct, way.Subresource) {
-				through = append(through, way.door)
-			}
+func (p *pass) require() {
+	for _, r := range p.rule.Requirements {
+		if r.Leaf != nil && len(r.Leaf.Tests) == 0 {
+			continue // it is only immutable
 		}
-		if conjunct.Immutable {
-			c.rule.frozen = append(c.rule.frozen, c.path(conjunct.Path))
-		}
-		if conjunct.Immutable && len(conjunct.Tests) == 0 {
-			continue
-		}
-		for _, part := range c.conjuncts([]*tree.Condition{conjunct}, requiring) {
-			all = append(all, requirement{part, through})
-		}
-	}
-	return all
-}
-
-func (all requirements) apply(p *pass) {
-	for _, r := range all {
-		if p.way.standsIn() && !slices.Contains(r.through, p.way.door) {
-			continue
-		}
-		for at := range p.bindings(r.level) {
-			if r.truth(p, at) != yes {
-				p.reportFailure(at, r.condition)
+		for at := range p.bindings(r.Level) {
+			switch {
+			case p.judge(r.Condition, at, nil) == yes:
+			case r.Control == nil:
+				p.reportFailure(at, r.Condition)
+			case p.judge(r.Control.Unless, at, nil) != yes:
+				p.reportControl(at, r)
 			}
 		}
 	}
 }
 
 // reportFailure makes one finding of alternatives, and one for each place of a plain condition.
-func (p *pass) reportFailure(at *binding, c *condition) {
-	if c.leaf == nil {
-		p.report(at, c.faults(p, at, " ")...)
-		return
+func (p *pass) reportFailure(at *binding, c *plan.Condition) {
+	why := reasons{joiner: " "}
+	if c.Leaf != nil {
+		why.each = func(faults ...fault) bool {
+			p.report(at, faults...)
+			return p.faults <= maxViolations
+		}
 	}
-	c.leaf.faults(p, at, func(faults ...fault) bool {
-		p.report(at, faults...)
-		return p.faults <= maxViolations
-	})
+	p.judge(c, at, &why)
+	p.report(at, why.faults...)
+}
+
+// reportControl reports a control as hard as the exceptions that name it leave it.
+func (p *pass) reportControl(at *binding, r plan.Requirement) {
+	softened, earlier := *at, len(p.violations)
+	for _, e := range at.partial {
+		if slices.ContainsFunc(e.Controls, func(id string) bool { return slices.Contains(r.Control.IDs, id) }) {
+			if softened.action = max(softened.action, e.Action); e.Action == terms.Exempt && p.call.Trace {
+				p.noteExempted(&softened, r.Control.IDs[0], e)
+			}
+		}
+	}
+	if softened.action != terms.Exempt {
+		p.reportFailure(&softened, r.Condition)
+	}
+	for i := range p.violations[earlier:] {
+		p.violations[earlier+i].note = r.Control.Note
+	}
+}
+
+// noteExempted tells a trace of a control that would have refused the pod.
+func (p *pass) noteExempted(at *binding, id string, e *exception) {
+	note := "exempted from " + id + " by " + e.origin
+	if p.noteSpared(at, note); !strings.Contains(p.skipped, note) {
+		p.skipped = strings.TrimPrefix(p.skipped+"; "+note, "; ")
+	}
 }
 
 // reportChangesToFrozen selects by the old object, so that an update cannot drop the label
 // that a rule matches and change the field in one go.
 func (p *pass) reportChangesToFrozen() {
 	r, call := p.rule, p.call
-	if len(r.frozen) == 0 {
+	if len(r.Frozen) == 0 {
 		return
 	}
 	old := r.newPass(p.ctx, call, call.OldObject)
@@ -78,7 +80,7 @@ func (p *pass) reportChangesToFrozen() {
 		p.violations = append(p.violations, slices.DeleteFunc(old.violations, func(v violation) bool { return v.faults[0].demand != "" })...)
 		p.check(old.err)
 	}()
-	merging := old.way.standsIn() && old.way.Merges
+	merging := r.StandsIn() && r.Way.Merges
 	if merging {
 		old.object = call.Object // there is no old object to compare with
 	} else if call.Operation != target.Update {
@@ -88,10 +90,7 @@ func (p *pass) reportChangesToFrozen() {
 		return
 	}
 	updated := fieldpath.Twin{Object: old.completed(call.Object)}
-	for _, to := range r.frozen {
-		if old.way.standsIn() && !to.ChangedBy(old.way.Subresource) && (merging || !to.Is("spec")) {
-			continue
-		}
+	for _, to := range r.Frozen {
 		for at := range old.bindings(to.Level) {
 			// A name that the old object cannot give leads to nothing that was set.
 			_ = old.walk(to, at, func(place fieldpath.Place) bool {

@@ -5,15 +5,11 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/image"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 )
 
-// imageRequirements is the verb requireImages.
-type imageRequirements struct{ *tree.RequireImages }
-
-func (req imageRequirements) apply(p *pass) {
-	for at := range p.bindings(analyse.PerContainer) {
+func (p *pass) requireImages(req *plan.ImageDemands) {
+	for at := range p.bindings(plan.PerContainer) {
 		want := func(demand, wanted string) {
 			where := siteOf(at.image)
 			if at.image == nil {

@@ -6,13 +6,12 @@ import (
 
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
-// resourceBounds is the verb requireResources.
-type resourceBounds struct{ *tree.RequireResources }
+type resourceBounds struct{ *plan.ResourceBounds }
 
 func (b resourceBounds) apply(p *pass) {
 	pod := p.pod()
@@ -21,7 +20,7 @@ func (b resourceBounds) apply(p *pass) {
 	if b.Explicit && p.predict {
 		written = podview.ByName(p.template())
 	}
-	for at := range p.bindings(analyse.PerContainer) {
+	for at := range p.bindings(plan.PerContainer) {
 		if at.role == podview.Ephemeral {
 			continue
 		}
@@ -33,7 +32,7 @@ func (b resourceBounds) apply(p *pass) {
 		}
 		b.checkAmounts(p, at, at.container.Get("resources"), shared)
 	}
-	for at := range p.bindings(analyse.PerObject) {
+	for at := range p.bindings(plan.PerObject) {
 		b.checkAmounts(p, at, shared, nil)
 	}
 }
@@ -73,7 +72,7 @@ func (b resourceBounds) checkAmounts(p *pass, at *binding, resources, shared *pa
 	}
 	for _, list := range [...]string{"requests", "limits"} {
 		amounts := resources.Get(list)
-		check := func(limit *tree.Amount, kind tree.TestKind) {
+		check := func(limit *terms.Amount, kind terms.TestKind) {
 			value := amounts.Get(limit.Resource)
 			if !value.HasValue() {
 				return
@@ -86,10 +85,10 @@ func (b resourceBounds) checkAmounts(p *pass, at *binding, resources, shared *pa
 			}
 		}
 		for i := range b.Min {
-			check(&b.Min[i], tree.Min)
+			check(&b.Min[i], terms.Min)
 		}
 		for i := range b.Max {
-			check(&b.Max[i], tree.Max)
+			check(&b.Max[i], terms.Max)
 		}
 	}
 	for _, most := range b.MaxRatio {
@@ -97,7 +96,7 @@ func (b resourceBounds) checkAmounts(p *pass, at *binding, resources, shared *pa
 	}
 }
 
-func checkRatio(p *pass, at *binding, resources *patch.Document, most tree.Amount) {
+func checkRatio(p *pass, at *binding, resources *patch.Document, most terms.Amount) {
 	const rounding = 1e-9 // 300m over 100m is 3, whatever floats make of it
 	request, hasRequest := quantity.Of(resources.Get("requests", most.Resource))
 	limit, hasLimit := quantity.Of(resources.Get("limits", most.Resource))

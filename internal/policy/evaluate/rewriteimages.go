@@ -6,15 +6,14 @@ import (
 
 	"github.com/usher/usher/internal/kube/image"
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 )
 
-// rewrites is the verb rewriteImages.
-type rewrites []tree.Rewrite
+type rewrites []terms.Rewrite
 
 func (all rewrites) apply(p *pass) {
-	for at := range p.bindings(analyse.PerContainer) {
+	for at := range p.bindings(plan.PerContainer) {
 		// What is not an image is for requireImages, or the kubelet, to refuse.
 		ref, err := image.Parse(at.image.Text())
 		if err != nil {
@@ -35,7 +34,7 @@ func (all rewrites) orStored(p *pass, at *binding, wanted image.Reference, rest 
 	}
 	text := podview.ByName(podview.In(p.call.OldObject, p.call.Request))[at.container.Get("name").Text()].Get("image").Text()
 	stored, err := image.Parse(text)
-	current := slices.ContainsFunc(all, func(w tree.Rewrite) bool { return stored.Under(w.To) })
+	current := slices.ContainsFunc(all, func(w terms.Rewrite) bool { return stored.Under(w.To) })
 	if err == nil && !current && rest != "" && strings.HasSuffix(stored.Name, rest) && stored.Tag == wanted.Tag && stored.Digest == wanted.Digest {
 		return text
 	}
@@ -45,10 +44,10 @@ func (all rewrites) orStored(p *pass, at *binding, wanted image.Reference, rest 
 // rename follows the longest prefix that fits. If that is a destination, the image
 // has arrived, which is what makes a second pass change nothing.
 func (all rewrites) rename(ref image.Reference) (name, rest string) {
-	var best, fallback tree.Rewrite
+	var best, fallback terms.Rewrite
 	arrived, knownRegistry := 0, false
 	for _, w := range all {
-		if w.From == tree.AnyRegistry {
+		if w.From == terms.AnyRegistry {
 			fallback = w
 			fallback.From = ref.Registry()
 		} else if ref.Under(w.From) && len(w.From) > len(best.From) {

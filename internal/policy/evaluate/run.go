@@ -8,12 +8,12 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
-// handle runs the rule, for a review or for an audit.
-func (r *rule) handle(ctx context.Context, call *dispatch.Call) error {
+// Run runs the rule, for a review or for an audit.
+func (r *Rule) Run(ctx context.Context, call *dispatch.Call) error {
 	switch {
 	case call.Auditing == nil:
 	case r.auditObstacle != "" && !call.Predicted: // a predicted Pod has its controller as the user
@@ -27,14 +27,9 @@ func (r *rule) handle(ctx context.Context, call *dispatch.Call) error {
 	return r.validate(ctx, call)
 }
 
-func (r *rule) validate(ctx context.Context, call *dispatch.Call) error {
+func (r *Rule) validate(ctx context.Context, call *dispatch.Call) error {
 	p := r.newPass(ctx, call, call.Subject())
-	defer p.retire()
-	switch {
-	case !p.way.concerns(call.Request):
-		call.Skip("the request changes no metadata that the rule reads")
-		return nil
-	case call.OverLimit != "":
+	if call.OverLimit != "" {
 		p.refuseUnread()
 		return nil
 	}
@@ -54,39 +49,34 @@ func (r *rule) validate(ctx context.Context, call *dispatch.Call) error {
 
 // refuseUnread answers for an object that is too large to be judged.
 func (p *pass) refuseUnread() {
-	if at := p.start(); p.selectsObject(at) && at.action == dispatch.Deny {
+	if at := p.start(); p.selectsObject(at) && at.action == terms.Enforce {
 		p.call.Report(dispatch.Finding{Message: p.call.OverLimit})
 	}
 }
 
-func (r *rule) mutate(ctx context.Context, call *dispatch.Call) error {
-	switch paths := r.restoredIn(call.Request); {
-	case paths != nil:
-		return r.restore(ctx, call, paths)
-	case !r.entranceOf(call.Request).concerns(call.Request):
-		call.Skip("the request changes no metadata that the rule writes")
-		return nil
+func (r *Rule) mutate(ctx context.Context, call *dispatch.Call) error {
+	switch {
 	case call.OverLimit != "":
 		r.newPass(ctx, call, call.Subject()).refuseUnread()
 		return nil
 	case call.Deleting() && call.Change() != review.Anything:
 		call.Skip("an object that is being deleted is left alone, but for what an update changes")
 		return nil
-	case !r.namesWhatIsLetGo(call) && call.Change() == review.LettingGo:
+	case !r.AboutLettingGo && call.Change() == review.LettingGo:
 		// With an edit in it, a check could no longer tell this update from any other.
 		call.Skip("an update that only lets go of an object is left alone")
 		return nil
 	}
 	edits := call.Object.Edits()
-	p := r.edit(ctx, call, call.Object, dispatch.Deny)
-	defer p.retire()
+	call.Restorer = r.restorer
+	p := r.edit(ctx, call, call.Object, terms.Enforce)
 	if call.Object.Edits() == edits {
 		call.Skip(p.skipped)
 	} else {
 		call.Written += p.written
 	}
 	p.tolerate()
-	for _, action := range [...]dispatch.Action{dispatch.Warn, dispatch.Audit} {
+	for _, action := range [...]terms.Action{terms.Warn, terms.Audit} {
 		if p.err == nil && p.selected[action] {
 			preview := r.edit(ctx, call, call.Object.Clone(), action)
 			_, err := call.Limit(ctx, preview.object)
@@ -99,16 +89,16 @@ func (r *rule) mutate(ctx context.Context, call *dispatch.Call) error {
 }
 
 // edit applies the rule to object, where its action is the one given.
-func (r *rule) edit(ctx context.Context, call *dispatch.Call, object *patch.Document, action dispatch.Action) *pass {
+func (r *Rule) edit(ctx context.Context, call *dispatch.Call, object *patch.Document, action terms.Action) *pass {
 	p := r.newPass(ctx, call, object)
 	p.check(r.guarded(call.Guard, object, func(draft *patch.Document) error {
 		p.object = draft
 		selects := p.selectAll()
-		if action != dispatch.Deny {
+		if action != terms.Enforce {
 			p.violations = nil // the first pass has reported what went wrong in selecting
 		}
 		if selects && p.keepOnly(action) {
-			r.verb.apply(p)
+			p.apply()
 		}
 		return p.err
 	}))
@@ -122,17 +112,10 @@ func (r *rule) edit(ctx context.Context, call *dispatch.Call, object *patch.Docu
 	return p
 }
 
-func (r *rule) guarded(guard podview.Guard, object *patch.Document, edit func(*patch.Document) error) error {
+func (r *Rule) guarded(guard podview.Guard, object *patch.Document, edit func(*patch.Document) error) error {
 	guard = guard.Restoring(r.restorer)
-	switch verb := r.verb.(type) {
-	case assignments:
-		if verb[0].overwrites != tree.AnyValue {
-			guard = guard.Yielding()
-		}
-	case *resourceDefaults:
-		if !r.limitRanges {
-			guard = guard.Consistent()
-		}
+	if r.Yields {
+		guard = guard.Yielding()
 	}
 	if r.WritesOnlyMetadata {
 		return guard.EditMetadata(object, r.WritesPod, edit)
@@ -141,7 +124,7 @@ func (r *rule) guarded(guard podview.Guard, object *patch.Document, edit func(*p
 }
 
 // reportChanges says what a pass did to its copy of the object.
-func (p *pass) reportChanges(action dispatch.Action) {
+func (p *pass) reportChanges(action terms.Action) {
 	text := p.object.Patch()
 	if text == nil {
 		return

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
@@ -21,25 +20,25 @@ type candidate struct {
 }
 
 func (p *pass) start() *candidate {
-	at := &p.candidates[analyse.PerObject]
-	*at = candidate{binding{action: p.rule.action}, p.rule.exceptions.of(p.call.Request)}
+	at := &p.candidates[plan.PerObject]
+	*at = candidate{binding{action: p.rule.Action}, p.rule.exceptions.of(p.call.Request)}
 	if p.call.Enforce {
-		at.action = dispatch.Deny
+		at.action = terms.Enforce
 	}
 	return at
 }
 
 func (p *pass) selectsObject(at *candidate) bool {
-	if p.rule.AboutPods && !p.way.standsIn() && p.template() == nil && p.misshapenTemplate() == nil {
+	if p.rule.AboutPods && !p.rule.StandsIn() && p.template() == nil && p.misshapenTemplate() == nil {
 		p.skipped = "the object has no pod template"
 		return false
 	}
-	return p.admits(at, analyse.PerObject)
+	return p.admits(at, plan.PerObject)
 }
 
 // misshapenTemplate returns the fault of a custom workload in which a pod rule cannot find its way, or nil.
 func (p *pass) misshapenTemplate() *fault {
-	if p.call.Template == "" || !p.rule.AboutPods || p.way.StandIn || p.call.Operation == target.Delete {
+	if p.call.Template == "" || !p.rule.AboutPods || p.rule.Way.StandIn || p.call.Operation == target.Delete {
 		return nil
 	}
 	value, wanted := podview.Misshapen(p.object, p.call.Request)
@@ -60,16 +59,16 @@ func (p *pass) selectAll() bool {
 		return false
 	}
 	switch p.whole = at.binding; {
-	case p.way.standsIn():
+	case p.rule.StandsIn():
 		return true
 	case r.PerContainer:
 		p.pickContainers(at)
-	case r.each != nil:
+	case r.Each != nil:
 		p.pickItems(at)
 	}
-	if r.each != nil || r.match.level > analyse.PerObject {
+	if r.Each != nil || r.match.level > plan.PerObject {
 		// What the rule does once is done for the sake of its picks, as hard as the hardest.
-		p.whole.action = tree.Exempt
+		p.whole.action = terms.Exempt
 		for _, pick := range p.picks {
 			p.whole.action = min(p.whole.action, pick.action)
 		}
@@ -80,20 +79,20 @@ func (p *pass) selectAll() bool {
 	if len(p.picks) > 0 {
 		p.skipped = ""
 	}
-	return p.whole.action != tree.Exempt
+	return p.whole.action != terms.Exempt
 }
 
 func (p *pass) pickContainers(whole *candidate) {
 	var settled map[string]*patch.Document
-	if p.way.AddsContainers {
+	if p.rule.Way.AddsContainers {
 		settled = podview.ByName(p.call.OldObject) // these can never change again
 	}
-	at := &p.candidates[analyse.PerContainer]
+	at := &p.candidates[plan.PerContainer]
 	pick := func(b binding) {
 		b.action, b.partial = whole.action, whole.partial
 		switch *at = (candidate{b, whole.open}); {
-		case p.stopped() || !p.admits(at, analyse.PerContainer):
-		case p.rule.each != nil:
+		case p.stopped() || !p.admits(at, plan.PerContainer):
+		case p.rule.Each != nil:
 			p.pickItems(at)
 		default:
 			p.picks = append(p.picks, at.binding)
@@ -104,7 +103,7 @@ func (p *pass) pickContainers(whole *candidate) {
 			pick(binding{container: container, image: container.Get("image"), role: role})
 		}
 	}
-	if !p.rule.ImageVolumes || p.call.Subresource != "" {
+	if !p.rule.ImageVolumes {
 		return
 	}
 	for _, volume := range p.pod().Get("spec", "volumes").Items() {
@@ -118,22 +117,22 @@ func (p *pass) pickContainers(whole *candidate) {
 const maxPicks = 100_000
 
 func (p *pass) pickItems(owner *candidate) {
-	at := &p.candidates[analyse.PerItem]
-	p.places(p.rule.each, &owner.binding, func(place fieldpath.Place) {
+	at := &p.candidates[plan.PerItem]
+	p.places(p.rule.Each, &owner.binding, func(place fieldpath.Place) {
 		*at = *owner
 		switch at.item = place.Value(); {
-		case at.item == nil || !p.admits(at, analyse.PerItem):
+		case at.item == nil || !p.admits(at, plan.PerItem):
 		case len(p.picks) < maxPicks:
 			p.picks = append(p.picks, at.binding)
 		case !p.overflowed[at.action]:
 			p.overflowed[at.action] = true
-			p.report(&at.binding, fault{site: site{fieldpath.Place{At: at.item.Parent()}, p.rule.each}, message: "has too many items: each takes at most 100,000"})
+			p.report(&at.binding, fault{site: site{fieldpath.Place{At: at.item.Parent()}, p.rule.Each}, message: "has too many items: each takes at most 100,000"})
 		}
 	})
 }
 
 // admits applies one level of the match and of the exceptions.
-func (p *pass) admits(at *candidate, level analyse.Level) bool {
+func (p *pass) admits(at *candidate, level plan.Level) bool {
 	earlier := len(p.violations)
 	failed := p.rule.match.failing(p, &at.binding, level)
 	if failed != nil && p.call.Trace {
@@ -147,22 +146,22 @@ func (p *pass) admits(at *candidate, level analyse.Level) bool {
 		for i := range p.violations[earlier:] {
 			p.violations[earlier+i].action = at.action
 		}
-		p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return v.action == tree.Exempt })
+		p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return v.action == terms.Exempt })
 	}
-	return failed == nil && at.action != tree.Exempt
+	return failed == nil && at.action != terms.Exempt
 }
 
-func (p *pass) soften(at *candidate, level analyse.Level) {
+func (p *pass) soften(at *candidate, level plan.Level) {
 	var open []*exception
 	for _, e := range at.open {
 		switch {
-		case e.action <= at.action || e.failing(p, &at.binding, level) != nil:
+		case e.Action <= at.action || e.failing(p, &at.binding, level) != nil:
 		case e.level > level:
 			open = append(open, e)
-		case e.controls != nil:
+		case e.Controls != nil:
 			at.partial = append(slices.Clip(at.partial), e)
 		default:
-			if at.action = e.action; e.action == tree.Exempt && p.call.Trace {
+			if at.action = e.Action; e.Action == terms.Exempt && p.call.Trace {
 				p.skipped = "exempted by " + e.origin
 				p.noteSpared(&at.binding, p.skipped)
 			}
@@ -174,8 +173,8 @@ func (p *pass) soften(at *candidate, level analyse.Level) {
 // noteSpared tells a trace how the binding's item or container was exempted, if it has one.
 func (p *pass) noteSpared(at *binding, how string) {
 	var part string
-	switch each := p.rule.each; {
-	case at.item != nil && each.lookup != nil: // the way to it is hidden
+	switch each := p.rule.Each; {
+	case at.item != nil && each.Lookup != nil: // the way to it is hidden
 		part = "an item of " + each.Absolute.String()
 	case at.item != nil:
 		part = p.showField(site{fieldpath.Place{At: at.item}, each})

@@ -9,8 +9,7 @@ import (
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/image"
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/text/wildcard"
 	"github.com/usher/usher/patch"
 )
@@ -19,18 +18,18 @@ import (
 type selector struct {
 	criteria []criterion
 	// level is that of the narrowest criterion.
-	level analyse.Level
+	level plan.Level
 }
 
 type criterion struct {
-	level analyse.Level
+	level plan.Level
 	holds func(*pass, *binding) bool
 	// whyNot is only called for a trace.
 	whyNot func(*pass, *binding) string
 }
 
 // failing returns the first criterion of this level that does not hold, or nil.
-func (s *selector) failing(p *pass, at *binding, level analyse.Level) *criterion {
+func (s *selector) failing(p *pass, at *binding, level plan.Level) *criterion {
 	for i := range s.criteria {
 		if c := &s.criteria[i]; c.level == level && !c.holds(p, at) {
 			return c
@@ -43,30 +42,28 @@ func (s *selector) add(c criterion) {
 	s.criteria, s.level = append(s.criteria, c), max(s.level, c.level)
 }
 
-// selector leaves kinds and operations to its caller: in a match, routing sees to them.
-func (c *compiler) selector(syntax *tree.Selector, stance stance) (s selector) {
-	s.addPatterns("namespaces", syntax.Namespaces, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.call.Namespace} })
-	s.addNames(syntax.Names)
-	s.addPatterns("users", syntax.Users, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.call.User()} })
-	s.addPatterns("userGroups", syntax.UserGroups, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return p.call.Groups() })
-	for _, label := range syntax.Labels {
-		s.add(c.metadataCriterion("labels", label, wildcard.Parse(label.Value)))
+func (r *Rule) selector(from *plan.Selector) (s selector) {
+	s.addPatterns("namespaces", from.Namespaces, plan.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.call.Namespace} })
+	s.addNames(from.Names)
+	s.addPatterns("users", from.Users, plan.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.call.User()} })
+	s.addPatterns("userGroups", from.UserGroups, plan.PerObject, textMatcher, func(p *pass, _ *binding) []string { return p.call.Groups() })
+	for _, label := range from.Labels {
+		s.add(r.labelCriterion(label))
 	}
-	for _, annotation := range syntax.Annotations {
-		value := wildcard.Literal(annotation.Value) // stars are common in annotations
-		if annotation.Value == "*" {
-			value = wildcard.Parse("*")
-		}
-		s.add(c.metadataCriterion("annotations", annotation, value))
-	}
-	s.addTypes(syntax.ContainerTypes.Items)
-	s.addPatterns("containers", syntax.Containers, analyse.PerContainer, textMatcher, containerName)
-	s.addPatterns("images", syntax.Images, analyse.PerContainer, imageMatcher, imageForms)
-	for _, where := range c.conjuncts(syntax.Where, stance) {
+	if types := from.ContainerTypes; types != 0 {
 		s.add(criterion{
-			level:  where.level,
-			holds:  func(p *pass, at *binding) bool { return where.truth(p, at) == yes },
-			whyNot: func(p *pass, at *binding) string { return "where: " + where.whyNot(p, at) },
+			level:  plan.PerContainer,
+			holds:  func(_ *pass, at *binding) bool { return types.Has(at.role) },
+			whyNot: func(*pass, *binding) string { return "containerTypes: the container is of another type" },
+		})
+	}
+	s.addPatterns("containers", from.Containers, plan.PerContainer, textMatcher, containerName)
+	s.addPatterns("images", from.Images, plan.PerContainer, imageMatcher, imageForms)
+	for _, where := range from.Where {
+		s.add(criterion{
+			level:  where.Level,
+			holds:  func(p *pass, at *binding) bool { return p.judge(where, at, nil) == yes },
+			whyNot: func(p *pass, at *binding) string { return "where: " + p.whyNot(where, at) },
 		})
 	}
 	return s
@@ -74,7 +71,7 @@ func (c *compiler) selector(syntax *tree.Selector, stance stance) (s selector) {
 
 // objectName falls back on the object, which a mutation may have named.
 func (p *pass) objectName() string {
-	return cmp.Or(p.way.ObjectName(p.call.Name), p.call.Subject().Get("metadata", "name").Text())
+	return cmp.Or(p.rule.Way.ObjectName(p.call.Name), p.call.Subject().Get("metadata", "name").Text())
 }
 
 // nameStart is how a name will start that the API server has yet to generate: the object's
@@ -85,7 +82,7 @@ func (p *pass) nameStart() string {
 	switch {
 	case start == "":
 		start = p.call.Subject().Get("metadata", "generateName").Text()
-	case p.rule.coversNewPods && podview.IsWorkload(p.call.Request):
+	case p.rule.CoversNewPods && podview.IsWorkload(p.call.Request):
 		start += "-"
 	default:
 		return ""
@@ -94,14 +91,14 @@ func (p *pass) nameStart() string {
 }
 
 // addNames lets a pattern that ends in a star match by the start of a name.
-func (s *selector) addNames(names tree.List[string]) {
+func (s *selector) addNames(names []string) {
 	var open []matcher
-	for _, pattern := range names.Items {
+	for _, pattern := range names {
 		if strings.HasSuffix(pattern, "*") {
 			open = append(open, textMatcher(pattern))
 		}
 	}
-	s.addPatterns("names", names, analyse.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.objectName()} })
+	s.addPatterns("names", names, plan.PerObject, textMatcher, func(p *pass, _ *binding) []string { return []string{p.objectName()} })
 	if open == nil {
 		return
 	}
@@ -122,8 +119,7 @@ func containerName(_ *pass, at *binding) []string {
 
 type matcher func(string) bool
 
-func (s *selector) addPatterns(key string, list tree.List[string], level analyse.Level, compile func(string) matcher, subjects func(*pass, *binding) []string) {
-	patterns := list.Items
+func (s *selector) addPatterns(key string, patterns []string, level plan.Level, compile func(string) matcher, subjects func(*pass, *binding) []string) {
 	if len(patterns) == 0 {
 		return
 	}
@@ -168,11 +164,14 @@ func imageForms(_ *pass, at *binding) []string {
 	return []string{ref.String(), ref.Name, ref.Name + ":" + ref.EffectiveTag(), ref.Name + "@" + ref.Digest}
 }
 
-// metadataCriterion reads a pod rule's labels from the pod, so that a workload and its Pods agree.
-func (c *compiler) metadataCriterion(field string, pair tree.Pair, wanted wildcard.Pattern) criterion {
-	to := fieldpath.Path{Steps: fieldpath.Members("metadata", field, pair.Key)}
-	if c.rule.AboutPods {
+// labelCriterion reads a pod rule's labels from the pod, so that a workload and its Pods agree.
+func (r *Rule) labelCriterion(pair plan.Label) criterion {
+	to, wanted := fieldpath.Path{Steps: fieldpath.Members("metadata", pair.Map, pair.Key)}, wildcard.Parse(pair.Value)
+	if r.AboutPods {
 		to.Root = fieldpath.Pod
+	}
+	if pair.Map == "annotations" && pair.Value != "*" {
+		wanted = wildcard.Literal(pair.Value) // stars are common in annotations
 	}
 	if strings.Contains(pair.Key, "*") {
 		to.Steps[2].Kind, to.Steps[2].Pattern = fieldpath.Matching, new(wildcard.Parse(pair.Key))
@@ -192,17 +191,7 @@ func (c *compiler) metadataCriterion(field string, pair tree.Pair, wanted wildca
 		},
 		whyNot: func(p *pass, _ *binding) string {
 			found, _ := find(p)
-			return fmt.Sprintf("%s: %s is %s, not %q", field, pair.Key, p.show(nil, found), pair.Value)
+			return fmt.Sprintf("%s: %s is %s, not %q", pair.Map, pair.Key, p.show(nil, found), pair.Value)
 		},
-	}
-}
-
-func (s *selector) addTypes(types []podview.ContainerType) {
-	if len(types) > 0 {
-		s.add(criterion{
-			level:  analyse.PerContainer,
-			holds:  func(_ *pass, at *binding) bool { return slices.Contains(types, at.role) },
-			whyNot: func(*pass, *binding) string { return "containerTypes: the container is of another type" },
-		})
 	}
 }

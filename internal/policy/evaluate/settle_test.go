@@ -1,12 +1,9 @@
 package evaluate_test
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -63,24 +60,6 @@ func interlockingPods() []string {
 	}
 }
 
-// countedTable adds each run of a rule to runs. Without footprints, every edit has every rule run again.
-func countedTable(t *testing.T, webhook *dispatch.Webhook, footprints bool, runs *int) *dispatch.Table {
-	counted := *webhook
-	counted.Routes = slices.Clone(webhook.Routes)
-	for i, route := range webhook.Routes {
-		counted.Routes[i].Handle = func(ctx context.Context, call *dispatch.Call) error {
-			*runs++
-			return route.Handle(ctx, call)
-		}
-		if !footprints {
-			counted.Routes[i].Footprint = dispatch.Footprint{}
-		}
-	}
-	table, err := dispatch.NewTable(&counted)
-	require.NoError(t, err)
-	return table
-}
-
 // outcome is the patched object, and then the findings in order of their text.
 func (c scenario) outcome(t *testing.T, table *dispatch.Table, object []byte) (string, []string) {
 	req := c.request(t, object)
@@ -125,56 +104,29 @@ func interlockingPolicies() (policies [][]string) {
 	return policies
 }
 
-func TestPropertyARunThatIsSparedWouldHaveChangedNothing(t *testing.T) {
+func TestPropertyAfterMutationRunningEveryRuleAgainChangesNothing(t *testing.T) {
 	var objects [][]byte
 	for _, object := range interlockingPods() {
 		objects = append(objects, toJSON(t, object))
 	}
-	var runs, allRuns int
+	changed, all := 0, 0
 	for _, rules := range interlockingPolicies() {
 		var c scenario
 		for i, rule := range rules {
 			c.rules += fmt.Sprintf("{name: r%d, %s},\n", i, rule)
 		}
-		set, _ := c.compile(t)
-		sparing, repeating := countedTable(t, set.Webhooks[0], true, &runs), countedTable(t, set.Webhooks[0], false, &allRuns)
+		_, table := c.compile(t)
 		for _, object := range objects {
-			want, wantFindings := c.outcome(t, repeating, object)
-			got, findings := c.outcome(t, sparing, object)
-			require.Equal(t, want, got, "%s\n%s", c.rules, object)
-			require.Equal(t, wantFindings, findings, "%s\n%s", c.rules, object)
+			once, _ := c.outcome(t, table, object)
+			if all++; once == "null" || once == string(object) {
+				continue
+			}
+			changed++
+			twice, _ := c.outcome(t, table, []byte(once))
+			require.JSONEq(t, once, twice, "%s\n%s", c.rules, object)
 		}
 	}
-	assert.Less(t, runs, allRuns*95/100)
-}
-
-func TestAMutationRunsAgainOnlyAfterAnEditToWhatItReads(t *testing.T) {
-	const (
-		inject    = `{name: i, inject: {sidecars: [{name: side, image: side:1}], app: {env: [{name: A, value: a}]}}}`
-		resources = `{name: r, defaultResources: {requests: {cpu: 1}}}`
-		label     = `{name: l, default: [{path: $pod.metadata.labels.a, value: b}]}`
-		onLabel   = `{name: o, match: {labels: {a: b}}, defaultResources: {requests: {cpu: 1}}}`
-		lowers    = `{name: c, set: [{path: $container.resources.limits.cpu, value: 1}]}`
-		granted   = "\n---\napiVersion: usher.internal/v1\nkind: Exceptions\nnamespaces: [shop]\nexcept: [{rules: [r], labels: {a: c}, reason: x}]"
-	)
-	long := `{spec: {containers: [{name: a, resources: {requests: {cpu: 2}}, args: [` + strings.Repeat("a", 300_000) + `]}]}}`
-	for name, c := range map[string]struct {
-		scenario
-		runs int
-	}{
-		"three areas":          {scenario{rules: inject + "," + resources + "," + label}, 3},
-		"a new container":      {scenario{rules: resources + "," + inject}, 3},
-		"a label to match":     {scenario{rules: onLabel + "," + label}, 3},
-		"a label that exempts": {scenario{policy: "rules: [" + resources + "," + label + "]" + granted}, 3},
-		"a mended edit":        {scenario{rules: lowers + "," + label, object: long}, 3},
-		"a pod on the host":    {scenario{rules: resources + "," + label, object: `{spec: {hostPID: true, containers: [{name: a}]}}`}, 3},
-	} {
-		set, _ := c.compile(t)
-		runs := 0
-		_, findings := c.outcome(t, countedTable(t, set.Webhooks[0], true, &runs), toJSON(t, cmp.Or(c.object, pod("{name: a}"))))
-		assert.Empty(t, findings, name)
-		assert.Equal(t, c.runs, runs, name)
-	}
+	assert.Greater(t, changed, all*8/10)
 }
 
 func TestAPathFromTheObjectSeesALaterEditInEachKind(t *testing.T) {

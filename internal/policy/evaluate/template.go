@@ -1,42 +1,11 @@
 package evaluate
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/text/wildcard"
 )
-
-// A template is text with references in it.
-type template []templatePart
-
-type templatePart struct {
-	text      string
-	reference *reference
-}
-
-func (c *compiler) template(syntax tree.Template) template {
-	t := make(template, len(syntax))
-	for i, part := range syntax {
-		if t[i].text = part.Text; part.Reference != nil {
-			t[i].reference = c.reference(part.Reference)
-		}
-	}
-	return t
-}
-
-// whole returns the reference that the template consists of, if it does.
-func (t template) whole() *reference {
-	if len(t) != 1 {
-		return nil
-	}
-	return t[0].reference
-}
-
-func (t template) looksUp() bool {
-	return slices.ContainsFunc(t, func(part templatePart) bool { return part.reference != nil && part.reference.path.lookup != nil })
-}
 
 // An expansion is a template's text. It keeps apart what came from a request, which is
 // never read as a template, a pattern or a regular expression.
@@ -49,13 +18,13 @@ type piece struct {
 }
 
 // expand returns the fault of the first value that is missing or is not text.
-func (t template) expand(p *pass, at *binding) (expansion, *fault) {
+func (p *pass) expand(t plan.Template, at *binding) (expansion, *fault) {
 	pieces, size := make(expansion, len(t)), 0
 	for i, part := range t {
-		if pieces[i].text = part.text; part.reference == nil {
+		if pieces[i].text = part.Text; part.Reference == nil {
 			continue
 		}
-		from := part.reference.resolve(p, at)
+		from := p.resolve(part.Reference, at)
 		pieces[i] = piece{from.value.Text(), &from}
 		switch size += len(pieces[i].text); {
 		case from.fault != nil:

@@ -2,9 +2,7 @@ package evaluate
 
 import (
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/kube/podschema"
-	"github.com/usher/usher/internal/policy/analyse"
-	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
 
@@ -15,40 +13,14 @@ const (
 	maxWrites  = 100_000
 )
 
-// A value is JSON from a policy, with references in its strings.
-type value struct {
-	// document is shared between requests, so it is only ever cloned.
-	document *patch.Document
-	size     int
-	slots    []slot
-	level    analyse.Level
-}
-
-type slot struct {
-	steps  []fieldpath.Step
-	text   template
-	schema podschema.Type
-}
-
-func (c *compiler) written(syntax *tree.Value) *value { return c.value(c.facts.Values[syntax]) }
-
-func (c *compiler) value(written *analyse.Written) *value {
-	v := &value{document: written.Document, size: len(written.Document.JSON())}
-	for _, s := range written.Slots {
-		v.slots = append(v.slots, slot{s.Steps, c.template(s.Text), s.Schema})
-		v.level = max(v.level, c.facts.ReferenceLevel(s.Text.References()))
-	}
-	return v
-}
-
 // render returns a copy of the value for the pass to write, or nil after reporting why not.
-func (v *value) render(p *pass, at *binding) *patch.Document {
-	if !p.spend(at, v.size) {
+func (p *pass) render(v *plan.Value, at *binding) *patch.Document {
+	if !p.spend(at, v.Size) {
 		return nil
 	}
-	document, complete := v.document.Clone(), true
-	for i := range v.slots {
-		filling, failure := v.slots[i].fill(p, at)
+	document, complete := v.Document.Clone(), true
+	for i := range v.Slots {
+		filling, failure := p.fill(&v.Slots[i], at)
 		switch {
 		case failure != nil:
 			p.report(at, *failure)
@@ -56,7 +28,7 @@ func (v *value) render(p *pass, at *binding) *patch.Document {
 		case !p.spend(at, len(filling.JSON())):
 			return nil
 		default:
-			v.slots[i].put(p, document, filling)
+			p.put(&v.Slots[i], document, filling)
 		}
 	}
 	if !complete {
@@ -65,32 +37,32 @@ func (v *value) render(p *pass, at *binding) *patch.Document {
 	return document
 }
 
-func (s *slot) put(p *pass, document, filling *patch.Document) {
-	fieldpath.Walk(document, s.steps, func(place fieldpath.Place) bool {
+func (p *pass) put(s *plan.Slot, document, filling *patch.Document) {
+	fieldpath.Walk(document, s.Steps, func(place fieldpath.Place) bool {
 		p.check(place.At.Set(filling))
 		return false
 	})
 }
 
 // fill makes the slot's value. One that the API server would refuse is the fault of its source.
-func (s *slot) fill(p *pass, at *binding) (*patch.Document, *fault) {
+func (p *pass) fill(s *plan.Slot, at *binding) (*patch.Document, *fault) {
 	var (
 		filling *patch.Document
 		source  *resolved
 	)
-	if whole := s.text.whole(); whole != nil && whole.conversion != "" {
-		if source = new(whole.resolve(p, at)); source.fault != nil {
+	if whole := s.Text.Whole(); whole != nil && whole.Conversion != "" {
+		if source = new(p.resolve(whole, at)); source.fault != nil {
 			return nil, source.fault
 		}
 		filling = source.value.Clone()
 	} else {
-		text, unresolved := s.text.expand(p, at)
+		text, unresolved := p.expand(s.Text, at)
 		if unresolved != nil {
 			return nil, unresolved
 		}
-		filling, source = textValue(text.String()), text.source()
+		filling, source = plan.Text(text.String()), text.source()
 	}
-	if field, wanted := s.schema.Fit(filling); wanted != "" {
+	if field, wanted := s.Schema.Fit(filling); wanted != "" {
 		return nil, &fault{site: source.site, demand: "usable value", wanted: "must give " + wanted + ", since the rule writes it to " + field}
 	}
 	return filling, nil
@@ -116,7 +88,7 @@ func (p *pass) spend(at *binding, bytes int) bool {
 
 // edited visits the places that a mutation's path leads to, for each container or item
 // that the path or a value of the given level reads.
-func (p *pass) edited(to *path, level analyse.Level, visit func(*binding, fieldpath.Place)) {
+func (p *pass) edited(to *plan.Field, level plan.Level, visit func(*binding, fieldpath.Place)) {
 	// Every operation of a patch spells out its path, in which these names are the requester's.
 	chosenNames := len(to.Computed) > 0 || to.Absolute.Has(fieldpath.Matching)
 	for at := range p.bindings(max(to.Level, level)) {

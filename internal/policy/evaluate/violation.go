@@ -9,13 +9,15 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
 // A site is a place, and the path that led there. Without one, it is in the object or its pod.
 type site struct {
 	fieldpath.Place
-	origin *path
+	origin *plan.Field
 }
 
 func siteOf(from *patch.Document, names ...string) site {
@@ -48,7 +50,7 @@ type fault struct {
 // A violation is a finding in the making.
 type violation struct {
 	faults []fault
-	action dispatch.Action
+	action terms.Action
 	// note is added to the message, and then the excuse of a denial that became a warning.
 	note, excuse string
 }
@@ -71,7 +73,7 @@ func (p *pass) report(at *binding, faults ...fault) {
 	case p.faults >= maxViolations:
 		faults = []fault{{message: "it has too many findings to list"}}
 	}
-	if p.mutating { // the object is about to change
+	if p.rule.Mutates { // the object is about to change
 		for i := range faults {
 			faults[i].message = p.messageOf(&faults[i])
 		}
@@ -93,7 +95,7 @@ func (p *pass) publish() error {
 	}
 	var last dispatch.Finding
 	for _, v := range p.violations {
-		f := dispatch.Finding{Advice: p.rule.advice, Action: v.action, Others: v.faults[0].others}
+		f := dispatch.Finding{Advice: p.rule.Advice, Action: reported(v.action), Others: v.faults[0].others}
 		f.Field, f.Message = p.word(v.faults)
 		if f.Message += v.note + v.excuse; f != last { // one missing value fails every container
 			p.call.Report(f)
@@ -133,7 +135,7 @@ func (p *pass) messageOf(f *fault) string {
 
 // showField writes a site for a message. A name that may have been built from a hidden value stays as the rule has it.
 func (p *pass) showField(s site) string {
-	if s.origin != nil && s.origin.names != nil && (p.isSecret() || s.origin.namedFromElsewhere()) {
+	if s.origin != nil && s.origin.Computed != nil && (p.isSecret() || namedFromElsewhere(s.origin)) {
 		return s.origin.Absolute.String()
 	}
 	return p.fieldOf(s).String()
@@ -141,7 +143,7 @@ func (p *pass) showField(s site) string {
 
 // fieldOf names a site as its requester knows it.
 func (p *pass) fieldOf(s site) fieldpath.Path {
-	if s.origin != nil && s.origin.lookup != nil {
+	if s.origin != nil && s.origin.Lookup != nil {
 		return s.origin.Absolute // its way would give away the names of other objects
 	}
 	field := fieldpath.Path{Steps: s.Steps()}
@@ -181,15 +183,15 @@ func topOf(d *patch.Document) *patch.Document {
 const hidden = "a hidden value"
 
 // hides reports whether a value, which a path may have led to, must stay out of a reply.
-func (p *pass) hides(origin *path, value *patch.Document) bool {
-	if origin != nil && origin.lookup != nil {
-		return !origin.lookup.mayShow(p, value)
+func (p *pass) hides(origin *plan.Field, value *patch.Document) bool {
+	if origin != nil && origin.Lookup != nil {
+		return !p.mayShow(origin.Lookup, value)
 	}
 	return p.isSecret()
 }
 
 // show writes a value for a message.
-func (p *pass) show(origin *path, value *patch.Document) string {
+func (p *pass) show(origin *plan.Field, value *patch.Document) string {
 	switch {
 	case !value.HasValue():
 		return "not set"

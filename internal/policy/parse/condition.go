@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/quantity"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -18,17 +19,17 @@ const maxNesting = 16
 
 // testForm is a test's key, and the reader of one of its operands.
 type testForm struct {
-	kind    tree.TestKind
+	kind    terms.TestKind
 	operand func(yamlform.Value) *tree.Value
 }
 
 // testForms are in the order in which a condition's tests run.
 func testForms() []testForm {
 	return []testForm{
-		{tree.Equals, anyOperand}, {tree.OneOf, anyOperand}, {tree.NoneOf, anyOperand}, {tree.Contains, anyOperand},
-		{tree.Regex, regexOperand}, {tree.Like, textOperand}, {tree.NotLike, textOperand},
-		{tree.Min, amountOperand}, {tree.Max, amountOperand}, {tree.Above, amountOperand}, {tree.Below, amountOperand},
-		{tree.Selects, labelsOperand}, {tree.SelectedBy, selectorOperand},
+		{terms.Equals, anyOperand}, {terms.OneOf, anyOperand}, {terms.NoneOf, anyOperand}, {terms.Contains, anyOperand},
+		{terms.Regex, regexOperand}, {terms.Like, textOperand}, {terms.NotLike, textOperand},
+		{terms.Min, amountOperand}, {terms.Max, amountOperand}, {terms.Above, amountOperand}, {terms.Below, amountOperand},
+		{terms.Selects, labelsOperand}, {terms.SelectedBy, selectorOperand},
 	}
 }
 
@@ -96,9 +97,9 @@ func leaf(v yamlform.Value, joiners []string) *tree.Condition {
 		c.Path = path(v.Get("path"))
 	}
 	if key := v.Get("present"); key.Exists() {
-		test := tree.Test{At: key.Position(), Kind: tree.Absent}
+		test := tree.Test{At: key.Position(), Kind: terms.Absent}
 		if key.Bool() {
-			test.Kind = tree.Present
+			test.Kind = terms.Present
 		}
 		c.Tests = append(c.Tests, test)
 	}
@@ -111,8 +112,8 @@ func leaf(v yamlform.Value, joiners []string) *tree.Condition {
 		add(v.Get(string(form.kind)), form)
 	}
 	count, counted := v.Get("count").Keys("min", "max"), len(c.Tests)
-	add(count.Get("min"), testForm{tree.CountMin, countOperand})
-	add(count.Get("max"), testForm{tree.CountMax, countOperand})
+	add(count.Get("min"), testForm{terms.CountMin, countOperand})
+	add(count.Get("max"), testForm{terms.CountMax, countOperand})
 	switch {
 	case v.Failures() > failures:
 	case count.Exists() && len(c.Tests) == counted:

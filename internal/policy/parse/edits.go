@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -12,50 +13,49 @@ import (
 )
 
 func setVerb(list yamlform.Value) tree.Verb {
-	verb := &tree.Assign{}
+	verb := &tree.Edits{}
 	for _, v := range list.Some() {
-		verb.Edits = append(verb.Edits, assignment(v.Keys("path", "value"), tree.AnyValue))
+		verb.All = append(verb.All, edit(v.Keys("path", "value"), terms.Set))
 	}
 	return verb
 }
 
 func defaultVerb(list yamlform.Value) tree.Verb {
-	verb := &tree.Assign{}
+	verb := &tree.Edits{}
 	for _, v := range list.Some() {
-		overwrites := tree.NoValue
+		operation := terms.Fill
 		if v.Keys("path", "value", "replaceZero").Get("replaceZero").Bool() {
-			overwrites = tree.ZeroValue
+			operation = terms.FillZero
 		}
-		verb.Edits = append(verb.Edits, assignment(v, overwrites))
+		verb.All = append(verb.All, edit(v, operation))
 	}
 	return verb
 }
 
-func assignment(v yamlform.Value, overwrites tree.Overwrites) tree.Assignment {
-	return tree.Assignment{At: v.Position(), Path: writtenPath(v.Get("path")), Value: writtenValue(v.Get("value")), Overwrites: overwrites}
+func edit(v yamlform.Value, operation terms.Operation) tree.Edit {
+	return tree.Edit{At: v.Position(), Operation: operation, Path: writtenPath(v.Get("path")), Value: writtenValue(v.Get("value"))}
 }
 
 func appendVerb(list yamlform.Value) tree.Verb {
-	verb := &tree.Append{}
+	verb := &tree.Edits{}
 	for _, v := range list.Some() {
-		v.Keys("path", "value", "key")
-		a := tree.Addition{Path: writtenPath(v.Get("path")), Value: writtenValue(v.Get("value")), Key: v.Get("key").Text()}
-		if a.Key != "" && a.Value.Document != nil && a.Value.Text.Whole() == nil && a.Value.Member(a.Key) == nil {
+		a := edit(v.Keys("path", "value", "key"), terms.Append)
+		if a.Key = v.Get("key").Text(); a.Key != "" && a.Value.Document != nil && a.Value.Text.Whole() == nil && a.Value.Member(a.Key) == nil {
 			v.Get("key").Fail("the value has no field %q to know it by", a.Key)
 		}
-		verb.Edits = append(verb.Edits, a)
+		verb.All = append(verb.All, a)
 	}
 	return verb
 }
 
 func removeVerb(list yamlform.Value) tree.Verb {
-	verb := &tree.Remove{}
+	verb := &tree.Edits{}
 	for _, v := range list.Some() {
 		p := path(v)
 		if n := len(p.Steps); n > 0 && p.Steps[n-1].Kind == fieldpath.Index {
 			v.Fail("%s would take out one more item each time the object is reviewed: pick it with [name=…], or with each and where", p)
 		}
-		verb.Paths = append(verb.Paths, p)
+		verb.All = append(verb.All, tree.Edit{At: v.Position(), Operation: terms.Remove, Path: p})
 	}
 	return verb
 }

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
@@ -26,9 +26,9 @@ func (d document) exceptions(items yamlform.Value) []tree.Exception {
 
 func (d document) exception(v yamlform.Value, moreKeys ...string) tree.Exception {
 	v.Keys(slices.Concat(selectorKeys(), []string{"until", "reason", "action", "controls"}, moreKeys)...)
-	e := tree.Exception{Selector: d.selector(v), Action: action(v.Get("action"), tree.Exempt), Reason: v.Get("reason").Text()}
+	e := tree.Exception{Selector: d.selector(v), Action: action(v.Get("action"), terms.Exempt), Reason: v.Get("reason").Text()}
 	e.Controls = list(v.Get("controls"), controlID)
-	if e.Action == dispatch.Deny {
+	if e.Action == terms.Enforce {
 		v.Get("action").Fail("an exception can soften a rule to warn or audit; with no action it exempts")
 	}
 	if until := v.Get("until"); until.Exists() {

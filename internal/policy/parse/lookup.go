@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
@@ -16,7 +17,7 @@ func (d document) lookups(entries yamlform.Value) []*tree.Lookup {
 		if kind := v.Get("kind").Required(); kind.Exists() {
 			l.Kind = d.target(kind)
 		}
-		if at := v.Get("namespace"); at.IsScalar() && l.Namespace != tree.AnyNamespace && len(validation.IsDNS1123Label(l.Namespace)) > 0 {
+		if at := v.Get("namespace"); at.IsScalar() && l.Namespace != terms.AnyNamespace && len(validation.IsDNS1123Label(l.Namespace)) > 0 {
 			at.Fail(`namespace is one namespace's name, or "*" for all: leave it out for the request's`)
 		}
 		if at := v.Get("name"); at.IsScalar() && len(l.Name) == 0 {

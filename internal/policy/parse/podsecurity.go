@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -35,14 +36,18 @@ func podSecurityVerb(v yamlform.Value) tree.Verb {
 	}
 	var report yamlform.Report
 	for _, entry := range report.Root("podsecurity.yaml", node).Items() {
-		entry.Keys("control", "levels", "also", "unless", "require", "sources", "hint")
+		entry.Keys("control", "levels", "also", "unless", "require", "members", "sources", "hint")
 		if !slices.Contains(entry.Get("levels").Texts(), verb.Level) {
 			continue
 		}
 		control := tree.Control{
 			IDs:    []string{controlID(entry.Get("control"))},
 			Unless: conditions(entry.Get("unless"), 0), Require: conditions(entry.Get("require"), 0),
-			VolumeSources: entry.Get("sources").Texts(), PodLine: entry.Get("hint").Text(),
+			PodLine: entry.Get("hint").Text(),
+		}
+		if sources := entry.Get("sources"); sources.Exists() {
+			allowed := tree.Test{Kind: terms.VolumeSource, Operands: list(sources, writtenValue).Items}
+			control.Require = append(control.Require, &tree.Condition{Path: path(entry.Get("members")), Tests: []tree.Test{allowed}})
 		}
 		if also := entry.Get("also"); also.Exists() {
 			control.IDs = append(control.IDs, controlID(also))

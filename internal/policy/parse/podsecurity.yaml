@@ -5,7 +5,7 @@
 #   also     the ID of the baseline check that it replaces. An exception may name either.
 #   unless   conditions, any one of which lifts the entry
 #   require  conditions, as in a rule
-#   sources  the only kinds of volume that are allowed, which a condition cannot say
+#   sources  the only names that are allowed for what is at the path members
 #   hint     a further way to pass
 
 - control: privileged
@@ -110,7 +110,8 @@
 - control: restrictedVolumes
   levels: [restricted]
   # The entry above reports hostPath.
-  sources: [configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret, hostPath]
+  members: '$pod.spec.volumes[*]["*"]'
+  sources: [name, configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret, hostPath]
 
 - control: allowPrivilegeEscalation
   levels: [restricted]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
@@ -37,7 +38,7 @@ func New() *Parser {
 // document is a Parser with what one document's rules share.
 type document struct {
 	*Parser
-	action    dispatch.Action
+	action    terms.Action
 	plurals   map[string]string
 	workloads []tree.Workload
 }
@@ -60,7 +61,7 @@ func (p *Parser) policy(v yamlform.Value) *tree.Policy {
 		"objectSelector", "matchConditions", "includeNamespaces", "workloads", "limitRanges")
 	policy := &tree.Policy{At: v.Position(), Name: policyName(v.Get("name")), NameAt: v.Get("name").Position(), Settings: settings(v)}
 	policy.IncludeNamespacesAt = v.Get("includeNamespaces").Position()
-	d := document{Parser: p, action: action(v.Get("action"), dispatch.Deny), plurals: p.plurals(v.Get("plurals"))}
+	d := document{Parser: p, action: action(v.Get("action"), terms.Enforce), plurals: p.plurals(v.Get("plurals"))}
 	d.workloads = d.readWorkloads(v.Get("workloads").OrAbsent())
 	policy.Workloads = d.workloads
 	policy.Except = d.exceptions(v.Get("except"))
@@ -152,6 +153,6 @@ func (p *Parser) plurals(v yamlform.Value) map[string]string {
 	return plurals
 }
 
-func action(v yamlform.Value, fallback dispatch.Action) dispatch.Action {
-	return dispatch.Action(v.Choice(int(fallback), "enforce", "warn", "audit"))
+func action(v yamlform.Value, fallback terms.Action) terms.Action {
+	return terms.Action(v.Choice(int(fallback), "enforce", "warn", "audit"))
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/parse"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -40,7 +40,7 @@ rules:
 `)
 	require.Empty(t, report.Errors)
 	rule := policy.Rules[0]
-	assert.Equal(t, dispatch.Warn, rule.Action)
+	assert.Equal(t, terms.Warn, rule.Action)
 	assert.Equal(t, "spec.rules[*]", rule.Each.String())
 	either := rule.Verb.(*tree.Require).Conditions[0].AnyOf
 	assert.Equal(t, fieldpath.Matching, either[0].Not.Path.Steps[1].Kind)
@@ -48,7 +48,7 @@ rules:
 	assert.Equal(t, tree.Position{File: "p.yaml", Line: 11, Subject: "rule r"}, test.At)
 	reference := test.Operands[0].Text.Whole()
 	assert.Equal(t, "80", *reference.Fallback)
-	assert.Equal(t, tree.AsNumber, reference.Conversion)
+	assert.Equal(t, terms.AsNumber, reference.Conversion)
 	assert.Equal(t, "metadata.name", reference.Path.Computed[0].Name.Whole().Path.String())
 }
 

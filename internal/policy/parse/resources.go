@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/quantity"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -21,7 +22,7 @@ func defaultResourcesVerb(v yamlform.Value) tree.Verb {
 		v.Fail("defaultResources fills nothing: give it requests or limits, such as requests: {cpu: 100m}")
 	}
 	for _, request := range d.Requests {
-		i := slices.IndexFunc(d.Limits, func(limit tree.Amount) bool { return limit.Resource == request.Resource })
+		i := slices.IndexFunc(d.Limits, func(limit terms.Amount) bool { return limit.Resource == request.Resource })
 		switch source := v.Get("requests").Get(request.Resource); {
 		case i >= 0 && request.Cmp(d.Limits[i].Amount) > 0:
 			source.Fail("the request for %s is above its limit, which makes a Pod invalid: lower it or raise the limit", request.Resource)
@@ -29,7 +30,7 @@ func defaultResourcesVerb(v yamlform.Value) tree.Verb {
 			source.Fail("Kubernetes wants the request for %s to equal its limit: give only the limit", request.Resource)
 		}
 	}
-	usable := slices.ContainsFunc(slices.Concat(d.Requests, d.Limits), func(a tree.Amount) bool { return a.Resource == "cpu" || a.Resource == "memory" })
+	usable := slices.ContainsFunc(slices.Concat(d.Requests, d.Limits), func(a terms.Amount) bool { return a.Resource == "cpu" || a.Resource == "memory" })
 	for _, limit := range d.Limits {
 		switch source := v.Get("limits").Get(limit.Resource); {
 		case strings.Contains(limit.Resource, "/") && limit.Value.MilliValue()%1000 != 0:
@@ -44,7 +45,7 @@ func defaultResourcesVerb(v yamlform.Value) tree.Verb {
 func requireResourcesVerb(v yamlform.Value) tree.Verb {
 	v.Keys("requests", "limits", "min", "max", "maxRatio", "explicit")
 	name := func(item yamlform.Value) string { return resourceName(item.Text(), item) }
-	b := &tree.RequireResources{
+	b := terms.ResourceBounds{
 		Requests: list(v.Get("requests"), name).Items, Limits: list(v.Get("limits"), name).Items,
 		Min: amounts(v.Get("min")), Max: amounts(v.Get("max")), MaxRatio: amounts(v.Get("maxRatio")),
 		Explicit: v.Get("explicit").Bool(),
@@ -53,7 +54,7 @@ func requireResourcesVerb(v yamlform.Value) tree.Verb {
 		v.Fail("requireResources checks nothing: give it requests, limits, min, max or maxRatio")
 	}
 	for _, lowest := range b.Min {
-		if slices.ContainsFunc(b.Max, func(m tree.Amount) bool { return m.Resource == lowest.Resource && m.Cmp(lowest.Amount) < 0 }) {
+		if slices.ContainsFunc(b.Max, func(m terms.Amount) bool { return m.Resource == lowest.Resource && m.Cmp(lowest.Amount) < 0 }) {
 			v.Get("min").Fail("the min of %s is above its max, so nothing can pass", lowest.Resource)
 		}
 	}
@@ -62,13 +63,13 @@ func requireResourcesVerb(v yamlform.Value) tree.Verb {
 			v.Get("maxRatio").Fail("maxRatio is limit divided by request, so it is at least 1")
 		}
 	}
-	return b
+	return &tree.RequireResources{ResourceBounds: b}
 }
 
-func amounts(v yamlform.Value) []tree.Amount {
-	var all []tree.Amount
+func amounts(v yamlform.Value) []terms.Amount {
+	var all []terms.Amount
 	for name, entry := range v.Entries() {
-		a := tree.Amount{Resource: resourceName(name, entry), Amount: amount(entry)}
+		a := terms.Amount{Resource: resourceName(name, entry), Amount: amount(entry)}
 		if a.Value.Sign() < 0 {
 			entry.Fail("%s cannot be negative", name)
 		}

@@ -34,7 +34,7 @@ func (d document) rule(v yamlform.Value) *tree.Rule {
 	failures := v.Failures()
 	name := v.Get("name").Required().Text()
 	if name != "" {
-		v = v.About("rule " + dispatch.Printable(name))
+		v = v.About("rule " + name)
 	}
 	if v.Get("name").IsScalar() && !d.ruleName.MatchString(name) {
 		v.Get("name").Fail("a name is %s", dispatch.RouteNameRule)

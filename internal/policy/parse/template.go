@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -71,7 +72,7 @@ func template(rest string, at yamlform.Value, allowed leeway) (tree.Template, er
 			continue
 		}
 		if literal.Len() > 0 {
-			t = append(t, tree.Part{Text: literal.String()})
+			t = append(t, terms.Part[tree.Reference]{Text: literal.String()})
 			literal.Reset()
 		}
 		if !found {
@@ -81,13 +82,13 @@ func template(rest string, at yamlform.Value, allowed leeway) (tree.Template, er
 		if err != nil {
 			return nil, err
 		}
-		t, rest = append(t, tree.Part{Reference: reference}), after
+		t, rest = append(t, terms.Part[tree.Reference]{Reference: reference}), after
 	}
 }
 
 func checkConversions(t tree.Template) error {
 	for _, r := range t.References() {
-		if t.Whole() == nil && (r.Conversion == tree.AsList || r.Conversion == tree.AsValue) {
+		if t.Whole() == nil && (r.Conversion == terms.AsList || r.Conversion == terms.AsValue) {
 			return fmt.Errorf("| %s gives no text, so nothing may stand beside its reference", r.Conversion)
 		}
 	}
@@ -122,7 +123,7 @@ func cutReference(text string, at yamlform.Value, allowed leeway) (r *tree.Refer
 			return nil, "", err
 		}
 	}
-	if r.Conversion == tree.AsNumber && r.Fallback != nil {
+	if r.Conversion == terms.AsNumber && r.Fallback != nil {
 		if _, err := strconv.ParseFloat(strings.TrimSpace(*r.Fallback), 64); err != nil {
 			return nil, "", fmt.Errorf("the fallback %q is no number", *r.Fallback)
 		}
@@ -137,13 +138,13 @@ func cutReference(text string, at yamlform.Value, allowed leeway) (r *tree.Refer
 	return nil, "", errors.New("}} must follow the path")
 }
 
-func cutConversion(text string) (tree.Conversion, string, error) {
+func cutConversion(text string) (terms.Conversion, string, error) {
 	rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyz")
-	switch word := tree.Conversion(text[:len(text)-len(rest)]); word {
-	case tree.AsList, tree.AsNumber, tree.AsValue:
+	switch word := terms.Conversion(text[:len(text)-len(rest)]); word {
+	case terms.AsList, terms.AsNumber, terms.AsValue:
 		return word, rest, nil
 	default:
-		known := []string{string(tree.AsList), string(tree.AsNumber), string(tree.AsValue)}
+		known := []string{string(terms.AsList), string(terms.AsNumber), string(terms.AsValue)}
 		return "", "", fmt.Errorf("after | comes a fallback in quotes, or a conversion: %s", spelling.Hint(string(word), known))
 	}
 }

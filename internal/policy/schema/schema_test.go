@@ -48,7 +48,7 @@ func wordsInSource(t *testing.T) []string {
 	parser, err := filepath.Glob("../parse/*.go")
 	require.NoError(t, err)
 	words := map[string]bool{}
-	for _, path := range append(parser, "../tree/condition.go", "../../kube/target/operations.go") {
+	for _, path := range append(parser, "../terms/terms.go", "../../kube/target/operations.go") {
 		source, err := os.ReadFile(path)
 		require.NoError(t, err)
 		for _, match := range regexp.MustCompile(`"(\w+)"`).FindAllSubmatch(source, -1) {

@@ -1,6 +1,10 @@
 package tree
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/usher/usher/internal/policy/terms"
+)
 
 // A Condition is exactly one of AnyOf, AllOf, Not, and a Path with its tests.
 type Condition struct {
@@ -35,61 +39,9 @@ func (c *Condition) leaves(negated bool, yield func(*Condition, bool) bool) bool
 	return true
 }
 
-// References lists those in a leaf's tests.
-func (c *Condition) References() []*Reference {
-	var all []*Reference
-	for _, test := range c.Tests {
-		for _, operand := range test.Operands {
-			all = append(all, operand.References()...)
-		}
-	}
-	return all
-}
-
-// Conjuncts takes apart each allOf in a list of conditions that must all hold.
-func Conjuncts(conditions []*Condition) []*Condition {
-	var all []*Condition
-	for _, c := range conditions {
-		if c.AllOf != nil {
-			all = append(all, Conjuncts(c.AllOf)...)
-		} else {
-			all = append(all, c)
-		}
-	}
-	return all
-}
-
 // A Test is one demand on a value.
 type Test struct {
 	At       Position
-	Kind     TestKind
+	Kind     terms.TestKind
 	Operands []*Value
 }
-
-// TestKind is a test's key.
-type TestKind string
-
-// The tests. The key present gives Present or Absent, and count one for each bound.
-const (
-	Present    TestKind = "present"
-	Absent     TestKind = "absent"
-	Equals     TestKind = "equals"
-	OneOf      TestKind = "oneOf"
-	NoneOf     TestKind = "noneOf"
-	Contains   TestKind = "contains"
-	Regex      TestKind = "regex"
-	Like       TestKind = "like"
-	NotLike    TestKind = "notLike"
-	Min        TestKind = "min"
-	Max        TestKind = "max"
-	Above      TestKind = "above"
-	Below      TestKind = "below"
-	CountMin   TestKind = "count.min"
-	CountMax   TestKind = "count.max"
-	Selects    TestKind = "selects"
-	SelectedBy TestKind = "selectedBy"
-)
-
-// TakesList reports whether the test has any number of operands. A reference among
-// them that gives a list stands for the list's items.
-func (k TestKind) TakesList() bool { return k == OneOf || k == NoneOf || k == Like || k == NotLike }

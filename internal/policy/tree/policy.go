@@ -1,5 +1,5 @@
 // Package tree is a policy as it was written: plain data, with positions. Package parse
-// makes it, and packages analyse and evaluate only read it.
+// makes it, and package lower gives it its meaning.
 package tree
 
 import (
@@ -8,14 +8,13 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/text/yamlform"
+	"github.com/usher/usher/internal/policy/terms"
 )
 
 // Position is a file and a line.
-type Position = yamlform.Position
+type Position = terms.Position
 
 // A Policy is one document.
 type Policy struct {
@@ -58,7 +57,7 @@ type Rule struct {
 	At           Position
 	Name, Advice string
 	// Action is the rule's own, or else its policy's.
-	Action dispatch.Action
+	Action terms.Action
 	Match  Selector
 	Except []Exception
 	// Each, if set, ends in a step that picks items.
@@ -93,19 +92,11 @@ type Selector struct {
 // A Pair is a label or an annotation.
 type Pair struct{ Key, Value string }
 
-// PicksContainers reports whether a key picks containers.
-func (s *Selector) PicksContainers() bool {
-	return s.Containers.Given() || s.Images.Given() || s.ContainerTypes.Given()
-}
-
-// Exempt is softer than every action: the rule does not apply.
-const Exempt = dispatch.Audit + 1
-
 // An Exception lifts or softens a rule for what it selects.
 type Exception struct {
 	Selector
 	// Action is Exempt, or the softer action.
-	Action dispatch.Action
+	Action terms.Action
 	Reason string
 	// Controls, if given, are the only parts of a podSecurity rule that it is for.
 	Controls List[string]
@@ -135,9 +126,6 @@ type TeamException struct {
 	// Rules are each RULE or POLICY/RULE.
 	Rules List[string]
 }
-
-// AnyNamespace is the namespace of a look-up across the cluster.
-const AnyNamespace = "*"
 
 // A Lookup names other objects.
 type Lookup struct {

@@ -1,9 +1,8 @@
 package tree
 
 import (
-	"strings"
-
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
@@ -27,61 +26,11 @@ type ComputedName struct {
 type Reference struct {
 	Path       *Path
 	Fallback   *string
-	Conversion Conversion
+	Conversion terms.Conversion
 }
-
-// Conversion is the last word of a reference, if it has one.
-type Conversion string
-
-// The conversions.
-const (
-	AsList   Conversion = "list"
-	AsNumber Conversion = "number"
-	AsValue  Conversion = "value"
-)
 
 // A Template is text with references in it.
-type Template []Part
-
-// A Part is a Reference or, without one, Text.
-type Part struct {
-	Text      string
-	Reference *Reference
-}
-
-// References lists the template's own references.
-func (t Template) References() []*Reference {
-	var all []*Reference
-	for _, part := range t {
-		if part.Reference != nil {
-			all = append(all, part.Reference)
-		}
-	}
-	return all
-}
-
-// Whole returns the reference that the template consists of, if it does.
-func (t Template) Whole() *Reference {
-	if len(t) != 1 {
-		return nil
-	}
-	return t[0].Reference
-}
-
-// Constant reports whether the template has no reference.
-func (t Template) Constant() bool { return len(t.References()) == 0 }
-
-// With returns the text, with a stand-in for each reference.
-func (t Template) With(standIn string) string {
-	var text strings.Builder
-	for _, part := range t {
-		if part.Reference != nil {
-			text.WriteString(standIn)
-		}
-		text.WriteString(part.Text)
-	}
-	return text.String()
-}
+type Template = terms.Template[Reference]
 
 // A Value is JSON that a rule writes or compares with.
 type Value struct {
@@ -104,13 +53,4 @@ func (v *Value) Member(key string) *Value {
 		}
 	}
 	return nil
-}
-
-// References lists those in all of the value's strings.
-func (v *Value) References() []*Reference {
-	all := v.Text.References()
-	for _, child := range v.Children {
-		all = append(all, child.References()...)
-	}
-	return all
 }

@@ -2,7 +2,7 @@ package tree
 
 import (
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/internal/kube/quantity"
+	"github.com/usher/usher/internal/policy/terms"
 )
 
 // A Verb is what a rule does. It is a pointer to one of the types in this file.
@@ -27,22 +27,13 @@ type Deny struct {
 // RequireResources is the verb requireResources.
 type RequireResources struct {
 	verb
-	Requests, Limits   []string
-	Min, Max, MaxRatio []Amount
-	Explicit           bool
-}
-
-// An Amount is a quantity of a resource.
-type Amount struct {
-	Resource string
-	quantity.Amount
+	terms.ResourceBounds
 }
 
 // RequireImages is the verb requireImages.
 type RequireImages struct {
 	verb
-	Registries, DenyTags []string
-	Digest               bool
+	terms.ImageDemands
 }
 
 // PodSecurity is the verb podSecurity.
@@ -58,53 +49,25 @@ type Control struct {
 	IDs []string
 	// Require must hold, unless one of Unless does.
 	Unless, Require []*Condition
-	// VolumeSources, if set, are the only kinds of volume that are allowed.
-	VolumeSources []string
 	// PodLine, if set, would meet the control for all containers.
 	PodLine string
 }
 
-// Assign is the verbs set and default.
-type Assign struct {
+// Edits is the verbs set, default, append and remove.
+type Edits struct {
 	verb
-	Edits []Assignment
+	All []Edit
 }
 
-// An Assignment writes a value at a path.
-type Assignment struct {
-	At         Position
-	Path       *Path
-	Value      *Value
-	Overwrites Overwrites
-}
-
-// Overwrites says which values an assignment replaces.
-type Overwrites uint8
-
-// In order: default, default with replaceZero, and set.
-const (
-	NoValue Overwrites = iota
-	ZeroValue
-	AnyValue
-)
-
-// Append is the verb append.
-type Append struct {
-	verb
-	Edits []Addition
-}
-
-// An Addition is an item for a list. Key, if set, is the member that identifies it.
-type Addition struct {
-	Path  *Path
+// An Edit changes what is at a path.
+type Edit struct {
+	At        Position
+	Operation terms.Operation
+	Path      *Path
+	// Value is nil for a removal.
 	Value *Value
-	Key   string
-}
-
-// Remove is the verb remove.
-type Remove struct {
-	verb
-	Paths []*Path
+	// Key, if set, is the member that identifies an item which is appended.
+	Key string
 }
 
 // Inject is the verb inject.
@@ -121,21 +84,11 @@ type Inject struct {
 // DefaultResources is the verb defaultResources.
 type DefaultResources struct {
 	verb
-	Requests, Limits []Amount
+	Requests, Limits []terms.Amount
 }
 
 // RewriteImages is the verb rewriteImages.
 type RewriteImages struct {
 	verb
-	Rewrites []Rewrite
-}
-
-// AnyRegistry is the From of the rewrite for registries that no other names.
-const AnyRegistry = "*"
-
-// A Rewrite replaces one prefix of an image by another.
-type Rewrite struct {
-	At Position
-	// From and To are in the form that images are compared in. Spelled is To as it is written.
-	From, To, Spelled string
+	Rewrites []terms.Rewrite
 }

@@ -1,0 +1,171 @@
+package admission
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/engine/tolerate"
+	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/quantity"
+	"github.com/usher/usher/patch"
+)
+
+// tolerate turns into warnings the denials of a pod that would only wedge its object.
+func (c podCheck) tolerate(ctx context.Context, call *dispatch.Call, pod *patch.Document, found []dispatch.Finding) error {
+	denied := denialsIn(found)
+	if len(denied) == 0 || !tolerate.Applies(call) {
+		return nil
+	}
+	replay := *call
+	replay.Predicted = true
+	judge := func(pod *patch.Document) ([]*dispatch.Finding, error) {
+		found, err := c.findings(ctx, &replay, pod)
+		return denialsIn(found), err
+	}
+
+	// A handler does not say where its bound is, or that it has one. So an amount that has moved
+	// counts as no worse if the denial ends further the same way.
+	stored, moved := fieldpath.Twin{Object: podview.In(call.OldObject, call.Request)}, map[string]bool{}
+	denials := make([]tolerate.Denial, len(denied))
+	for i, f := range denied {
+		fault := faultAt(pod, f)
+		if moves := movesIn(placeOf(pod, f.Field).Value(), &stored); len(moves) > 0 && !podview.IsWorkload(call.Request) {
+			ends, err := endsFurther(pod, f.Field, moves, judge)
+			if err != nil {
+				return err
+			}
+			if fault.Demand, fault.Values, moved[fault.Field.String()] = "", nil, true; ends {
+				fault.Demand = boundDemand
+			}
+		}
+		denials[i].Faults = []tolerate.Fault{fault}
+	}
+
+	check := tolerate.Check{Call: call, Object: call.Subject(), Future: pod, CoversNewPods: true}
+	check.Replay = func(object *patch.Document) (old []tolerate.Denial, err error) {
+		pod := podview.In(object, call.Request)
+		if podview.IsWorkload(call.Request) {
+			return nil, nil // its template has changed, or the handler would not have been called
+		}
+		denied, err := judge(pod)
+		for _, f := range denied {
+			fault := faultAt(pod, f)
+			if moved[fault.Field.String()] {
+				fault.Demand, fault.Values = boundDemand, nil
+			}
+			old = append(old, tolerate.Denial{Faults: []tolerate.Fault{fault}})
+		}
+		return old, err
+	}
+	err := check.Excuse(ctx, denials)
+	for i, f := range denied {
+		if denials[i].Excuse != "" {
+			f.Action, f.Message = dispatch.Warn, f.Message+denials[i].Excuse
+		}
+	}
+	return err
+}
+
+const boundDemand = "a bound"
+
+func denialsIn(found []dispatch.Finding) (denied []*dispatch.Finding) {
+	for i := range found {
+		if found[i].Action == dispatch.Deny {
+			denied = append(denied, &found[i])
+		}
+	}
+	return denied
+}
+
+// faultAt knows a handler's demand by its message.
+func faultAt(pod *patch.Document, f *dispatch.Finding) tolerate.Fault {
+	place := placeOf(pod, f.Field)
+	fault := tolerate.Fault{Demand: "it says " + f.Message, Field: fieldpath.Path{Steps: place.Steps()}, At: place.At}
+	if place.Value().IsScalar() {
+		fault.Values = []*patch.Document{place.Value()}
+	}
+	return fault
+}
+
+// placeOf follows a field that a handler has named, as far as it can be read. One that names no part of the pod stands for its spec.
+func placeOf(pod *patch.Document, field string) fieldpath.Place {
+	// A field.Path has a map's key in brackets, with no quotes.
+	if open := strings.LastIndexByte(field, '['); open >= 0 && strings.HasSuffix(field, "]") {
+		if _, err := fieldpath.Parse(field); err != nil {
+			field = field[:open+1] + strconv.Quote(field[open+1:len(field)-1]) + "]"
+		}
+	}
+	path, _, _ := fieldpath.Cut(field)
+	place := fieldpath.At(pod, "spec")
+	if path.Root == fieldpath.Object && (path.HasPrefix("spec") || path.HasPrefix("metadata")) {
+		fieldpath.Walk(pod, path.Steps, func(first fieldpath.Place) bool {
+			place = first
+			return false
+		})
+	}
+	return place
+}
+
+// A move is an amount that an update has changed.
+type move struct {
+	at   *patch.Document
+	down bool
+}
+
+// movesIn takes a value for an amount if it is one, and otherwise the resources within it.
+func movesIn(value *patch.Document, stored *fieldpath.Twin) (moves []move) {
+	var visit func(value *patch.Document, counts bool)
+	visit = func(value *patch.Document, counts bool) {
+		for name, member := range value.Members() {
+			visit(member, counts || name == "resources")
+		}
+		for _, item := range value.Items() {
+			visit(item, counts)
+		}
+		if now, isAmount := quantity.Of(value); isAmount && counts {
+			if was, wasAmount := quantity.Of(stored.Of(value)); !wasAmount || now.Cmp(was) != 0 {
+				moves = append(moves, move{value, wasAmount && now.Cmp(was) < 0})
+			}
+		}
+	}
+	visit(value, value.IsScalar() || slices.ContainsFunc(fieldpath.Place{At: value}.Steps(), func(s fieldpath.Step) bool { return s.Name == "resources" }))
+	return moves
+}
+
+// endsFurther reports whether a field is no longer denied once its amounts have gone on, by up to a thousand times.
+func endsFurther(pod *patch.Document, field string, moves []move, judge func(*patch.Document) ([]*dispatch.Finding, error)) (bool, error) {
+	for factor := 1.25; factor < 1000; factor *= 1.25 {
+		further := fieldpath.Twin{Object: pod.Clone()}
+		for _, m := range moves {
+			now, _ := quantity.Of(m.at)
+			next := now.Float() * factor
+			if m.down {
+				next = now.Float() / factor
+			}
+			text := strconv.FormatFloat(math.Ceil(next), 'f', 0, 64)
+			if m.at.Kind() == patch.String && next < 100 && (now.Value.MilliValue()%1000 != 0 || m.at.Name() == "cpu") {
+				text = strconv.FormatFloat(math.Ceil(next*1000), 'f', 0, 64) + "m"
+			}
+			if m.at.Kind() == patch.String {
+				text = strconv.Quote(text)
+			}
+			value, err := patch.Parse(text)
+			if err == nil {
+				err = further.Of(m.at).Set(value)
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+		denied, err := judge(further.Object)
+		if err != nil || !slices.ContainsFunc(denied, func(f *dispatch.Finding) bool { return f.Field == field }) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}

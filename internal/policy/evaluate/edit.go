@@ -1,0 +1,92 @@
+package evaluate
+
+import (
+	"slices"
+
+	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/podschema"
+	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
+	"github.com/usher/usher/patch"
+)
+
+func (p *pass) edit() {
+	// Gathered first, so that no list shifts under a walk and each is rebuilt once.
+	var doomed []*patch.Document
+	for i := range p.rule.Edits {
+		e, level := &p.rule.Edits[i], plan.PerObject
+		if e.Value != nil {
+			level = e.Value.Level
+		}
+		p.edited(e.Field, level, func(at *binding, place fieldpath.Place) {
+			switch e.Operation {
+			case terms.Remove:
+				if len(place.Rest) == 0 && p.spend(at, 0) {
+					doomed = append(doomed, place.At)
+				}
+			case terms.Append:
+				p.append(e, at, place)
+			default:
+				p.assign(e, at, place)
+			}
+		})
+	}
+	remove(doomed)
+}
+
+func remove(values []*patch.Document) {
+	doomed, parents := map[*patch.Document]bool{}, map[*patch.Document]bool{}
+	for _, value := range values {
+		doomed[value], parents[value.Parent()] = true, true
+	}
+	for parent := range parents {
+		parent.RemoveFunc(func(child *patch.Document) bool { return doomed[child] })
+	}
+}
+
+// assign makes parent objects, but never a list item.
+func (p *pass) assign(e *plan.Edit, at *binding, place fieldpath.Place) {
+	old := place.Value()
+	if old != nil && (e.Operation == terms.Fill || e.Operation == terms.FillZero && !podschema.IsZero(old)) {
+		return
+	}
+	names, reachable := place.Missing()
+	if !reachable {
+		return
+	}
+	if document := p.render(e.Value, at); document != nil && !e.Field.Schema.Same(document, old) {
+		p.check(place.At.Set(document, names...))
+	}
+}
+
+func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place) {
+	names, reachable := place.Missing()
+	if !reachable || !p.holdsList(place, at) {
+		return
+	}
+	list, item := place.Value(), p.render(e.Value, at)
+	if item == nil {
+		return
+	}
+	candidates := p.indexOf(list, e.Field.Schema.Item(), e.Key).Candidates(item)
+	if slices.ContainsFunc(candidates, func(other *patch.Document) bool { return standsFor(e, other, item) }) {
+		return
+	}
+	position := list.Len()
+	if inPod := e.Field.InPod; len(inPod) == 4 && inPod[3].Name == "env" {
+		position = p.usesIn(list).placeFor(item, position)
+	}
+	p.insert(place.At, position, item, names...)
+}
+
+func standsFor(e *plan.Edit, present, item *patch.Document) bool {
+	switch schema := e.Field.Schema; {
+	case e.Key != "":
+		return present.Get(e.Key).Equal(item.Get(e.Key))
+	case schema.Keyed:
+		// The API server adds defaults to ports, volumes and the like between two reviews.
+		return schema.Item().Within(item, present)
+	default:
+		return schema.Item().Same(item, present)
+	}
+}
