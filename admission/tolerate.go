@@ -148,10 +148,9 @@ func endsFurther(pod *patch.Document, field string, moves []move, judge func(*pa
 				next = now.Float() / factor
 			}
 			text := strconv.FormatFloat(math.Ceil(next), 'f', 0, 64)
-			if m.at.Kind() == patch.String && next < 100 && (now.Value.MilliValue()%1000 != 0 || m.at.Name() == "cpu") {
-				text = strconv.FormatFloat(math.Ceil(next*1000), 'f', 0, 64) + "m"
-			}
-			if m.at.Kind() == patch.String {
+			if m.at.Name() == "cpu" {
+				text = strconv.Quote(strconv.FormatFloat(next, 'f', 3, 64))
+			} else if m.at.Kind() == patch.String {
 				text = strconv.Quote(text)
 			}
 			value, err := patch.Parse(text)
