@@ -118,7 +118,7 @@ func TestAFieldThatDoesNotDecodeIsADenialThatNamesIt(t *testing.T) {
 		`{"byMood":{"ok":1,"fail":2}}`:                    "h: spec.byMood.fail: cannot be read: fail is no mood",
 		`{"memory":"1e-999999999"}`:                       quantity,
 		`{"memory":"1e999999999"}`:                        quantity,
-		`{"own":{"A":"x","B":1,"Inner":{"D":1,"E":"x"}}}`: "h: spec.own: cannot be read: not numbers",
+		`{"own":{"A":"x","B":1,"Inner":{"D":1,"E":"x"}}}`: "h: spec.own.A: cannot be read: not numbers | h: spec.own.Inner.E: cannot be read: not numbers",
 		`{"own":[]}`:                                      "h: spec.own: cannot be read: not numbers",
 	} {
 		for _, path := range []string{"/mutate", "/validate"} {
@@ -232,7 +232,6 @@ func TestTheRestOfAStoredObjectIsDecoded(t *testing.T) {
 	ask(t, mux, "/validate", "Pod", `{"spec":{"own":{"A":"x","B":2,"Inner":{"D":"x","E":5}},"size":"x","quoted":"7","byPort":{"80":"a"},"free":[3],"memory":"1Gi"}}`, "")
 	text, err := json.Marshal(seen.Spec)
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"own":{"A":0,"B":0,"C":0,"Inner":{"D":0,"E":0}},"quoted":"7","byPort":{"80":"a"},"free":[3],"memory":"1Gi"}`, string(text),
-		"a value that decodes itself is one field")
+	assert.JSONEq(t, `{"own":{"A":0,"B":2,"C":0,"Inner":{"D":0,"E":5}},"quoted":"7","byPort":{"80":"a"},"free":[3],"memory":"1Gi"}`, string(text))
 	assert.Equal(t, []any{int64(3)}, seen.Spec.Free)
 }

@@ -17,6 +17,7 @@ type salvage struct {
 	*decoder
 	limit  timeLimit
 	faults []fault
+	sifted int // bytes that sieves have decoded
 }
 
 // maxFaults is as many as a reply lists.
@@ -48,12 +49,11 @@ func (s *salvage) visit(in *jsontext.Decoder, into any) error {
 		return err
 	}
 	text = slices.Clone(text) // a slow call outlives the decoder's buffer
+	decode := func(text []byte) error { return s.decodeValue(text, target, options) }
 	if isKey {
-		err = s.decodeKey(text, target)
-	} else {
-		err = s.decodeValue(text, target, options)
+		decode = func(text []byte) error { return s.decodeKey(text, target) }
 	}
-	switch {
+	switch err = decode(text); {
 	case err == nil:
 	case errors.Is(err, errOutOfTime):
 		return err
@@ -61,7 +61,7 @@ func (s *salvage) visit(in *jsontext.Decoder, into any) error {
 	case !readsItself(t):
 		s.faults = append(s.faults, fault{pointer: in.StackPointer(), wanted: describe(t)})
 	default:
-		s.faults = append(s.faults, fault{pointer: in.StackPointer(), cause: err})
+		s.faults = append(s.faults, s.faultsIn(text, fault{pointer: in.StackPointer(), cause: err}, decode)...)
 	}
 	return nil
 }
