@@ -54,8 +54,12 @@ func (f Finding) String() string {
 // Printable joins lines and escapes other control characters. The API server
 // drops a warning that holds one.
 func Printable(text string) string {
+	text = strings.TrimSpace(text)
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var b strings.Builder
-	for _, r := range strings.TrimSpace(text) {
+	for _, r := range text {
 		switch {
 		case unicode.IsSpace(r):
 			b.WriteByte(' ')
@@ -112,17 +116,7 @@ func (r *Result) Rules(action Action) []string {
 
 // distinct keeps the first of each name, in place.
 func distinct(names []string) []string {
-	const few = 8 // quicker to search than to put in a map
-	if len(names) <= few {
-		kept := names[:0]
-		for _, name := range names {
-			if !slices.Contains(kept, name) {
-				kept = append(kept, name)
-			}
-		}
-		return kept
-	}
-	met := map[string]bool{}
+	met := make(map[string]bool, len(names))
 	return slices.DeleteFunc(names, func(name string) bool {
 		repeated := met[name]
 		met[name] = true

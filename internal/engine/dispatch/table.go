@@ -182,7 +182,7 @@ func (t *Table) match(phase Phase, req *review.Request, wanted func(*Webhook) bo
 	if b == nil {
 		return nil, ""
 	}
-	matched = make([]entry, 0, min(len(b.entries), 16))
+	matched = make([]entry, 0, len(b.entries)/len(t.webhooks)+1)
 	for _, e := range b.entries {
 		if e.wildcard {
 			e.template = e.webhook.templateOf(req.Kind)

@@ -34,6 +34,23 @@ func Unmet(selector, labels *patch.Document) (keys []string) {
 	return keys
 }
 
+// Keys lists the key of each term.
+func Keys(selector *patch.Document) (keys []string) {
+	for key, term := range selector.Members() {
+		switch {
+		case key == "matchLabels" && term.Kind() == patch.Object:
+			keys = append(keys, Keys(term)...)
+		case key == "matchExpressions" && term.Kind() == patch.Array:
+			for _, expression := range term.Items() {
+				keys = append(keys, expression.Get("key").Text())
+			}
+		default:
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 func holds(expression, labels *patch.Document) bool {
 	label, listed := labels.Get(expression.Get("key").Text()), false
 	for _, value := range expression.Get("values").Items() {

@@ -1,8 +1,6 @@
 package evaluate
 
 import (
-	"slices"
-
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/policy/plan"
@@ -68,9 +66,10 @@ func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place) {
 	if item == nil {
 		return
 	}
-	candidates := p.indexOf(list, e.Field.Schema.Item(), e.Key).Candidates(item)
-	if slices.ContainsFunc(candidates, func(other *patch.Document) bool { return standsFor(e, other, item) }) {
-		return
+	for _, other := range p.candidates(list, e, item) {
+		if standsFor(e, other, item) {
+			return
+		}
 	}
 	position := list.Len()
 	if inPod := e.Field.InPod; len(inPod) == 4 && inPod[3].Name == "env" {

@@ -41,7 +41,7 @@ func (r *Rule) JudgeSelector(ctx context.Context, call *dispatch.Call) error {
 		return nil
 	}
 	pod, err := call.FuturePod(ctx)
-	if err != nil || pod == nil || !call.Selects(pod) {
+	if err != nil || pod == nil || !call.Selects(pod) || !slices.ContainsFunc(labelselector.Keys(selector), r.WritesLabel) {
 		return err
 	}
 	creation := *call

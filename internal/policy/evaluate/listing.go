@@ -1,11 +1,14 @@
 package evaluate
 
 import (
+	"iter"
 	posix "path"
+	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podschema"
+	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
 
@@ -125,16 +128,20 @@ func (p *pass) usesIn(list *patch.Document) uses {
 	return l.uses
 }
 
-func (p *pass) indexOf(list *patch.Document, item podschema.Type, key string) *podschema.Index {
+// candidates yields the items of a list that may stand for one which an edit appends.
+func (p *pass) candidates(list *patch.Document, e *plan.Edit, item *patch.Document) iter.Seq2[int, *patch.Document] {
+	if list.Len() <= shortList {
+		return list.Items()
+	}
 	l := p.listingOf(list)
 	if l.byKey == nil {
 		l.byKey = map[string]*podschema.Index{}
 	}
-	if l.byKey[key] == nil {
-		l.byKey[key] = &podschema.Index{Item: item, Key: key}
+	if l.byKey[e.Key] == nil {
+		l.byKey[e.Key] = &podschema.Index{Item: e.Field.Schema.Item(), Key: e.Key}
 		for _, present := range list.Items() {
-			l.byKey[key].Add(present)
+			l.byKey[e.Key].Add(present)
 		}
 	}
-	return l.byKey[key]
+	return slices.All(l.byKey[e.Key].Candidates(item))
 }

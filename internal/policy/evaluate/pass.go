@@ -61,8 +61,6 @@ type selection struct {
 	// whole is for what the rule does once, and picks for each container or item.
 	whole binding
 	picks []binding
-	// candidates has what is being considered, by level.
-	candidates [plan.PerItem + 1]candidate
 	// selected says which actions there were before keepOnly.
 	selected [terms.Exempt + 1]bool
 	// overflowed says for which actions there were more items than picks can hold.
@@ -79,10 +77,12 @@ func (s *selection) keepOnly(action terms.Action) bool {
 	if s.whole.action != action {
 		s.whole.action = terms.Exempt
 	}
-	s.picks = slices.DeleteFunc(s.picks, func(pick binding) bool {
+	for _, pick := range s.picks {
 		s.selected[pick.action] = true
-		return pick.action != action
-	})
+	}
+	if other := func(pick binding) bool { return pick.action != action }; slices.ContainsFunc(s.picks, other) {
+		s.picks = slices.DeleteFunc(slices.Clone(s.picks), other) // they may be shared
+	}
 	return s.selected[action]
 }
 

@@ -49,7 +49,7 @@ func (r *Rule) validate(ctx context.Context, call *dispatch.Call) error {
 
 // refuseUnread answers for an object that is too large to be judged.
 func (p *pass) refuseUnread() {
-	if at := p.start(); p.selectsObject(at) && at.action == terms.Enforce {
+	if _, selects := p.selectsObject(); selects && p.whole.action == terms.Enforce {
 		p.call.Report(dispatch.Finding{Message: p.call.OverLimit})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
@@ -12,28 +13,16 @@ import (
 	"github.com/usher/usher/patch"
 )
 
-// A candidate is a binding on its way through selection.
-type candidate struct {
-	binding
-	// open are the exceptions that have held so far, and have narrower criteria left.
-	open []*exception
-}
-
-func (p *pass) start() *candidate {
-	at := &p.candidates[plan.PerObject]
-	*at = candidate{binding{action: p.rule.Action}, p.rule.exceptions.of(p.call.Request)}
-	if p.call.Enforce {
-		at.action = terms.Enforce
+// selectsObject sets the binding for the whole object. It returns the exceptions that have held so far, and have narrower criteria left.
+func (p *pass) selectsObject() (open []*exception, selects bool) {
+	if p.whole.action = p.rule.Action; p.call.Enforce {
+		p.whole.action = terms.Enforce
 	}
-	return at
-}
-
-func (p *pass) selectsObject(at *candidate) bool {
 	if p.rule.AboutPods && !p.rule.StandsIn() && p.template() == nil && p.misshapenTemplate() == nil {
 		p.skipped = "the object has no pod template"
-		return false
+		return nil, false
 	}
-	return p.admits(at, plan.PerObject)
+	return p.admits(&p.whole, p.rule.exceptions.of(p.call.Request), plan.PerObject)
 }
 
 // misshapenTemplate returns the fault of a custom workload in which a pod rule cannot find its way, or nil.
@@ -50,21 +39,22 @@ func (p *pass) misshapenTemplate() *fault {
 
 // selectAll decides whether the rule applies, and to which containers and items.
 func (p *pass) selectAll() bool {
-	r, at := p.rule, p.start()
-	if !p.selectsObject(at) {
+	r := p.rule
+	open, selects := p.selectsObject()
+	if !selects {
 		return false
 	}
 	if obstacle := p.misshapenTemplate(); obstacle != nil {
-		p.report(&at.binding, *obstacle)
+		p.report(&p.whole, *obstacle)
 		return false
 	}
-	switch p.whole = at.binding; {
-	case p.rule.StandsIn():
+	switch {
+	case r.StandsIn():
 		return true
 	case r.PerContainer:
-		p.pickContainers(at)
+		p.pickContainers(open)
 	case r.Each != nil:
-		p.pickItems(at)
+		p.pickItems(&p.whole, open)
 	}
 	if r.Each != nil || r.match.level > plan.PerObject {
 		// What the rule does once is done for the sake of its picks, as hard as the hardest.
@@ -82,33 +72,56 @@ func (p *pass) selectAll() bool {
 	return p.whole.action != terms.Exempt
 }
 
-func (p *pass) pickContainers(whole *candidate) {
-	var settled map[string]*patch.Document
-	if p.rule.Way.AddsContainers {
-		settled = podview.ByName(p.call.OldObject) // these can never change again
-	}
-	at := &p.candidates[plan.PerContainer]
-	pick := func(b binding) {
-		b.action, b.partial = whole.action, whole.partial
-		switch *at = (candidate{b, whole.open}); {
-		case p.stopped() || !p.admits(at, plan.PerContainer):
-		case p.rule.Each != nil:
-			p.pickItems(at)
-		default:
-			p.picks = append(p.picks, at.binding)
+// containers are the bindings of one version of a pod, enforced. The rules of a call share them, and only read them.
+type containers struct {
+	pod   *patch.Document
+	edits int
+	all   []binding
+	// withVolumes also has the images that volumes mount.
+	withVolumes []binding
+}
+
+func (p *pass) containers() []binding {
+	pod, known := p.pod(), dispatch.Shared[containers](p.call)
+	if known.pod != pod || known.edits != pod.Edits() {
+		*known = containers{pod: pod, edits: pod.Edits()}
+		for role, container := range podview.Containers(pod) {
+			known.all = append(known.all, binding{container: container, image: container.Get("image"), role: role})
+		}
+		known.withVolumes = known.all
+		for _, volume := range pod.Get("spec", "volumes").Items() {
+			if reference := volume.Get("image", "reference"); reference != nil {
+				known.withVolumes = append(known.withVolumes, binding{image: reference})
+			}
 		}
 	}
-	for role, container := range podview.Containers(p.pod()) {
-		if settled == nil || role == podview.Ephemeral && settled[container.Get("name").Text()] == nil {
-			pick(binding{container: container, image: container.Get("image"), role: role})
-		}
+	if p.rule.ImageVolumes {
+		return known.withVolumes
 	}
-	if !p.rule.ImageVolumes {
+	return known.all
+}
+
+func (p *pass) pickContainers(open []*exception) {
+	r, all := p.rule, p.containers()
+	if r.match.level == plan.PerObject && r.Each == nil && open == nil && !r.Way.AddsContainers && p.whole.action == terms.Enforce && p.whole.partial == nil {
+		p.picks = all // nothing tells one from another
 		return
 	}
-	for _, volume := range p.pod().Get("spec", "volumes").Items() {
-		if reference := volume.Get("image", "reference"); reference != nil {
-			pick(binding{image: reference})
+	var settled map[string]*patch.Document
+	if r.Way.AddsContainers {
+		settled = podview.ByName(p.call.OldObject) // these can never change again
+	}
+	var at binding
+	for _, at = range all {
+		if p.stopped() || settled != nil && (at.role != podview.Ephemeral || settled[at.container.Get("name").Text()] != nil) {
+			continue
+		}
+		at.action, at.partial = p.whole.action, p.whole.partial
+		switch open, admitted := p.admits(&at, open, plan.PerContainer); {
+		case admitted && r.Each != nil:
+			p.pickItems(&at, open)
+		case admitted:
+			p.picks = append(p.picks, at)
 		}
 	}
 }
@@ -116,30 +129,33 @@ func (p *pass) pickContainers(whole *candidate) {
 // maxPicks bounds the memory of a selection.
 const maxPicks = 100_000
 
-func (p *pass) pickItems(owner *candidate) {
-	at := &p.candidates[plan.PerItem]
-	p.places(p.rule.Each, &owner.binding, func(place fieldpath.Place) {
-		*at = *owner
-		switch at.item = place.Value(); {
-		case at.item == nil || !p.admits(at, plan.PerItem):
+func (p *pass) pickItems(owner *binding, open []*exception) {
+	var at binding
+	p.places(p.rule.Each, owner, func(place fieldpath.Place) {
+		at = *owner
+		if at.item = place.Value(); at.item == nil {
+			return
+		}
+		switch _, admitted := p.admits(&at, open, plan.PerItem); {
+		case !admitted:
 		case len(p.picks) < maxPicks:
-			p.picks = append(p.picks, at.binding)
+			p.picks = append(p.picks, at)
 		case !p.overflowed[at.action]:
 			p.overflowed[at.action] = true
-			p.report(&at.binding, fault{site: site{fieldpath.Place{At: at.item.Parent()}, p.rule.Each}, message: "has too many items: each takes at most 100,000"})
+			p.report(&at, fault{site: site{fieldpath.Place{At: at.item.Parent()}, p.rule.Each}, message: "has too many items: each takes at most 100,000"})
 		}
 	})
 }
 
 // admits applies one level of the match and of the exceptions.
-func (p *pass) admits(at *candidate, level plan.Level) bool {
+func (p *pass) admits(at *binding, open []*exception, level plan.Level) (stillOpen []*exception, admitted bool) {
 	earlier := len(p.violations)
-	failed := p.rule.match.failing(p, &at.binding, level)
+	failed := p.rule.match.failing(p, at, level)
 	if failed != nil && p.call.Trace {
-		p.skipped = "match." + failed.whyNot(p, &at.binding)
+		p.skipped = "match." + failed.whyNot(p, at)
 	}
 	if failed == nil || len(p.violations) > earlier {
-		p.soften(at, level)
+		stillOpen = p.soften(at, open, level)
 	}
 	if len(p.violations) > earlier {
 		// A look-up that failed while selecting is a finding only as hard as the rule is here.
@@ -148,14 +164,13 @@ func (p *pass) admits(at *candidate, level plan.Level) bool {
 		}
 		p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return v.action == terms.Exempt })
 	}
-	return failed == nil && at.action != terms.Exempt
+	return stillOpen, failed == nil && at.action != terms.Exempt
 }
 
-func (p *pass) soften(at *candidate, level plan.Level) {
-	var open []*exception
-	for _, e := range at.open {
+func (p *pass) soften(at *binding, exceptions []*exception, level plan.Level) (open []*exception) {
+	for _, e := range exceptions {
 		switch {
-		case e.Action <= at.action || e.failing(p, &at.binding, level) != nil:
+		case e.Action <= at.action || e.failing(p, at, level) != nil:
 		case e.level > level:
 			open = append(open, e)
 		case e.Controls != nil:
@@ -163,11 +178,11 @@ func (p *pass) soften(at *candidate, level plan.Level) {
 		default:
 			if at.action = e.Action; e.Action == terms.Exempt && p.call.Trace {
 				p.skipped = "exempted by " + e.origin
-				p.noteSpared(&at.binding, p.skipped)
+				p.noteSpared(at, p.skipped)
 			}
 		}
 	}
-	at.open = open
+	return open
 }
 
 // noteSpared tells a trace how the binding's item or container was exempted, if it has one.

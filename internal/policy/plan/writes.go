@@ -60,3 +60,10 @@ func (f *Field) overlaps(other *Field) bool {
 	}
 	return true
 }
+
+// WritesLabel reports whether the plan may write a label of its pod.
+func (p *Plan) WritesLabel(key string) bool {
+	return slices.ContainsFunc(p.Fields, func(f *Field) bool {
+		return f.Purpose&Writes != 0 && f.InPod != nil && Covers(f.InPod, "metadata", "labels", key)
+	})
+}
