@@ -58,3 +58,11 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStepsOfARuleKnowOnlyTheirNeighbours(t *testing.T) {
+	for name, unwanted := range map[string]string{"parse": "/engine/", "plan": "/engine/|/policy/tree", "evaluate": "/policy/(tree|parse|lower|lint)"} {
+		imports, err := exec.Command("go", "list", "-deps", "./internal/policy/"+name).Output()
+		require.NoError(t, err)
+		assert.NotRegexp(t, unwanted, string(imports), name)
+	}
+}

@@ -25,7 +25,7 @@ Exit code 0: all is well. 1: there is a fault. 2: it cannot tell.`, p.Name),
 		define: func(flags *flag.FlagSet) runner {
 			var policyPath string
 			flags.Func("policy", "the policy file or folder at `PATH` must be the one in force", nonEmpty(&policyPath))
-			wait := flags.Duration("wait", 0, "wait this `DURATION` at most for all to be well")
+			wait := flags.Duration("wait", 0, "wait this `DURATION` for all to be well")
 			format := flags.String("o", "text", "the output `FORMAT`: text or json")
 			given, access := installFlag(flags), clusterFlags(flags)
 			return func(ctx context.Context, streams Streams, _ []string) error {

@@ -27,7 +27,7 @@ type Call struct {
 	table     *Table
 	views     []view
 	firstView [1]view
-	entry     entry
+	running   row
 	result    Result
 	history   history
 	life      limits
@@ -70,7 +70,7 @@ type future struct {
 }
 
 // prepareViews must come before any edit, since a guard remembers the pod as it was submitted.
-func (c *Call) prepareViews(phase Phase, routes []entry) {
+func (c *Call) prepareViews(phase Phase, routes []row) {
 	for _, e := range routes {
 		if c.viewFor(e) != nil {
 			continue
@@ -87,7 +87,7 @@ func (c *Call) prepareViews(phase Phase, routes []entry) {
 	}
 }
 
-func (c *Call) viewFor(e entry) *view {
+func (c *Call) viewFor(e row) *view {
 	for i := range c.views {
 		if c.views[i].request.Template == e.template {
 			return &c.views[i]
@@ -97,17 +97,17 @@ func (c *Call) viewFor(e entry) *view {
 }
 
 // enter makes a route the running one.
-func (c *Call) enter(e entry) {
+func (c *Call) enter(e row) {
 	v := c.viewFor(e)
-	c.entry, c.skipped, c.Request, c.Guard, c.Restorer = e, "", v.request, v.guard, fixed.Restorer{}
+	c.running, c.skipped, c.Request, c.Guard, c.Restorer = e, "", v.request, v.guard, fixed.Restorer{}
 }
 
 // Report records a finding of the running route.
 func (c *Call) Report(f Finding) {
-	f.Webhook, f.Rule = c.entry.webhook.Name, c.entry.route.Name
+	f.Webhook, f.Rule = c.running.webhook.Name, c.running.route.Name
 	if f.Action == Deny && c.Operation == target.Delete && c.User() == wellknown.NamespaceController {
 		remedy := SpareNamespaceController
-		if c.entry.route.GoHandler {
+		if c.running.route.GoHandler {
 			remedy = "have the handler admit the user " + wellknown.NamespaceController
 		}
 		f.Message += "; the namespace cannot be deleted until this object can: mend the object, or " + remedy
@@ -164,7 +164,7 @@ type Predictor interface {
 // FuturePod returns the Pod that the request's template will become, or nil if
 // there is no template.
 func (c *Call) FuturePod(ctx context.Context) (*patch.Document, error) {
-	key := future{c.entry.webhook, c.Template}
+	key := future{c.running.webhook, c.Template}
 	if pod, ok := c.futures[key]; ok {
 		return pod, nil
 	}
@@ -187,7 +187,7 @@ func (c *Call) FuturePod(ctx context.Context) (*patch.Document, error) {
 
 // MutatedOldObject returns the old object as an update that changed nothing would leave it.
 func (c *Call) MutatedOldObject(ctx context.Context) (*patch.Document, error) {
-	webhook := c.entry.webhook
+	webhook := c.running.webhook
 	if old, ok := c.olds[webhook]; ok {
 		return old, nil
 	}

@@ -29,7 +29,7 @@ type watched struct {
 }
 
 // fieldChanged holds when a request changes a field that one of the doors has.
-func fieldChanged(name string, doors []claim) Condition {
+func fieldChanged(name string, doors []routeTarget) Condition {
 	all := map[resource]watched{}
 	for _, door := range doors {
 		r := resourceOf(door.Target)

@@ -81,8 +81,8 @@ func (w *Webhook) entries(phase Phase, inEach []Condition) []Entry {
 	return entries
 }
 
-func (w *Webhook) withDoors(main Entry, claims []claim) []Entry {
-	outright, doors := sortClaims(claims)
+func (w *Webhook) withDoors(main Entry, routeTargets []routeTarget) []Entry {
+	outright, doors := sortClaims(routeTargets)
 	entries := w.withSelector(main, outright)
 	for name, some := range doorsByEntry(doors) {
 		watching := Entry{Suffix: main.Suffix + "." + name, FailsOpen: main.FailsOpen, Conditions: []Condition{fieldChanged(name, some)}}
@@ -92,10 +92,10 @@ func (w *Webhook) withDoors(main Entry, claims []claim) []Entry {
 }
 
 // doorsByEntry yields the doors of each entry that has any, with the word for it.
-func doorsByEntry(doors []claim) iter.Seq2[string, []claim] {
-	return func(yield func(string, []claim) bool) {
+func doorsByEntry(doors []routeTarget) iter.Seq2[string, []routeTarget] {
+	return func(yield func(string, []routeTarget) bool) {
 		for _, name := range [...]string{"metadata", "fixed"} {
-			some := slices.DeleteFunc(slices.Clone(doors), func(c claim) bool { return c.Restores() != (name == "fixed") })
+			some := slices.DeleteFunc(slices.Clone(doors), func(c routeTarget) bool { return c.Restores() != (name == "fixed") })
 			if len(some) > 0 && !yield(name, some) {
 				return
 			}
@@ -103,13 +103,13 @@ func doorsByEntry(doors []claim) iter.Seq2[string, []claim] {
 	}
 }
 
-// withSelector gives the object selector to the claims whose requests have their object's labels.
-func (w *Webhook) withSelector(main Entry, claims []claim) []Entry {
+// withSelector gives the object selector to the routeTargets whose requests have their object's labels.
+func (w *Webhook) withSelector(main Entry, routeTargets []routeTarget) []Entry {
 	if w.ObjectSelector == nil {
-		return withVersions(main, claims)
+		return withVersions(main, routeTargets)
 	}
-	var labelled, unlabelled []claim
-	for _, c := range claims {
+	var labelled, unlabelled []routeTarget
+	for _, c := range routeTargets {
 		if HasLabels(c.Target) {
 			labelled = append(labelled, c)
 		} else {
@@ -150,12 +150,12 @@ func (w *Webhook) withOwnConditions(derived []Condition) (all []Condition) {
 
 // Rules returns those that the webhook's main entry has, if all its routes have one failure policy.
 func (w *Webhook) Rules(phase Phase) []registration.RuleWithOperations {
-	outright, _ := sortClaims(w.claims(phase))
+	outright, _ := sortClaims(w.routeTargets(phase))
 	return rulesFor(outright)
 }
 
-// A claim is one route's need to be called. It has keys only if it is for a watched door.
-type claim struct {
+// A routeTarget is one route's need to be called. It has keys only if it is for a watched door.
+type routeTarget struct {
 	WatchedDoor
 	route *Route
 }
@@ -171,18 +171,18 @@ func resourceOf(t target.Target) resource {
 // in which such a one is beside a resource that it takes in.
 func (r resource) isWildcard() bool { return strings.HasPrefix(r.name, target.Any) }
 
-// claims lists the routes' needs. A nil webhook has none.
-func (w *Webhook) claims(phase Phase) (all []claim) {
+// routeTargets lists the routes' needs. A nil webhook has none.
+func (w *Webhook) routeTargets(phase Phase) (all []routeTarget) {
 	for i := 0; w != nil && i < len(w.Routes); i++ {
 		route := &w.Routes[i]
 		if route.Phase != phase {
 			continue
 		}
 		for _, t := range route.Targets {
-			all = append(all, claim{WatchedDoor{Target: t}, route})
+			all = append(all, routeTarget{WatchedDoor{Target: t}, route})
 		}
 		for _, door := range route.WatchedDoors {
-			all = append(all, claim{door, route})
+			all = append(all, routeTarget{door, route})
 		}
 	}
 	return all
@@ -190,9 +190,9 @@ func (w *Webhook) claims(phase Phase) (all []claim) {
 
 // sortClaims parts those that always need a call from the others.
 // A door that some route names outright is called anyway, and must not be called twice.
-func sortClaims(all []claim) (outright, doors []claim) {
+func sortClaims(all []routeTarget) (outright, doors []routeTarget) {
 	named := map[resource]target.Operations{}
-	var wildcards []claim
+	var wildcards []routeTarget
 	for _, c := range all {
 		if c.Watches() {
 			continue
@@ -202,7 +202,9 @@ func sortClaims(all []claim) (outright, doors []claim) {
 		}
 	}
 	for _, c := range all {
-		covers := func(wide claim) bool { return wide.Operations.Has(c.Operations) && overlap(wide.Target, c.Target) }
+		covers := func(wide routeTarget) bool {
+			return wide.Operations.Has(c.Operations) && overlap(wide.Target, c.Target)
+		}
 		if !c.Watches() || named[resourceOf(c.Target)].Has(c.Operations) || slices.ContainsFunc(wildcards, covers) {
 			outright = append(outright, c)
 		} else {
@@ -213,13 +215,13 @@ func sortClaims(all []claim) (outright, doors []claim) {
 }
 
 // rulesFor puts the resources that share a group, a version and operations into one rule.
-func rulesFor(claims []claim) []registration.RuleWithOperations {
+func rulesFor(routeTargets []routeTarget) []registration.RuleWithOperations {
 	type versioned struct {
 		resource
 		version string
 	}
 	operations := map[versioned]target.Operations{}
-	for _, c := range claims {
+	for _, c := range routeTargets {
 		operations[versioned{resourceOf(c.Target), c.Version}] |= c.Operations
 	}
 	order := func(a, b versioned) int {

@@ -23,14 +23,14 @@ func (w *Webhook) AsStrictAs(other *Table) *Webhook {
 	return &strict
 }
 
-func (w *Webhook) failsClosed(c claim) bool {
+func (w *Webhook) failsClosed(c routeTarget) bool {
 	return w.FailurePolicy == registration.Fail || w.FailurePolicy == "" && !c.route.Advisory
 }
 
-// byFailure parts the claims into those for entries that fail closed, and the rest.
-func (w *Webhook) byFailure(phase Phase) (closed, open []claim) {
+// byFailure parts the routeTargets into those for entries that fail closed, and the rest.
+func (w *Webhook) byFailure(phase Phase) (closed, open []routeTarget) {
 	closedNeeds := w.closedNeeds(phase)
-	for _, c := range w.claims(phase) {
+	for _, c := range w.routeTargets(phase) {
 		if w.failsClosed(c) {
 			closed = append(closed, c)
 			continue
@@ -53,14 +53,14 @@ func (w *Webhook) byFailure(phase Phase) (closed, open []claim) {
 	return closed, open
 }
 
-// closedNeeds has one claim for all that fail closed on a resource, and one for all such doors.
-func (w *Webhook) closedNeeds(phase Phase) (needs []claim) {
+// closedNeeds has one routeTarget for all that fail closed on a resource, and one for all such doors.
+func (w *Webhook) closedNeeds(phase Phase) (needs []routeTarget) {
 	for _, source := range []*Webhook{w, w.counterpart} {
-		for _, c := range source.claims(phase) {
+		for _, c := range source.routeTargets(phase) {
 			if !source.failsClosed(c) {
 				continue
 			}
-			alike := func(need claim) bool {
+			alike := func(need routeTarget) bool {
 				return need.Group == c.Group && need.Resource == c.Resource && need.Subresource == c.Subresource && need.Watches() == c.Watches()
 			}
 			if i := slices.IndexFunc(needs, alike); i >= 0 {
@@ -78,18 +78,18 @@ func takesIn(wide, other target.Target) bool {
 	return wide.IsWildcard() && wide.Subresource == other.Subresource && wide.Covers(other.Group, other.Kind)
 }
 
-// besideClosed returns the conditions that keep the open claims' entries from the requests of the closed ones.
-func besideClosed(open, closed []claim) (conditions []Condition) {
+// besideClosed returns the conditions that keep the open routeTargets' entries from the requests of the closed ones.
+func besideClosed(open, closed []routeTarget) (conditions []Condition) {
 	outright, doors := sortClaims(closed)
-	alsoOpen := func(c claim) bool {
-		return slices.ContainsFunc(open, func(o claim) bool {
+	alsoOpen := func(c routeTarget) bool {
+		return slices.ContainsFunc(open, func(o routeTarget) bool {
 			return o.Operations.Has(c.Operations) && (resourceOf(o.Target) == resourceOf(c.Target) || takesIn(o.Target, c.Target))
 		})
 	}
-	if shared := slices.DeleteFunc(outright, func(c claim) bool { return !alsoOpen(c) }); len(shared) > 0 {
+	if shared := slices.DeleteFunc(outright, func(c routeTarget) bool { return !alsoOpen(c) }); len(shared) > 0 {
 		conditions = append(conditions, notAmong(shared, open))
 	}
-	doors = slices.DeleteFunc(doors, func(c claim) bool { return !alsoOpen(c) })
+	doors = slices.DeleteFunc(doors, func(c routeTarget) bool { return !alsoOpen(c) })
 	for name, some := range doorsByEntry(doors) {
 		changed := fieldChanged(name, some)
 		ofUpdates := some[0].Restores() // any other door's subresource has one operation
@@ -105,14 +105,14 @@ func besideClosed(open, closed []claim) (conditions []Condition) {
 	return conditions
 }
 
-// notAmong holds unless a request is for one of the closed claims. A wildcard among those does not
-// stand for what an open claim names in its group, such as a cluster-scoped kind.
-func notAmong(closed, open []claim) Condition {
+// notAmong holds unless a request is for one of the closed routeTargets. A wildcard among those does not
+// stand for what an open routeTarget names in its group, such as a cluster-scoped kind.
+func notAmong(closed, open []routeTarget) Condition {
 	key := func(group, resource, subresource, operation string) string {
 		return group + "/" + resource + "/" + subresource + " " + operation
 	}
-	keys := func(claims []claim) (all []string) {
-		for _, c := range claims {
+	keys := func(routeTargets []routeTarget) (all []string) {
+		for _, c := range routeTargets {
 			for _, operation := range c.Operations.Names() {
 				all = append(all, key(c.Group, c.Resource, c.Subresource, operation))
 			}
@@ -120,8 +120,8 @@ func notAmong(closed, open []claim) Condition {
 		return slices.Compact(slices.Sorted(slices.Values(all)))
 	}
 	excluded := keys(closed)
-	named := keys(slices.DeleteFunc(slices.Clone(open), func(o claim) bool {
-		return o.IsWildcard() || !slices.ContainsFunc(closed, func(c claim) bool { return c.IsWildcard() && c.Group == o.Group })
+	named := keys(slices.DeleteFunc(slices.Clone(open), func(o routeTarget) bool {
+		return o.IsWildcard() || !slices.ContainsFunc(closed, func(c routeTarget) bool { return c.IsWildcard() && c.Group == o.Group })
 	}))
 	keyOf := func(resource string) string {
 		return `(request.resource.group + "/" + ` + resource + ` + "/" + request.?subResource.orValue("") + " " + request.operation)`

@@ -13,13 +13,13 @@ import (
 const mostCompared = 32
 
 // notLettingGo returns the condition that spares a call for an update which only removes finalizers or
-// owner references, if the claims allow one. Deletions then finish while the server is down.
+// owner references, if the routeTargets allow one. Deletions then finish while the server is down.
 //
 // It has no Holds: the routes admit such an update anyway, so offline they can still give their warnings.
-func notLettingGo(claims []claim) []Condition {
+func notLettingGo(routeTargets []routeTarget) []Condition {
 	var called []string
 	spares := false
-	for _, c := range claims {
+	for _, c := range routeTargets {
 		switch {
 		case c.route.GoHandler:
 			return nil

@@ -24,7 +24,7 @@ type limits struct {
 	// restored is the object after the last edit to a fixed field, so that no route answers for an earlier one.
 	restored *patch.Document
 	// unselectedBy has, for a label of a template, the route by whose edit it first left the selector.
-	unselectedBy map[string]entry
+	unselectedBy map[string]row
 	// tookBack says that an edit has been taken back, so that counting edits no longer shows a change.
 	tookBack bool
 }
@@ -32,7 +32,7 @@ type limits struct {
 func (c *Call) limits() *limits {
 	l := &c.life
 	if !l.known {
-		l.known, l.owner = true, ownership.GuardFor(c.Request, l.sent, c.table.workloads, c.Owners)
+		l.known, l.owner = true, ownership.GuardFor(c.Request, l.sent, c.table.relations, c.Owners)
 		if c.Operation == target.Update && c.Subresource == "" {
 			l.fixed = fixed.Of(c.Kind.Group, c.Kind.Kind)
 		}
@@ -69,10 +69,10 @@ func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Fi
 	if object == c.Object && podview.IsWorkload(c.Request) {
 		for _, path := range ownership.Unselected(c.Request, object, l.sent) {
 			if l.unselectedBy == nil {
-				l.unselectedBy = map[string]entry{}
+				l.unselectedBy = map[string]row{}
 			}
 			if _, known := l.unselectedBy[fieldOf(path)]; !known {
-				l.unselectedBy[fieldOf(path)] = c.entry
+				l.unselectedBy[fieldOf(path)] = c.running
 			}
 		}
 	}
@@ -113,7 +113,7 @@ func (c *Call) Defeated(ctx context.Context, label []string) Finding {
 func (c *Call) WithoutOwner(ctx context.Context, creation *review.Request) (*patch.Document, error) {
 	req, options := creation.WithObject(creation.Object), c.Options
 	req.Workload, options.Owners, options.Predicted, options.Trace = nil, ownership.Known{}, true, false
-	_, err := c.table.run(ctx, Mutate, req, options, func(w *Webhook) bool { return c.entry.webhook.surelyCalledWith(w, c.Namespace) })
+	_, err := c.table.run(ctx, Mutate, req, options, func(w *Webhook) bool { return c.running.webhook.surelyCalledWith(w, c.Namespace) })
 	return req.Object, err
 }
 

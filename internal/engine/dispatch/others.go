@@ -52,7 +52,7 @@ func (o others) doWithout(gap lookup.Incomplete, query lookup.Query) error {
 		return gap
 	}
 	warning := Finding{
-		Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Action: max(o.action, Warn),
+		Webhook: c.running.webhook.Name, Rule: c.running.route.Name, Action: max(o.action, Warn),
 		Message: "judged without the " + gap.Kind + " objects of namespaces that have more than fit in the server's cache",
 	}
 	if found := c.result.Findings; c.Auditing == nil && (len(found) == 0 || found[len(found)-1] != warning) {

@@ -73,7 +73,7 @@ func (t *Table) MutatorsBeside(webhook *Webhook, req *review.Request) []*Webhook
 func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, options Options, wanted func(*Webhook) bool) (*Result, error) {
 	c := &Call{Request: req, Options: options, table: t}
 	c.Memory = cmp.Or(c.Memory, &c.ownMemory)
-	var routes []entry
+	var routes []row
 	routes, c.result.Target = t.match(phase, req, wanted)
 	if len(routes) > 0 {
 		c.life.sent = req.Object
@@ -94,7 +94,7 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	return &c.result, err
 }
 
-func (c *Call) invoke(ctx context.Context, e *entry) error {
+func (c *Call) invoke(ctx context.Context, e *row) error {
 	c.enter(*e)
 	c.lookups, c.spared = nil, nil
 	found, edits := len(c.result.Findings), c.Object.Edits()
@@ -132,7 +132,7 @@ func (c *Call) addStep(findings []Finding, edited bool, before []byte) {
 	if c.repeating && !edited && len(findings) == 0 {
 		return
 	}
-	step := Step{Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Skipped: c.skipped, Lookups: c.lookups, Spared: c.spared, Findings: slices.Clone(findings)}
+	step := Step{Webhook: c.running.webhook.Name, Rule: c.running.route.Name, Skipped: c.skipped, Lookups: c.lookups, Spared: c.spared, Findings: slices.Clone(findings)}
 	if edited {
 		step.Before, step.After = before, c.Object.JSON()
 	}
@@ -141,7 +141,7 @@ func (c *Call) addStep(findings []Finding, edited bool, before []byte) {
 
 func (c *Call) handle(ctx context.Context) (failure error) {
 	fail := func(err error, stack []byte) {
-		failure = &HandlerError{Webhook: c.entry.webhook.Name, Rule: c.entry.route.Name, Err: err, Stack: stack}
+		failure = &HandlerError{Webhook: c.running.webhook.Name, Rule: c.running.route.Name, Err: err, Stack: stack}
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -150,9 +150,9 @@ func (c *Call) handle(ctx context.Context) (failure error) {
 	}()
 	err, edits := ctx.Err(), c.Object.Edits()
 	if err == nil {
-		err = c.entry.route.Handle(ctx, c)
+		err = c.running.route.Handle(ctx, c)
 	}
-	if err == nil && c.entry.route.Phase == Mutate && c.Object.Edits() != edits {
+	if err == nil && c.running.route.Phase == Mutate && c.Object.Edits() != edits {
 		var findings []Finding
 		findings, err = c.Limit(ctx, c.Object)
 		for _, f := range findings {

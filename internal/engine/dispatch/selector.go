@@ -66,7 +66,7 @@ func (t *Table) UnmetObjectTerm(w *Webhook, req *review.Request) (term string) {
 
 // Selects reports whether the running webhook's object selector matches a version of the object.
 func (c *Call) Selects(object *patch.Document) bool {
-	return unmetTerm(c.table.objectSelectors[c.entry.webhook], object) == ""
+	return unmetTerm(c.table.objectSelectors[c.running.webhook], object) == ""
 }
 
 func unmetTerm(selector labels.Requirements, object *patch.Document) string {

@@ -10,24 +10,24 @@ import (
 // A history counts the runs that have edited the object.
 type history struct {
 	edits  int32
-	editor *entry
+	editor *row
 }
 
 // note records a route's run.
-func (h *history) note(e *entry, edited bool) {
+func (h *history) note(e *row, edited bool) {
 	if e.seen = h.edits; edited {
 		h.edits, h.editor = h.edits+1, e
 	}
 }
 
 // outdated reports whether the route is repeatable, and has yet to see an edit.
-func (h *history) outdated(e entry) bool { return e.route.Repeatable && e.seen != h.edits }
+func (h *history) outdated(e row) bool { return e.route.Repeatable && e.seen != h.edits }
 
 // Rules that feed one another in reverse order settle one a round.
 const maxRounds = 10
 
 // settle goes round the outdated mutators until there are none.
-func (c *Call) settle(ctx context.Context, routes []entry) error {
+func (c *Call) settle(ctx context.Context, routes []row) error {
 	if !slices.ContainsFunc(routes, c.history.outdated) {
 		return nil
 	}
@@ -63,9 +63,9 @@ func (c *Call) settle(ctx context.Context, routes []entry) error {
 // supersede lets a repeated route's findings, which start at the index given, replace
 // those that it had of an earlier state of the object. It returns where news starts.
 func (c *Call) supersede(found int) int {
-	own := func(f Finding) bool { return f.Rule == c.entry.route.Name && f.Webhook == c.entry.webhook.Name }
+	own := func(f Finding) bool { return f.Rule == c.running.route.Name && f.Webhook == c.running.webhook.Name }
 	earlier, latest := c.result.Findings[:found], c.result.Findings[found:]
-	route := [2]string{c.entry.webhook.Name, c.entry.route.Name}
+	route := [2]string{c.running.webhook.Name, c.running.route.Name}
 	if slices.Equal(latest, c.said[route]) {
 		c.result.Findings = earlier
 		return found

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -21,7 +22,7 @@ type Table struct {
 	buckets  map[bucketKey]*bucket
 	// objectSelectors has the terms of the webhooks that have one.
 	objectSelectors map[*Webhook]labels.Requirements
-	workloads       []target.Target
+	relations       ownership.Relations
 	hasWildcards    bool
 	hasTemplates    bool
 	hasGo           bool
@@ -33,18 +34,19 @@ type Table struct {
 
 // bucketKey has a kind as its name or, for a subresource, also a resource. The
 // two cannot clash: only kinds have capitals. A wildcard's name is a star, and its
-// entries are also in the bucket of everything that it takes in.
+// rows are also in the bucket of everything that it takes in.
 type bucketKey struct {
 	phase                    Phase
 	group, name, subresource string
 }
 
 type bucket struct {
-	label   string
-	entries []entry // in the order registered
+	label string
+	rows  []row // in the order registered
 }
 
-type entry struct {
+// A row is one route for one target.
+type row struct {
 	webhook    *Webhook
 	route      *Route
 	version    string
@@ -59,7 +61,7 @@ type entry struct {
 
 // NewTable indexes the webhooks' routes. The webhooks must not change afterwards.
 func NewTable(webhooks ...*Webhook) (*Table, error) {
-	t := &Table{webhooks: webhooks, workloads: workloadsOf(webhooks), byName: map[string]*Webhook{}, buckets: map[bucketKey]*bucket{}, objectSelectors: map[*Webhook]labels.Requirements{}}
+	t := &Table{webhooks: webhooks, relations: ownership.RelationsWith(workloadsOf(webhooks)), byName: map[string]*Webhook{}, buckets: map[bucketKey]*bucket{}, objectSelectors: map[*Webhook]labels.Requirements{}}
 	for _, w := range webhooks {
 		if t.byName[w.Name] != nil {
 			return nil, fmt.Errorf("the name %q is taken twice, by a policy or by the program's own handlers: give the policy another name", w.Name)
@@ -76,7 +78,7 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 			route := &w.Routes[i]
 			t.hasGo, t.keepsDocuments = t.hasGo || route.GoHandler, t.keepsDocuments || route.KeepsDocuments
 			for _, to := range route.AllTargets() {
-				e := entry{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard(), reshaped: to.Reshaped(), system: route.coversSystem(to)}
+				e := row{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard(), reshaped: to.Reshaped(), system: route.coversSystem(to)}
 				t.hasTemplates = t.hasTemplates || to.Template != ""
 				t.add(bucketKey{route.Phase, to.Group, to.Kind, to.Subresource}, to, e)
 				if to.Subresource != "" && !e.wildcard {
@@ -88,23 +90,23 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 	return t, nil
 }
 
-func (t *Table) add(key bucketKey, to target.Target, e entry) {
+func (t *Table) add(key bucketKey, to target.Target, e row) {
 	if t.buckets[key] == nil {
 		// The label is the target's, never the request's, so a wildcard adds one value to a metric.
 		b := &bucket{label: strings.Trim(strings.TrimPrefix(to.Group, target.Any)+"/"+to.Kind+"/"+to.Subresource, "/")}
 		if wider := t.wildcardBucket(key); wider != nil {
-			b.entries = slices.Clone(wider.entries)
+			b.rows = slices.Clone(wider.rows)
 		}
 		t.buckets[key] = b
 	}
 	if !e.wildcard {
-		t.buckets[key].entries = append(t.buckets[key].entries, e)
+		t.buckets[key].rows = append(t.buckets[key].rows, e)
 		return
 	}
 	t.hasWildcards = true
 	for within, b := range t.buckets {
 		if within.phase == key.phase && within.subresource == key.subresource && to.InGroup(within.group) {
-			b.entries = append(b.entries, e)
+			b.rows = append(b.rows, e)
 		}
 	}
 }
@@ -117,8 +119,8 @@ func (t *Table) wildcardBucket(key bucketKey) *bucket {
 	return cmp.Or(t.buckets[bucketKey{key.phase, key.group, target.Any, key.subresource}], t.buckets[bucketKey{key.phase, target.Any, target.Any, key.subresource}])
 }
 
-// takes reports whether an entry in the request's bucket is for it, in some version.
-func (e entry) takes(req *review.Request) bool {
+// takes reports whether a row in the request's bucket is for it, in some version.
+func (e row) takes(req *review.Request) bool {
 	return e.operations.Has(req.Operation) && (!e.wildcard || req.Namespaced() && !target.IsSpared(req.Resource.Group, req.Resource.Resource))
 }
 
@@ -130,7 +132,7 @@ func (t *Table) Template(req *review.Request) string {
 	}
 	for _, phase := range [...]Phase{Mutate, Validate} {
 		routes, _ := t.match(phase, req, func(*Webhook) bool { return true })
-		if i := slices.IndexFunc(routes, func(e entry) bool { return e.template != "" }); i >= 0 {
+		if i := slices.IndexFunc(routes, func(e row) bool { return e.template != "" }); i >= 0 {
 			return routes[i].template
 		}
 	}
@@ -177,13 +179,13 @@ func (t *Table) bucketFor(phase Phase, req *review.Request) (b *bucket, version 
 }
 
 // match returns the request's routes in the wanted webhooks, and a name for their target.
-func (t *Table) match(phase Phase, req *review.Request, wanted func(*Webhook) bool) (matched []entry, label string) {
+func (t *Table) match(phase Phase, req *review.Request, wanted func(*Webhook) bool) (matched []row, label string) {
 	b, version := t.bucketFor(phase, req)
 	if b == nil {
 		return nil, ""
 	}
-	matched = make([]entry, 0, len(b.entries)/len(t.webhooks)+1)
-	for _, e := range b.entries {
+	matched = make([]row, 0, len(b.rows)/len(t.webhooks)+1)
+	for _, e := range b.rows {
 		if e.wildcard {
 			e.template = e.webhook.templateOf(req.Kind)
 		}

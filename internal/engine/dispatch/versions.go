@@ -13,11 +13,11 @@ import (
 // An entry that lists several versions of a kind gets each object in one of them only:
 // the version that it was written in or, failing that, the first listed. So a route that
 // lacks one of the listed versions needs an entry that has objects converted to its own.
-func withVersions(main Entry, claims []claim) []Entry {
-	if len(claims) == 0 {
+func withVersions(main Entry, routeTargets []routeTarget) []Entry {
+	if len(routeTargets) == 0 {
 		return nil
 	}
-	entries, missed := []Entry{main.serving(claims)}, missedByVersion(claims)
+	entries, missed := []Entry{main.serving(routeTargets)}, missedByVersion(routeTargets)
 	for _, version := range slices.Sorted(maps.Keys(missed)) {
 		converting := main
 		converting.Suffix, converting.Version = main.Suffix+".as-"+version, version
@@ -27,37 +27,37 @@ func withVersions(main Entry, claims []claim) []Entry {
 	return entries
 }
 
-func (e Entry) serving(claims []claim) Entry {
-	e.Rules, e.Conditions = rulesFor(claims), slices.Concat(e.Conditions, sparing(claims), notLettingGo(claims))
+func (e Entry) serving(routeTargets []routeTarget) Entry {
+	e.Rules, e.Conditions = rulesFor(routeTargets), slices.Concat(e.Conditions, sparing(routeTargets), notLettingGo(routeTargets))
 	return e
 }
 
-// missedByVersion returns the claims that one entry for all would not always meet.
-func missedByVersion(claims []claim) map[string][]claim {
+// missedByVersion returns the routeTargets that one entry for all would not always meet.
+func missedByVersion(routeTargets []routeTarget) map[string][]routeTarget {
 	type routeOn struct {
 		route *Route
 		resource
 	}
 	listed, own := map[resource]versionSet{}, map[routeOn]versionSet{}
-	for _, c := range claims {
+	for _, c := range routeTargets {
 		r := resourceOf(c.Target)
 		listed[r] = listed[r].with(c.Target)
 		own[routeOn{c.route, r}] = own[routeOn{c.route, r}].with(c.Target)
 	}
 	// A wildcard lists its versions for each kind that it takes in.
-	for _, wide := range claims {
+	for _, wide := range routeTargets {
 		if !wide.IsWildcard() {
 			continue
 		}
-		for _, c := range claims {
+		for _, c := range routeTargets {
 			if overlap(wide.Target, c.Target) && !c.HasOneVersion() {
 				listed[resourceOf(c.Target)].with(wide.Target)
 				listed[resourceOf(wide.Target)].with(c.Target)
 			}
 		}
 	}
-	missed := map[string][]claim{}
-	for _, c := range claims {
+	missed := map[string][]routeTarget{}
+	for _, c := range routeTargets {
 		r := resourceOf(c.Target)
 		named := own[routeOn{c.route, r}]
 		var lacking target.Operations
@@ -69,7 +69,7 @@ func missedByVersion(claims []claim) map[string][]claim {
 		}
 	}
 	// Writing an object in an earlier version must not hide its fields from a route.
-	for _, c := range claims {
+	for _, c := range routeTargets {
 		if c.Reshaped() {
 			c.Target = c.Stable()
 			missed[c.Version] = append(missed[c.Version], c)
@@ -104,13 +104,13 @@ func (t *Table) converted(phase Phase, webhook string, req *review.Request) *Tab
 	if b == nil {
 		return t
 	}
-	listed := slices.DeleteFunc(slices.Clone(b.entries), func(e entry) bool {
+	listed := slices.DeleteFunc(slices.Clone(b.rows), func(e row) bool {
 		return e.webhook.Name != webhook || !e.takes(req)
 	})
 	written := req.WrittenVersion()
-	takesWritten := func(e entry) bool { return e.version == written || e.version == target.AnyVersion }
+	takesWritten := func(e row) bool { return e.version == written || e.version == target.AnyVersion }
 	// If no route takes the written version, the main entry gets the first that the cluster has.
-	sameAsMain := !slices.ContainsFunc(listed, func(e entry) bool { return takesWritten(e) || e.version < version })
+	sameAsMain := !slices.ContainsFunc(listed, func(e row) bool { return takesWritten(e) || e.version < version })
 	rest := *t
 	rest.leftOut = map[*Route]bool{}
 	for _, e := range listed {
@@ -128,7 +128,7 @@ func (t *Table) OtherVersions(phase Phase, webhook *Webhook, req *review.Request
 		return nil
 	}
 	wanted := map[*Route][]string{}
-	for _, e := range b.entries {
+	for _, e := range b.rows {
 		if e.reshaped {
 			e.version = target.Target{Group: req.Kind.Group, Version: e.version, Kind: req.Kind.Kind}.Stable().Version
 		}

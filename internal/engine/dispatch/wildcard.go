@@ -26,19 +26,19 @@ func overlap(a, b target.Target) bool {
 }
 
 // sparing returns the condition that keeps what wildcards leave out from being sent, if the
-// claims need one. An operation that a claim asks for by name is sent all the same.
-func sparing(claims []claim) []Condition {
+// routeTargets need one. An operation that a routeTarget asks for by name is sent all the same.
+func sparing(routeTargets []routeTarget) []Condition {
 	var spared, named []string
 	for _, name := range target.Spared() {
 		group, _, _ := strings.Cut(name, "/")
-		if slices.ContainsFunc(claims, func(c claim) bool { return c.IsWildcard() && c.Subresource == "" && c.InGroup(group) }) {
+		if slices.ContainsFunc(routeTargets, func(c routeTarget) bool { return c.IsWildcard() && c.Subresource == "" && c.InGroup(group) }) {
 			spared = append(spared, name)
 		}
 	}
 	if spared == nil {
 		return nil
 	}
-	for _, c := range claims {
+	for _, c := range routeTargets {
 		if name := c.Group + "/" + c.Resource; slices.Contains(spared, name) {
 			for _, operation := range c.Operations.Names() {
 				named = append(named, name+" "+operation)

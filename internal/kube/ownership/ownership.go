@@ -63,7 +63,7 @@ type Guard struct {
 }
 
 // GuardFor returns nil unless the object names a controller that is built in or among the workloads. The reader may be nil.
-func GuardFor(req *review.Request, sent *patch.Document, workloads []target.Target, reader Reader) *Guard {
+func GuardFor(req *review.Request, sent *patch.Document, relations Relations, reader Reader) *Guard {
 	reference := podview.ControllerOf(sent)
 	if reference == nil {
 		return nil
@@ -72,7 +72,7 @@ func GuardFor(req *review.Request, sent *patch.Document, workloads []target.Targ
 	if !grouped {
 		group = ""
 	}
-	for _, r := range relationsWith(workloads, req.Kind.Group, req.Kind.Kind) {
+	for _, r := range relations[[2]string{req.Kind.Group, req.Kind.Kind}] {
 		if r.owner.Is(group, reference.Get("kind").Text()) {
 			if r.owner.Version == target.AnyVersion {
 				r.owner.Version = version

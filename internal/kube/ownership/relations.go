@@ -74,6 +74,18 @@ func relationsOf(group, owned string) []relation {
 
 const templateHash = "pod-template-hash"
 
+// Relations has, by the group and kind that is owned, the controllers that can own it.
+type Relations map[[2]string][]relation
+
+// RelationsWith takes the custom workloads.
+func RelationsWith(workloads []target.Target) Relations {
+	all := Relations{}
+	for _, owned := range Kinds() {
+		all[[2]string{owned.Group, owned.Kind}] = relationsWith(workloads, owned.Group, owned.Kind)
+	}
+	return all
+}
+
 // relationsWith adds the custom workloads, which may own Pods, or ReplicaSets as a Deployment does.
 func relationsWith(workloads []target.Target, group, owned string) []relation {
 	all := relationsOf(group, owned)

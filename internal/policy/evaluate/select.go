@@ -77,8 +77,6 @@ type containers struct {
 	pod   *patch.Document
 	edits int
 	all   []binding
-	// withVolumes also has the images that volumes mount.
-	withVolumes []binding
 }
 
 func (p *pass) containers() []binding {
@@ -88,17 +86,16 @@ func (p *pass) containers() []binding {
 		for role, container := range podview.Containers(pod) {
 			known.all = append(known.all, binding{container: container, image: container.Get("image"), role: role})
 		}
-		known.withVolumes = known.all
+	}
+	all := slices.Clip(known.all)
+	if p.rule.ImageVolumes {
 		for _, volume := range pod.Get("spec", "volumes").Items() {
 			if reference := volume.Get("image", "reference"); reference != nil {
-				known.withVolumes = append(known.withVolumes, binding{image: reference})
+				all = append(all, binding{image: reference})
 			}
 		}
 	}
-	if p.rule.ImageVolumes {
-		return known.withVolumes
-	}
-	return known.all
+	return all
 }
 
 func (p *pass) pickContainers(open []*exception) {
