@@ -63,6 +63,6 @@ func TestTheStepsOfARuleKnowOnlyTheirNeighbours(t *testing.T) {
 	for name, unwanted := range map[string]string{"parse": "/engine/", "plan": "/engine/|/policy/tree", "evaluate": "/policy/(tree|parse|lower|lint)"} {
 		imports, err := exec.Command("go", "list", "-deps", "./internal/policy/"+name).Output()
 		require.NoError(t, err)
-		assert.NotRegexp(t, unwanted, string(imports), name)
+		assert.Empty(t, regexp.MustCompile(".*("+unwanted+").*").FindAllString(string(imports), -1), name)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/quantity"
 )
 
@@ -100,7 +100,7 @@ type timeLimit struct {
 // timeLimitOf leaves half of the time to the handlers, and has room for several slow calls.
 func timeLimitOf(ctx context.Context) timeLimit {
 	const throttled = 250 * time.Millisecond // how long a CPU limit may hold up a quick call
-	left := dispatch.DefaultTimeoutSeconds * time.Second
+	left := hooklimit.DefaultTimeoutSeconds * time.Second
 	if deadline, ok := ctx.Deadline(); ok {
 		left = time.Until(deadline)
 	}

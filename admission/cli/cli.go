@@ -26,6 +26,7 @@ import (
 	"github.com/usher/usher/internal/command"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
+	"github.com/usher/usher/internal/kube/hooklimit"
 )
 
 // Main runs the command that the program's arguments name, and exits. Register
@@ -91,7 +92,7 @@ func Timeout(timeout time.Duration) Option { return func(s *settings) { s.timeou
 
 func newSettings(options []Option) settings {
 	s := settings{
-		name: defaultName(), timeout: dispatch.DefaultTimeoutSeconds * time.Second,
+		name: defaultName(), timeout: hooklimit.DefaultTimeoutSeconds * time.Second,
 		streams: command.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, life: &command.Life{},
 	}
 	for _, option := range options {

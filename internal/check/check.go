@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
 )
@@ -206,7 +207,7 @@ func (r *run) record(ctx context.Context, c checked) error {
 	for _, u := range c.outcome.Unselected {
 		u.Term = ""
 		r.unselected[u]++
-		if namespace := c.outcome.Request.Namespace; !u.OfObject && slices.Contains(dispatch.LeftOutNamespaces(), namespace) {
+		if namespace := c.outcome.Request.Namespace; !u.OfObject && slices.Contains(hooklimit.LeftOutNamespaces(), namespace) {
 			r.notes["a policy covers "+namespace+" only if its includeNamespaces names it"] = true
 		}
 	}

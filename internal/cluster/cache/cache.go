@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/cluster/kubeapi"
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/serve/metrics"
 )
@@ -72,7 +72,7 @@ func New(ctx context.Context, config Config) *Cache {
 	config.Limit = cmp.Or(config.Limit, DefaultLimit)
 	c := &Cache{
 		ctx: ctx, config: config,
-		pace:   pace{linger: dispatch.MaxTimeoutSeconds * time.Second, rest: time.Minute, grace: 30 * time.Second, patience: 2 * time.Second},
+		pace:   pace{linger: hooklimit.MaxTimeoutSeconds * time.Second, rest: time.Minute, grace: 30 * time.Second, patience: 2 * time.Second},
 		claims: map[*claim]bool{}, active: map[scope]*store{}, next: map[scope]*store{}, changed: make(chan struct{}),
 	}
 	c.publish()

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -58,7 +58,7 @@ func (c *Cache) candidates(ctx context.Context, query lookup.Query) (entries []*
 		select {
 		case <-s.filled:
 		case <-ctx.Done():
-		case <-time.After(halfLeft(ctx, dispatch.MaxTimeoutSeconds*time.Second)):
+		case <-time.After(halfLeft(ctx, hooklimit.MaxTimeoutSeconds*time.Second)):
 		}
 	}
 	s.mutex.RLock()

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/rollout"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/serve/server"
 )
@@ -25,7 +26,7 @@ const (
 	// catchUpTime is enough to look again, so a call with a made-up revision makes no replica unready.
 	catchUpTime = 3 * followInterval
 	// lastCall is how long a revision can still be called for, once no stage names it.
-	lastCall = dispatch.MaxTimeoutSeconds * time.Second
+	lastCall = hooklimit.MaxTimeoutSeconds * time.Second
 )
 
 // follower is a replica's own part in changes of policy: it holds the revisions that the state and the

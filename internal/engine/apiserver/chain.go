@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
@@ -215,7 +216,7 @@ func (c *chain) limit(ctx context.Context, webhook *dispatch.Webhook) (context.C
 	if c.foreseeing && webhook.FailurePolicy != registration.Ignore {
 		return ctx, func() {}
 	}
-	timeout := time.Duration(cmp.Or(webhook.TimeoutSeconds, dispatch.DefaultTimeoutSeconds)) * time.Second
+	timeout := time.Duration(cmp.Or(webhook.TimeoutSeconds, hooklimit.DefaultTimeoutSeconds)) * time.Second
 	if end, ok := ctx.Deadline(); ok && c.foreseeing {
 		timeout = min(timeout, time.Until(end)/2)
 	}

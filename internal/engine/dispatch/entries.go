@@ -11,6 +11,7 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -103,7 +104,7 @@ func doorsByEntry(doors []routeTarget) iter.Seq2[string, []routeTarget] {
 	}
 }
 
-// withSelector gives the object selector to the routeTargets whose requests have their object's labels.
+// withSelector gives the object selector to the targets whose requests have their object's labels.
 func (w *Webhook) withSelector(main Entry, routeTargets []routeTarget) []Entry {
 	if w.ObjectSelector == nil {
 		return withVersions(main, routeTargets)
@@ -121,15 +122,12 @@ func (w *Webhook) withSelector(main Entry, routeTargets []routeTarget) []Entry {
 	return append(withVersions(main, labelled), withVersions(other, unlabelled)...)
 }
 
-// MaxMatchConditions leaves room for the derived ones among the 64 that an entry can have.
-const MaxMatchConditions = 56
-
 // withOwnConditions puts the user's conditions before the derived ones, whose names give way.
 // A webhook [Webhook.Within] another can have too many, so the last stands for the rest.
 func (w *Webhook) withOwnConditions(derived []Condition) (all []Condition) {
 	var rest []string
 	for _, c := range w.MatchConditions {
-		if len(all) < MaxMatchConditions {
+		if len(all) < hooklimit.MaxMatchConditions {
 			all = append(all, Condition{Name: c.Name, Expression: c.Expression})
 		} else {
 			rest = append(rest, c.Expression)

@@ -27,7 +27,7 @@ func (w *Webhook) failsClosed(c routeTarget) bool {
 	return w.FailurePolicy == registration.Fail || w.FailurePolicy == "" && !c.route.Advisory
 }
 
-// byFailure parts the routeTargets into those for entries that fail closed, and the rest.
+// byFailure parts the targets into those for entries that fail closed, and the rest.
 func (w *Webhook) byFailure(phase Phase) (closed, open []routeTarget) {
 	closedNeeds := w.closedNeeds(phase)
 	for _, c := range w.routeTargets(phase) {
@@ -53,7 +53,7 @@ func (w *Webhook) byFailure(phase Phase) (closed, open []routeTarget) {
 	return closed, open
 }
 
-// closedNeeds has one routeTarget for all that fail closed on a resource, and one for all such doors.
+// closedNeeds has one target for all that fail closed on a resource, and one for all such doors.
 func (w *Webhook) closedNeeds(phase Phase) (needs []routeTarget) {
 	for _, source := range []*Webhook{w, w.counterpart} {
 		for _, c := range source.routeTargets(phase) {
@@ -78,7 +78,7 @@ func takesIn(wide, other target.Target) bool {
 	return wide.IsWildcard() && wide.Subresource == other.Subresource && wide.Covers(other.Group, other.Kind)
 }
 
-// besideClosed returns the conditions that keep the open routeTargets' entries from the requests of the closed ones.
+// besideClosed returns the conditions that keep the open targets' entries from the requests of the closed ones.
 func besideClosed(open, closed []routeTarget) (conditions []Condition) {
 	outright, doors := sortClaims(closed)
 	alsoOpen := func(c routeTarget) bool {
@@ -105,8 +105,8 @@ func besideClosed(open, closed []routeTarget) (conditions []Condition) {
 	return conditions
 }
 
-// notAmong holds unless a request is for one of the closed routeTargets. A wildcard among those does not
-// stand for what an open routeTarget names in its group, such as a cluster-scoped kind.
+// notAmong holds unless a request is for one of the closed targets. A wildcard among those does not
+// stand for what an open target names in its group, such as a cluster-scoped kind.
 func notAmong(closed, open []routeTarget) Condition {
 	key := func(group, resource, subresource, operation string) string {
 		return group + "/" + resource + "/" + subresource + " " + operation

@@ -13,7 +13,7 @@ import (
 const mostCompared = 32
 
 // notLettingGo returns the condition that spares a call for an update which only removes finalizers or
-// owner references, if the routeTargets allow one. Deletions then finish while the server is down.
+// owner references, if the targets allow one. Deletions then finish while the server is down.
 //
 // It has no Holds: the routes admit such an update anyway, so offline they can still give their warnings.
 func notLettingGo(routeTargets []routeTarget) []Condition {

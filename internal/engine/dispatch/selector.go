@@ -6,19 +6,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/labelselector"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/subresource"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/patch"
 )
-
-// LeftOutNamespaces are those that a webhook covers only if it includes them. A server that is
-// down must not keep the cluster's own Pods, or the nodes' heartbeats, from being admitted.
-func LeftOutNamespaces() []string {
-	return []string{metav1.NamespaceSystem, wellknown.NodeLeaseNamespace}
-}
 
 // RegisteredSelector returns the namespaceSelector of the webhook's entries, for an install in
 // ownNamespace. That one is never covered, so that the server's own Pods can always start.
@@ -36,7 +30,7 @@ func (w *Webhook) surelyCalledWith(other *Webhook, namespace string) bool {
 	if w == nil || w == other {
 		return true
 	}
-	if w.includes(namespace) && !other.includes(namespace) && slices.Contains(LeftOutNamespaces(), namespace) {
+	if w.includes(namespace) && !other.includes(namespace) && slices.Contains(hooklimit.LeftOutNamespaces(), namespace) {
 		return false
 	}
 	return labelselector.Includes(w.NamespaceSelector, other.NamespaceSelector)

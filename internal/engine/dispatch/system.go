@@ -7,12 +7,13 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/kube/wellknown"
 )
 
-// The system namespaces are the install's own and the [LeftOutNamespaces]. Nothing that the cluster or the
+// The system namespaces are the install's own and the [hooklimit.LeftOutNamespaces]. Nothing that the cluster or the
 // server needs in order to start is of a custom kind, and operators often keep their objects there. So a Go
 // handler gets the custom kinds that it names in those namespaces too, by entries of their own.
 
@@ -21,7 +22,7 @@ const systemPath = "system"
 
 // SystemNamespaces lists those that the webhook's other entries leave out, for an install in ownNamespace.
 func (w *Webhook) SystemNamespaces(ownNamespace string) []string {
-	return append([]string{ownNamespace}, slices.DeleteFunc(LeftOutNamespaces(), w.includes)...)
+	return append([]string{ownNamespace}, slices.DeleteFunc(hooklimit.LeftOutNamespaces(), w.includes)...)
 }
 
 // SystemSelector returns the namespaceSelector of the [Webhook.SystemEntries].

@@ -32,7 +32,7 @@ func (e Entry) serving(routeTargets []routeTarget) Entry {
 	return e
 }
 
-// missedByVersion returns the routeTargets that one entry for all would not always meet.
+// missedByVersion returns the targets that one entry for all would not always meet.
 func missedByVersion(routeTargets []routeTarget) map[string][]routeTarget {
 	type routeOn struct {
 		route *Route

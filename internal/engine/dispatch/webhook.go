@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/engine/conversion"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -28,24 +29,12 @@ const (
 // String is the phase's URL path, without the slash.
 func (p Phase) String() string { return [...]string{"mutate", "validate", "convert"}[p] }
 
-// A webhook's timeout unless it is given one, and the most that the API server allows.
-const (
-	DefaultTimeoutSeconds = 10
-	MaxTimeoutSeconds     = 30
-)
-
 // The names of the webhooks that users do not name.
 const (
 	// DefaultWebhook holds the rules of the policies that have no name.
 	DefaultWebhook = "default"
 	// HandlersWebhook holds a program's Go handlers.
 	HandlersWebhook = "handlers"
-)
-
-// A route's name goes into messages, metrics and comma-separated annotations.
-const (
-	RouteNamePattern = `^[A-Za-z0-9][-A-Za-z0-9_.]{0,62}$`
-	RouteNameRule    = "1 to 63 letters, digits, dashes, dots and underscores, and starts with a letter or digit"
 )
 
 // A Route is one policy rule or Go handler.
@@ -105,7 +94,7 @@ func (d WatchedDoor) Watches() bool { return len(d.Labels)+len(d.Annotations)+le
 type Webhook struct {
 	Name              string
 	NamespaceSelector *metav1.LabelSelector
-	// IncludeNamespaces are covered although they are among [LeftOutNamespaces].
+	// IncludeNamespaces are covered although they are among [hooklimit.LeftOutNamespaces].
 	IncludeNamespaces []string
 	// ObjectSelector, if set, is for the object's own labels. It does not limit the
 	// requests that lack them: see [HasLabels].
@@ -128,7 +117,7 @@ type Webhook struct {
 
 // NewWebhook returns a webhook with the default settings and no routes.
 func NewWebhook(name string) *Webhook {
-	return &Webhook{Name: name, TimeoutSeconds: DefaultTimeoutSeconds}
+	return &Webhook{Name: name, TimeoutSeconds: hooklimit.DefaultTimeoutSeconds}
 }
 
 // Conversions returns those of all the webhooks.

@@ -26,7 +26,7 @@ func overlap(a, b target.Target) bool {
 }
 
 // sparing returns the condition that keeps what wildcards leave out from being sent, if the
-// routeTargets need one. An operation that a routeTarget asks for by name is sent all the same.
+// targets need one. An operation that a target asks for by name is sent all the same.
 func sparing(routeTargets []routeTarget) []Condition {
 	var spared, named []string
 	for _, name := range target.Spared() {

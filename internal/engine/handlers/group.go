@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/labelselector"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -69,8 +70,8 @@ func (g Group) AddGroup(h holder, settings dispatch.Webhook) error {
 }
 
 func checkConditions(conditions []registration.MatchCondition) error {
-	if len(conditions) > dispatch.MaxMatchConditions {
-		return fmt.Errorf("it may have at most %d match conditions", dispatch.MaxMatchConditions)
+	if len(conditions) > hooklimit.MaxMatchConditions {
+		return fmt.Errorf("it may have at most %d match conditions", hooklimit.MaxMatchConditions)
 	}
 	for i, condition := range conditions {
 		if slices.ContainsFunc(conditions[:i], func(other registration.MatchCondition) bool { return other.Name == condition.Name }) {
@@ -102,8 +103,8 @@ func both(a, b *metav1.LabelSelector) *metav1.LabelSelector {
 
 // Add appends a route.
 func (g Group) Add(route dispatch.Route) error {
-	if !regexp.MustCompile(dispatch.RouteNamePattern).MatchString(route.Name) {
-		return fmt.Errorf("a name is %s", dispatch.RouteNameRule)
+	if !regexp.MustCompile(hooklimit.RouteNamePattern).MatchString(route.Name) {
+		return fmt.Errorf("a name is %s", hooklimit.RouteNameRule)
 	}
 	return g.change(func() error {
 		if slices.ContainsFunc(g.routes[g.Name], func(r dispatch.Route) bool { return r.Name == route.Name && r.Phase == route.Phase }) {

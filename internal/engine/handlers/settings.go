@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 )
 
 // Narrow adds the terms of a selector, written as for kubectl -l, to those that it has.
@@ -26,7 +26,7 @@ func Narrow(selector **metav1.LabelSelector, text string) error {
 
 // TimeoutSeconds checks a webhook's timeout.
 func TimeoutSeconds(timeout time.Duration) (int32, error) {
-	if timeout%time.Second != 0 || timeout < time.Second || timeout > dispatch.MaxTimeoutSeconds*time.Second {
+	if timeout%time.Second != 0 || timeout < time.Second || timeout > hooklimit.MaxTimeoutSeconds*time.Second {
 		return 0, errors.New("the timeout must be whole seconds, from 1 to 30")
 	}
 	return int32(timeout / time.Second), nil

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/internal/policy/lower"
@@ -98,5 +99,5 @@ func lintIncluded(policy *tree.Policy, namespace string, rules []*lower.Rule, re
 
 // reaches reports whether the rule's policy can be called for a namespace.
 func (r rule) reaches(namespace string) bool {
-	return !slices.Contains(dispatch.LeftOutNamespaces(), namespace) || slices.Contains(r.Policy.IncludeNamespaces, namespace)
+	return !slices.Contains(hooklimit.LeftOutNamespaces(), namespace) || slices.Contains(r.Policy.IncludeNamespaces, namespace)
 }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
@@ -32,7 +32,7 @@ type Parser struct {
 
 // New returns a Parser.
 func New() *Parser {
-	return &Parser{target.NewParser(), regexp.MustCompile(dispatch.RouteNamePattern)}
+	return &Parser{target.NewParser(), regexp.MustCompile(hooklimit.RouteNamePattern)}
 }
 
 // document is a Parser with what one document's rules share.
@@ -94,12 +94,12 @@ func policyName(v yamlform.Value) string {
 }
 
 func settings(v yamlform.Value) tree.Settings {
-	s := tree.Settings{TimeoutSeconds: dispatch.DefaultTimeoutSeconds}
+	s := tree.Settings{TimeoutSeconds: hooklimit.DefaultTimeoutSeconds}
 	s.FailurePolicy = [...]registration.FailurePolicyType{registration.Fail, registration.Ignore, ""}[v.Get("failurePolicy").Choice(2, "Fail", "Ignore")]
 	if timeout := v.Get("timeoutSeconds"); timeout.Exists() {
 		seconds, err := strconv.ParseInt(timeout.Text(), 10, 32)
-		if err != nil || seconds < 1 || seconds > dispatch.MaxTimeoutSeconds {
-			timeout.Fail("timeoutSeconds must be a whole number from 1 to %d", dispatch.MaxTimeoutSeconds)
+		if err != nil || seconds < 1 || seconds > hooklimit.MaxTimeoutSeconds {
+			timeout.Fail("timeoutSeconds must be a whole number from 1 to %d", hooklimit.MaxTimeoutSeconds)
 		}
 		s.TimeoutSeconds = int32(seconds)
 	}

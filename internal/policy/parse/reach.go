@@ -8,7 +8,7 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -35,7 +35,7 @@ func (d document) readWorkloads(v yamlform.Value) (workloads []tree.Workload) {
 }
 
 func includedNamespaces(v yamlform.Value) (names []string) {
-	leftOut := dispatch.LeftOutNamespaces()
+	leftOut := hooklimit.LeftOutNamespaces()
 	for _, item := range v.Items() {
 		switch name := item.Text(); {
 		case slices.Contains(leftOut, name):
@@ -54,8 +54,8 @@ func includedNamespaces(v yamlform.Value) (names []string) {
 
 func matchConditions(v yamlform.Value) (conditions []registration.MatchCondition) {
 	items := v.Items()
-	if len(items) > dispatch.MaxMatchConditions {
-		v.Fail("a policy can have %d matchConditions: join some with &&", dispatch.MaxMatchConditions)
+	if len(items) > hooklimit.MaxMatchConditions {
+		v.Fail("a policy can have %d matchConditions: join some with &&", hooklimit.MaxMatchConditions)
 		return nil
 	}
 	for _, item := range items {

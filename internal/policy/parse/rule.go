@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
@@ -37,7 +37,7 @@ func (d document) rule(v yamlform.Value) *tree.Rule {
 		v = v.About("rule " + name)
 	}
 	if v.Get("name").IsScalar() && !d.ruleName.MatchString(name) {
-		v.Get("name").Fail("a name is %s", dispatch.RouteNameRule)
+		v.Get("name").Fail("a name is %s", hooklimit.RouteNameRule)
 	}
 	readers := verbs()
 	keys := slices.Sorted(maps.Keys(readers))

@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
@@ -25,7 +26,7 @@ import (
 )
 
 // maxTimeout is the longest that the API server waits for a webhook.
-const maxTimeout = dispatch.MaxTimeoutSeconds * time.Second
+const maxTimeout = hooklimit.MaxTimeoutSeconds * time.Second
 
 // Config says what to serve. Only Table is required.
 type Config struct {
