@@ -100,8 +100,8 @@ func TestAPodFromBeforeTheCheckIsNotWedged(t *testing.T) {
 		request admissiontest.Request
 		verdict string
 	}{
-		"losing a finalizer": {admissiontest.Request{Target: "Pod", OldObject: stored, Object: pod("", "app:latest", "")}, "allowed since this update asks for nothing new"},
-		"a label":            {admissiontest.Request{Target: "Pod", OldObject: stored, Object: pod("labels: {a: b}", "app:latest", "")}, "allowed since the stored Pod is like this too"},
+		"losing a finalizer": {admissiontest.Request{Target: "Pod", OldObject: stored, Object: pod("", "app:latest", "")}, "allowed since this update makes it no worse"},
+		"a label":            {admissiontest.Request{Target: "Pod", OldObject: stored, Object: pod("labels: {a: b}", "app:latest", "")}, "allowed since this update makes it no worse"},
 		"another image":      {admissiontest.Request{Target: "Pod", OldObject: stored, Object: pod("", "other:latest", "")}, "denied"},
 		"a debug container": {admissiontest.Request{
 			Target: "Pod/ephemeralcontainers", OldObject: pod("", "app:1", ""), Object: pod("", "app:1", "ephemeralContainers: [{name: debug, image: debug}]"),
