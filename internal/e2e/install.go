@@ -130,9 +130,6 @@ func (in *Install) Apply(t testing.TB, flags ...string) []string {
 	return result.Warnings()
 }
 
-// UseBinary is a new image, for the replicas that start from now on.
-func (in *Install) UseBinary(binary string) { in.options.Binary = binary }
-
 // Replicas returns the replicas that are running, oldest first.
 func (in *Install) Replicas() []*Replica {
 	in.mu.Lock()

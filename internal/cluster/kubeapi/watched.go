@@ -12,16 +12,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const (
-	// objectRenewal is long, so that a quiet object costs next to nothing. Whoever
-	// acts on one refreshes it first.
-	objectRenewal = 2 * time.Minute
-	// rightsRetry is how soon a watch that was forbidden is tried again.
-	rightsRetry = 30 * time.Second
-)
+// objectRenewal is long, so that a quiet object costs next to nothing. Whoever acts on one refreshes it first.
+const objectRenewal = 2 * time.Minute
 
-// A Watched is one object. While a watch on it works, it is read from memory. Otherwise,
-// as without the right to watch, each read is a call. Goroutines can share it.
+// A Watched is one object. It is read from memory, except while its watch is broken.
+// Then each read is a call. Goroutines can share it.
 type Watched[T any] struct {
 	Ref
 	client  *Client
@@ -44,22 +39,13 @@ func NewWatched[T any](client *Client, ref Ref, changed func()) *Watched[T] {
 // Run watches until ctx ends.
 func (w *Watched[T]) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		allowed, stop := context.WithCancel(ctx)
-		_ = w.client.Follow(allowed, Watch{Collection: w.Collection(), Renewal: objectRenewal}, objectMirror[T]{w, stop})
-		stop()
+		_ = w.client.Follow(ctx, Watch{Collection: w.Collection(), Renewal: objectRenewal}, objectMirror[T]{w})
 		w.setWatching(false)
 		select {
 		case <-ctx.Done():
-		case <-time.After(rightsRetry):
+		case <-time.After(maxRetry):
 		}
 	}
-}
-
-// Watching reports whether reads come from memory.
-func (w *Watched[T]) Watching() bool {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return w.watching
 }
 
 // Get returns the object, whose maps and slices the caller must not change.
@@ -140,10 +126,7 @@ func (w *Watched[T]) setWatching(watching bool) {
 }
 
 // objectMirror is a Watched, as [Client.Follow] sees it.
-type objectMirror[T any] struct {
-	*Watched[T]
-	stop func()
-}
+type objectMirror[T any] struct{ *Watched[T] }
 
 func (m objectMirror[T]) Replace(list func(each func(jsontext.Value) error) error) error {
 	var found *T
@@ -180,8 +163,4 @@ func (m objectMirror[T]) Apply(item jsontext.Value, deleted bool) error {
 	return nil
 }
 
-func (m objectMirror[T]) Report(err error) {
-	if m.setWatching(err == nil); IsForbidden(err) {
-		m.stop()
-	}
-}
+func (m objectMirror[T]) Report(err error) { m.setWatching(err == nil) }

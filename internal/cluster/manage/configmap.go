@@ -35,6 +35,9 @@ func (f *follower) read(ctx context.Context) (*reading, error) {
 	return r, nil
 }
 
+// announcementRetry spaces the tries of a replica that may not write the ConfigMap.
+const announcementRetry = 30 * time.Second
+
 // announce writes on the ConfigMap which revision is in force. Earlier manifests give no right to.
 func (m *Manager) announce(ctx context.Context, revision string) error {
 	f := m.follower
@@ -50,7 +53,7 @@ func (m *Manager) announce(ctx context.Context, revision string) error {
 		_, err = f.configMap.Patch(ctx, patch)
 	}
 	if kubeapi.IsForbidden(err) {
-		m.announcementDue, err = time.Now().Add(forbiddenFor), nil
+		m.announcementDue, err = time.Now().Add(announcementRetry), nil
 	}
 	return unlessNotFound(err)
 }

@@ -21,8 +21,6 @@ import (
 
 const (
 	followInterval = time.Second
-	// forbiddenFor tells rights that were taken away from an API server that has just started.
-	forbiddenFor = 30 * time.Second
 	// catchUpTime is enough to look again, so a call with a made-up revision makes no replica unready.
 	catchUpTime = 3 * followInterval
 	// lastCall is how long a revision can still be called for, once no stage names it.
@@ -48,8 +46,8 @@ type follower struct {
 	outdatedAt atomic.Pointer[time.Time]
 	reading    atomic.Pointer[reading]
 
-	joinAt, allowedAt, remindedAt time.Time
-	lastWanted                    string
+	joinAt, remindedAt time.Time
+	lastWanted         string
 }
 
 func newFollower(m *Manager, served *server.Policy) *follower {
@@ -118,6 +116,8 @@ func (m *Manager) FollowPolicy(ctx context.Context, reloads *server.Watcher) err
 				return err
 			}
 			startWatching()
+		case kubeapi.IsForbidden(err):
+			f.start() // so that the rounds report it
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -145,15 +145,8 @@ func (f *follower) start() {
 func (f *follower) follow(ctx context.Context, reloads *server.Watcher) error {
 	stored, wanted, live, err := f.look(ctx)
 	if err != nil {
-		if !kubeapi.IsForbidden(err) {
-			f.allowedAt = time.Now()
-		} else if time.Since(f.allowedAt) > forbiddenFor {
-			f.m.log.Warn("no longer allowed to watch the policy; reading its files instead")
-			f.following.Store(false)
-		}
 		return err
 	}
-	f.allowedAt = time.Now()
 	state := f.agreed(stored, live)
 	if state.Current == "" { // the Secret was deleted
 		state.Current = f.policy.Serving()

@@ -12,10 +12,10 @@ import (
 	"github.com/usher/usher/internal/serve/server"
 )
 
-// joinInterval is how often a replica that reads files looks whether it may watch the ConfigMap.
+// joinInterval is how often a replica that reads files looks whether they have become the ConfigMap's.
 const joinInterval = 5 * time.Second
 
-// join finds the policy to start with, and starts to follow the ConfigMap if this replica may.
+// join finds the policy to start with, and starts to follow the ConfigMap if the Deployment mounts it.
 // If no policy can be loaded, that is noted, and is no error.
 func (f *follower) join(ctx context.Context) error {
 	if f.following.Load() || time.Now().Before(f.joinAt) {
@@ -28,11 +28,11 @@ func (f *follower) join(ctx context.Context) error {
 	switch {
 	case mounted && err == nil && f.policy.Table() != nil:
 		f.m.log.Info("watching the policy", "configmap", f.configMap.Name, "revision", f.policy.Serving())
-		f.allowedAt, f.lastWanted = time.Now(), f.policy.Serving()
+		f.lastWanted = f.policy.Serving()
 		f.outdatedAt.Store(nil)
 		f.following.Store(true)
 		return nil
-	case err != nil && !kubeapi.IsForbidden(err) && !kubeapi.IsNotFound(err):
+	case unlessNotFound(err) != nil:
 		return err
 	case f.policy.Table() != nil:
 		f.joinAt = time.Now().Add(joinInterval)
@@ -49,10 +49,10 @@ func (f *follower) mountsConfigMap(ctx context.Context) (bool, error) {
 	if f.policy.Path() == "" {
 		return false, nil
 	}
-	if _, err := f.read(ctx); err != nil {
-		return false, err
-	}
 	live, err := f.m.deployment.Get(ctx)
+	if kubeapi.IsForbidden(err) {
+		return false, nil // the install may have been renamed, which the rounds report
+	}
 	return err == nil && live.PolicyConfigMap() == f.configMap.Name, err
 }
 

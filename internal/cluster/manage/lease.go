@@ -14,8 +14,7 @@ const (
 	// leaseDuration lets a survivor take over and repair a configuration within 15 s
 	// of the holder's death: a round to see the last renewal, this, and a round to act.
 	leaseDuration = 8 * time.Second
-	// renewal is for replicas that watch, and so see each renewal at once.
-	renewal = leaseDuration / 2
+	renewal       = leaseDuration / 2
 	// urgentGrace is how long the holder has for urgent work, before another replica takes the Lease.
 	// It also has the time for urgentCalls, as long as they take that other replica.
 	urgentGrace = 500 * time.Millisecond
@@ -113,14 +112,11 @@ func (m *Manager) holdLease(ctx context.Context, urgent, report string) (held bo
 }
 
 func (m *Manager) renewalInterval(now time.Time) time.Duration {
-	switch {
-	case !m.watchdog.reachable(now):
-		// Entries may be waiting for a stamp. The longer none comes, the less hurry there is.
-		return min(max(m.watchdog.age(now)/8, 100*time.Millisecond), shortestInterval)
-	case m.leaseObject.Watching():
+	if m.watchdog.reachable(now) {
 		return renewal
 	}
-	return shortestInterval
+	// Entries may be waiting for a stamp. The longer none comes, the less hurry there is.
+	return min(max(m.watchdog.age(now)/8, 100*time.Millisecond), shortestInterval)
 }
 
 // releaseLease spares the next holder the wait.

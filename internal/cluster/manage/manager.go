@@ -4,7 +4,7 @@
 // Each replica runs the same round whenever one of its objects changes, and every two
 // seconds: read the objects, work out what they should be, and write the difference by
 // compare-and-swap. No step depends on having taken the one before, so any replica can
-// carry on where another was killed. With the right to watch, a round reads from memory.
+// carry on where another was killed. A round reads from memory, which watches keep up to date.
 package manage
 
 import (

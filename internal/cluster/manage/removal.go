@@ -16,7 +16,7 @@ import (
 // uninstallTime is what a tool is given to delete the rest of an install, once it has begun.
 const uninstallTime = 2 * time.Second
 
-// ownersInterval is how often the RBAC objects are read, if they are not watched. Only replacing them loses their owner.
+// ownersInterval is how often the roles in other namespaces are read, which are not watched. Only replacing them loses their owner.
 const ownersInterval = 30 * time.Second
 
 // ownersOf returns o's owners with the install's owner among them, and whether it was already.
@@ -34,17 +34,13 @@ func (m *Manager) ownersOf(o, owner object) (owners []metav1.OwnerReference, alr
 
 // adoptRBAC makes the roles and bindings that are outside the namespace go with it.
 func (m *Manager) adoptRBAC(ctx context.Context, namespace object) error {
-	due := !time.Now().Before(m.ownersDue)
 	for _, watched := range m.rbac {
-		if !due && !watched.Watching() {
-			continue
-		}
 		if err := m.adopt(ctx, watched, namespace); err != nil {
 			return err
 		}
 	}
 	table := m.follower.policy.Table()
-	if !due || table == nil || m.sharesNamespace() {
+	if time.Now().Before(m.ownersDue) || table == nil || m.sharesNamespace() {
 		return nil
 	}
 	for _, elsewhere := range manifest.ReadNamespaces(table.Webhooks()) {

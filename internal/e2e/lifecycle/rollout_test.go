@@ -4,6 +4,8 @@ package lifecycle
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,11 +49,16 @@ func TestNoWriteFailsWhileReplicasAndCertificatesAreReplaced(t *testing.T) {
 	handshakes.Finish(t, "rounds of handshakes")
 }
 
-// readingFiles runs an install whose replicas may not watch, so that each has the policy of its own volume.
+// readingFiles runs an install that mounts only a key of the ConfigMap, so that each replica has the policy of its own volume.
 func readingFiles(t *testing.T) *site {
 	t.Helper()
 	s := prepare(t, e2e.Options{Policy: writeFile(t, "policy.yaml", podPolicy("pods", "256Mi"))})
-	s.useReleasedRights(t)
+	path := filepath.Join(s.install.Dir, "50-deployment.yaml")
+	deployment, err := os.ReadFile(path)
+	require.NoError(t, err)
+	const whole, oneKey = "configMap: {name: usher-policy}", "configMap: {name: usher-policy, items: [{key: policy.yaml, path: policy.yaml}]}"
+	require.Contains(t, string(deployment), whole)
+	require.NoError(t, os.WriteFile(path, bytes.Replace(deployment, []byte(whole), []byte(oneKey), 1), 0o600))
 	s.start(t)
 	return s
 }
