@@ -124,7 +124,7 @@ func (s *serving) run(ctx context.Context, out io.Writer) error {
 	if s.manager != nil {
 		upkeep.Go(func() { s.manager.Run(ctx) })
 		s.Life.Work = append(slices.Clip(s.Life.Work), func(ctx context.Context) error {
-			if err := s.manager.FollowPolicy(ctx, reloads); err != nil {
+			if err := s.manager.Change.Run(ctx, reloads); err != nil {
 				return badInput(err)
 			}
 			return nil
@@ -157,7 +157,7 @@ func (s *serving) handler() http.Handler {
 	config := endpoint.Config{Table: s.policy.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Log: s.log, Observe: server.CountReviews(s.metrics)}
 	watchdog := server.Watchdog{Report: s.report}
 	if s.manager != nil {
-		config.Revision, watchdog = s.manager.Revision, server.Watchdog{TakeOver: s.manager.TakeOverEntries}
+		config.Revision, watchdog = s.manager.Change.Revision, server.Watchdog{TakeOver: s.manager.Registrar.TakeOverEntries}
 	}
 	if s.Life.Configure != nil {
 		config = s.Life.Configure(config)

@@ -32,7 +32,7 @@ func (s *serving) startAudits(ctx context.Context) error {
 	s.audits = &audit.Timer{
 		Interval: s.flags.audit, Table: s.policy.Table, Log: s.log,
 		Config: audit.Config{OwnNamespace: api.Namespace, Cluster: &known.Cluster{API: api}, Lookups: s.cache},
-		OnDuty: func() bool { return s.manager.Leading() && s.policy.Table() != nil && s.cache.Ready() == nil },
+		OnDuty: func() bool { return s.manager.Lease.Held() && s.policy.Table() != nil && s.cache.Ready() == nil },
 	}
 	s.audits.Register(s.metrics)
 	go s.audits.Run(ctx)

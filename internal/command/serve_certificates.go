@@ -34,7 +34,7 @@ func (s *serving) certificateSource() (certificateSource, error) {
 	case s.flags.certDir != "":
 		return s.certificateFromFolder(s.flags.certDir)
 	case s.flags.manage:
-		return certificateSource{current: func() *tls.Certificate { return s.manager.Certificate() }, maintain: func(context.Context) {}}, nil
+		return certificateSource{current: func() *tls.Certificate { return s.manager.Certs.Certificate() }, maintain: func(context.Context) {}}, nil
 	}
 	return s.certificateInMemory()
 }

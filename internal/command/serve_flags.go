@@ -16,7 +16,7 @@ import (
 
 	"github.com/usher/usher/internal/cluster/cache"
 	"github.com/usher/usher/internal/cluster/kubeapi"
-	"github.com/usher/usher/internal/cluster/manage"
+	"github.com/usher/usher/internal/cluster/manage/certs"
 	"github.com/usher/usher/internal/install/manifest"
 )
 
@@ -34,7 +34,7 @@ type serveFlags struct {
 	manage            bool
 	sharedNamespace   bool
 	serviceAccountDir string
-	lifetimes         manage.Lifetimes
+	lifetimes         certs.Lifetimes
 }
 
 func defineServeFlags(p Program, flags *flag.FlagSet) *serveFlags {
@@ -76,8 +76,8 @@ func (f *serveFlags) check(flags *flag.FlagSet) (err error) {
 		return fmt.Errorf("--log-format is %q; use text or json", f.logFormat)
 	case f.shutdownDelay < 0:
 		return errors.New("--shutdown-delay cannot be negative")
-	case f.lifetimes.Serving < manage.MinLifetime:
-		return fmt.Errorf("--cert-lifetime must be at least %s, to leave time for renewal", manage.MinLifetime)
+	case f.lifetimes.Serving < certs.MinLifetime:
+		return fmt.Errorf("--cert-lifetime must be at least %s, to leave time for renewal", certs.MinLifetime)
 	case f.lifetimes.CA < f.lifetimes.Serving:
 		return fmt.Errorf("--ca-lifetime must be at least --cert-lifetime, which is %s", f.lifetimes.Serving)
 	}

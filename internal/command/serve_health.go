@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -20,7 +21,7 @@ func (s *serving) ready(ctx context.Context) error {
 // one of them in order to answer the cache's own list.
 func (s *serving) canJudge() error {
 	if s.manager != nil {
-		if err := s.manager.Ready(); err != nil {
+		if err := s.manager.Change.Ready(); err != nil {
 			return err
 		}
 	}
@@ -57,6 +58,12 @@ func (s *serving) addHealthMetrics() {
 			return 1
 		}
 		return 0
+	}
+	if m := s.manager; m != nil {
+		s.metrics.Gauge("usher_watchdog_age_seconds", "Time since the API server was last seen to reach a replica.",
+			func() float64 { return m.Lease.Watchdog.Age(time.Now()).Seconds() })
+		s.metrics.Gauge("usher_leader", "1 on the replica that holds the Lease.", func() float64 { return oneIf(m.Lease.Held()) })
+		s.metrics.Gauge("usher_policy_changing", "1 while a changed policy is being put in force.", func() float64 { return oneIf(m.Change.Changing.Load()) })
 	}
 	s.metrics.Gauge("usher_policy_loaded", "0 while the replica has no policy to serve.", func() float64 { return oneIf(s.policy.Table() != nil) })
 	s.metrics.Gauges("usher_fault", "1 while the replica has a fault of this kind, which the status command explains.", func(yield func(metrics.Labels, float64) bool) {

@@ -51,6 +51,8 @@ type Client struct {
 	config Config
 	// kubectl, if set, makes the calls in the ServiceAccount's place.
 	kubectl *Kubectl
+	// given, if set, makes them with no credentials.
+	given *http.Client
 
 	// reading bounds the objects that [Client.Read] has in memory.
 	reading chan struct{}
@@ -73,6 +75,11 @@ func New(config Config) (*Client, error) {
 	c.Namespace = string(namespace)
 	_, _, err = c.credentials()
 	return c, err
+}
+
+// Over returns a client whose calls go to a transport, with no credentials.
+func Over(transport http.RoundTripper, namespace, agent string) *Client {
+	return &Client{Namespace: namespace, config: Config{Agent: agent}, given: &http.Client{Transport: transport}, reading: make(chan struct{}, mostReading)}
 }
 
 // InPod is [New], for the API server that a Pod's variables name.
@@ -238,6 +245,9 @@ func (c *Client) stream(ctx context.Context, r request, timeout time.Duration, r
 
 // credentials returns a client that trusts the current CA, and the current token.
 func (c *Client) credentials() (*http.Client, string, error) {
+	if c.given != nil {
+		return c.given, "", nil
+	}
 	ca, err := c.read("ca.crt")
 	if err != nil {
 		return nil, "", err

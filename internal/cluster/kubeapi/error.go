@@ -77,3 +77,19 @@ func retryAfter(err error) time.Duration {
 	}
 	return 0
 }
+
+// UnlessConflict returns nil for a lost compare-and-swap.
+func UnlessConflict(err error) error {
+	if IsConflict(err) {
+		return nil
+	}
+	return err
+}
+
+// UnlessNotFound returns nil for an object that does not exist.
+func UnlessNotFound(err error) error {
+	if IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,5 +1,5 @@
-// Package manage keeps an install in order from the inside: its certificates,
-// its webhook configurations, and their removal.
+// Package manage keeps an install in order from the inside: it joins the jobs
+// in the packages below it into one round.
 //
 // Each replica runs the same round whenever one of its objects changes, and every two
 // seconds: read the objects, work out what they should be, and write the difference by
@@ -11,25 +11,26 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
-	"github.com/usher/usher/internal/cluster/rollout"
+	"github.com/usher/usher/internal/cluster/manage/certs"
+	"github.com/usher/usher/internal/cluster/manage/change"
+	"github.com/usher/usher/internal/cluster/manage/lease"
+	"github.com/usher/usher/internal/cluster/manage/own"
+	"github.com/usher/usher/internal/cluster/manage/register"
+	"github.com/usher/usher/internal/cluster/manage/removal"
+	"github.com/usher/usher/internal/cluster/manage/round"
 	"github.com/usher/usher/internal/engine/dispatch"
-	"github.com/usher/usher/internal/install/certset"
 	"github.com/usher/usher/internal/install/manifest"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/serve/metrics"
 	"github.com/usher/usher/internal/serve/server"
 )
 
-const (
-	// stopTimeout keeps an absent API server from outlasting the Pod's grace period.
-	stopTimeout  = 10 * time.Second
-	removalTries = 4
-)
+// stopTimeout keeps an absent API server from outlasting the Pod's grace period.
+const stopTimeout = 10 * time.Second
 
 // Config says what a Manager looks after.
 type Config struct {
@@ -38,7 +39,7 @@ type Config struct {
 	Name, Replica string
 	// SharedNamespace says that the namespace outlives the install, whose ClusterRole owns its objects instead.
 	SharedNamespace bool
-	Lifetimes       Lifetimes
+	Lifetimes       certs.Lifetimes
 	// CAFile is set if cert-manager makes the certificates.
 	CAFile string
 	// Handlers are the program's own, which every table has.
@@ -56,183 +57,116 @@ type Config struct {
 
 // A Manager is one replica's part in keeping the install in order.
 type Manager struct {
+	*own.Objects
+	Certs     *certs.Keeper
+	Lease     *lease.Lease
+	Registrar *register.Registrar
+	Change    *change.Planner
+	remover   *removal.Remover
+
 	config   Config
-	api      *kubeapi.Client
-	install  manifest.Install
-	labels   map[string]string
-	replica  string
-	log      *slog.Logger
-	failures failureLog
-
-	objects
-	pace              pace
-	certificates      certificates
-	definitions       []*converted
-	lease             lease
-	watchdog          watchdog
-	follower          *follower
-	timetable         rollout.Timetable
-	leading, changing atomic.Bool
-
-	identified bool
-	// confirmed says that this round started from the API server's word, and not from a watch's.
-	confirmed bool
-	// advanced says that it has taken a change of policy to its next stage.
-	advanced bool
-	// bundle is what every caBundle is to be.
-	bundle []byte
-	// refused has, by phase, the entries that the cluster last refused.
-	refused  [2][]entry
-	undidAKS [2]bool
-	told     map[health.Reason]told
-	// inForceAt is since when inForceRevision has been.
-	inForceAt       time.Time
-	inForceRevision string
-	// existing counts the configurations of the last round.
-	existing int
-	// excluded is what the Deployment last said.
-	excluded                                               atomic.Pointer[manifest.Namespaces]
-	ownersDue, validatingDue, creationDue, announcementDue time.Time
+	failures round.FailureLog
+	told     map[health.Reason]*told
 }
 
 // New returns a Manager, which does nothing until it is run.
 func New(config Config) *Manager {
-	install := manifest.Install{Name: config.Name, Namespace: config.API.Namespace, Certs: manifest.Self}
-	m := &Manager{config: config, api: config.API, install: install, replica: config.Replica, log: config.Log, pace: newPace(), told: map[health.Reason]told{}}
-	m.nameObjects(config.SharedNamespace)
+	install, definitions := manifest.Install{Name: config.Name, Namespace: config.API.Namespace, Certs: manifest.Self}, manifest.Definitions(config.Handlers)
 	if config.CAFile != "" {
-		m.install.Certs = manifest.CertManager
-	} else {
-		m.secret = watch[secret](m, m.namespacedRef("v1", "Secret", install.SecretName()))
-		m.watchDefinitions(config.Handlers)
+		install.Certs, definitions = manifest.CertManager, nil
 	}
-	labelled, _ := manifest.Webhooks(install, nil)
-	m.labels = labelled.Labels
-	m.certificates.issuer = issuer{install.Name, certset.ServiceHosts(install.Name, install.Namespace), config.Lifetimes}
-	m.lease.replica = config.Replica
-	m.watchdog.started = time.Now()
-
-	m.failures.log, m.failures.count = m.log, config.Metrics.Counter("usher_manage_failures_total", "Rounds of --manage in which a call to the API server failed.")
-	m.failures.count.Add(metrics.Labels{}, 0)
-	m.follower = newFollower(m, config.Policy)
-	config.Metrics.Gauge("usher_watchdog_age_seconds", "Time since the API server was last seen to reach a replica.",
-		func() float64 { return m.watchdog.age(time.Now()).Seconds() })
-	config.Metrics.Gauge("usher_leader", "1 on the replica that holds the Lease.", oneWhile(&m.leading))
-	config.Metrics.Gauge("usher_policy_changing", "1 while a changed policy is being put in force.", oneWhile(&m.changing))
+	o := own.New(config.API, install, config.SharedNamespace, config.Replica, config.Log)
+	m := &Manager{Objects: o, config: config, told: map[health.Reason]*told{}}
+	m.Certs, m.Lease, m.remover = certs.New(o, config.Lifetimes, config.CAFile), lease.New(o, time.Now()), removal.New(o)
+	m.Registrar = register.New(o, definitions, m.Certs.Bundle, m.Lease.Watchdog.Reachable)
+	m.Change = &change.Planner{Follower: change.NewFollower(m.Registrar, config.Policy, config.CheckRights), Handlers: manifest.HandlerNames(config.Handlers)}
+	m.Change.Tell = func(ctx context.Context, fault health.Fault) {
+		m.writeEvent(ctx, fault, told{since: time.Now(), count: 1})
+	}
+	count := config.Metrics.Counter("usher_manage_failures_total", "Rounds of --manage in which a call to the API server failed.")
+	count.Add(metrics.Labels{}, 0)
+	m.failures, m.Change.Failures = round.FailureLog{Log: m.Log, Count: count}, round.FailureLog{Log: m.Log, Count: count}
 	return m
 }
 
-func oneWhile(condition *atomic.Bool) func() float64 {
-	return func() float64 {
-		if condition.Load() {
-			return 1
-		}
-		return 0
+// Faults says what the replica has found wrong with the install's own objects.
+func (m *Manager) Faults() (faults []health.Fault) {
+	if m.Lease.Watchdog.Stale.Load() {
+		faults = append(faults, health.Fault{Reason: health.Unreachable, Message: "the watchdog is stale: the API server reaches no replica", Remedy: health.RemedyForUnreachable})
 	}
+	for _, failures := range []*round.FailureLog{&m.failures, &m.Change.Failures} {
+		if fault, lasting := failures.Fault(); lasting {
+			return append(faults, fault)
+		}
+	}
+	return faults
 }
 
-// Run takes rounds until ctx ends. Then it gives up the Lease and, if the
-// install is being deleted, removes the webhook configurations.
+// Run waits for the first try of [change.Follower.Run], and takes rounds until ctx ends. Then it gives up
+// the Lease and, if the install is being deleted, removes the webhook configurations.
 func (m *Manager) Run(ctx context.Context) {
 	select {
 	case <-ctx.Done():
 		return
-	case <-m.follower.started:
+	case <-m.Change.Started:
 	}
-	for _, object := range m.watched {
-		go object.Run(ctx)
-	}
+	m.StartWatches(ctx)
 	for ctx.Err() == nil {
-		err := m.round(ctx)
-		if errors.Is(err, errUnconfirmed) {
-			err = m.confirmedRound(ctx)
-		}
+		err := m.Round.Take(ctx, m.round, func() { m.Refresh(ctx, m.Change.Followed()...) })
 		if ctx.Err() != nil {
 			break
 		}
-		m.failures.report(err)
-		if m.watchdog.report(m.log, m.config.Ready(), time.Now()); m.leading.Load() {
-			m.writeEvents(ctx, m.config.Report().Faults)
+		m.failures.Report(err)
+		if m.Lease.Watchdog.Report(m.Log, m.config.Ready(), time.Now()); m.Lease.Held() {
+			m.writeEvents(ctx, m.config.Report().Faults, time.Now())
 		}
 		// A replica that holds the Lease keeps its pace, or it would lose it.
-		m.pace.wait(ctx, err != nil, m.leading.Load())
+		m.Round.Wait(ctx, err != nil, m.Lease.Held())
 	}
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	// Nobody comes after the last replica, so one failed call must not end its work.
-	err := m.removeIfUninstalled(ctx)
-	for try := 1; err != nil && try < removalTries && ctx.Err() == nil; try++ {
-		time.Sleep(time.Second)
-		err = m.removeIfUninstalled(ctx)
+	if err := errors.Join(m.remover.Stop(ctx), m.Lease.Release(ctx)); err != nil {
+		m.Log.Warn("could not hand over before stopping", "error", err)
 	}
-	if err := errors.Join(err, m.releaseLease(ctx)); err != nil {
-		m.log.Warn("could not hand over before stopping", "error", err)
-	}
-}
-
-// errUnconfirmed ends a round that would write a configuration. Compare-and-swap guards
-// only the object that is written, and the watches on the others may lag.
-var errUnconfirmed = errors.New("the round must start again from the API server's word")
-
-func (m *Manager) confirmedRound(ctx context.Context) error {
-	m.pace.spend()
-	// Reading comes before the Lease is renewed, so that a replica that then
-	// stalls cannot overwrite what its successor wrote.
-	start := time.Now()
-	m.refresh(ctx)
-	m.lease.latency = time.Since(start)
-	m.confirmed = true
-	defer func() { m.confirmed, m.advanced = false, false }()
-	err := m.round(ctx)
-	if m.advanced { // and the new stage is to be registered
-		err = m.round(ctx)
-	}
-	return err
 }
 
 // round returns no error for a lost compare-and-swap: the next round starts from the winner's write.
 func (m *Manager) round(ctx context.Context) error {
-	if err := m.identify(ctx); err != nil {
+	if err := m.Identify(ctx); err != nil {
 		return err
 	}
-	live, err := m.readConfigurations(ctx)
+	live, err := m.ReadConfigurations(ctx)
 	if err != nil {
-		m.setLeading(false)
+		m.Lease.SetHeld(false)
 		return err
 	}
-	m.noteDeletions(live)
-	secretErr := m.syncBundle(ctx, live)
-	work, planErr := m.plan(ctx, live)
-	leading, leadErr := m.holdLease(ctx, work.urgent, m.reportFor(work).JSON())
-	m.setLeading(leading)
-	if leading && len(m.bundle) > 0 && !kubeapi.IsConflict(secretErr) {
+	m.Registrar.NoteDeletions(live, time.Now())
+	secretErr := m.Certs.Sync(ctx, live, m.Registrar.ConversionBundles(ctx), time.Now())
+	work, planErr := m.Change.Plan(ctx, live, m.Lease.Watchdog.Decided(time.Now()), time.Now())
+	leading, leadErr := m.Lease.Hold(ctx, work.Urgent, m.Change.Report(work, m.config.Report(), time.Now()).JSON())
+	if leading && len(m.Certs.Bundle()) > 0 && !kubeapi.IsConflict(secretErr) {
 		leadErr = m.lead(ctx, live, work)
 	}
-	return errors.Join(unlessConflict(secretErr), planErr, unlessConflict(leadErr))
+	return errors.Join(kubeapi.UnlessConflict(secretErr), planErr, kubeapi.UnlessConflict(leadErr))
 }
 
 // lead does what only the holder of the Lease may.
-func (m *Manager) lead(ctx context.Context, live []configuration, work plan) error {
-	owner, err := m.namespace.Get(ctx)
-	if err == nil && owner.Metadata.DeletionTimestamp == nil && m.sharesNamespace() {
-		owner, err = m.owner.Get(ctx)
-	}
-	if err != nil {
+func (m *Manager) lead(ctx context.Context, live []own.Configuration, work change.Plan) error {
+	owner, left, err := m.remover.OwnerOrLeave(ctx)
+	if left || err != nil {
 		return err
 	}
-	if owner.Metadata.DeletionTimestamp != nil {
-		return m.leave(ctx)
-	}
 	// First, so that entries which the API server refuses do not stop the reading of a kind.
-	conversionErr := m.registerConversions(ctx, m.bundle)
-	if errors.Is(conversionErr, errUnconfirmed) {
+	conversionErr := m.Registrar.RegisterConversions(ctx)
+	if errors.Is(conversionErr, round.ErrUnconfirmed) {
 		return conversionErr
 	}
 	// A change of policy must be able to get past such entries, too.
-	refusal := m.register(ctx, live, work.wanted, owner)
-	if refusal != nil && !isRefused(refusal) {
-		return errors.Join(conversionErr, unlessConflict(refusal))
+	refusal := m.Registrar.Register(ctx, live, work.Wanted, owner)
+	if refusal != nil && !register.IsRefused(refusal) {
+		return errors.Join(conversionErr, kubeapi.UnlessConflict(refusal))
 	}
-	return errors.Join(conversionErr, refusal, unlessConflict(m.advance(ctx, work)), m.announce(ctx, work.revision), unlessConflict(m.adoptRBAC(ctx, owner)))
+	return errors.Join(conversionErr, refusal, kubeapi.UnlessConflict(m.Change.Advance(ctx, work)),
+		m.Change.Announce(ctx, work.Revision, time.Now()), kubeapi.UnlessConflict(m.remover.AdoptRBAC(ctx, owner, m.config.Policy.Table(), time.Now())))
 }

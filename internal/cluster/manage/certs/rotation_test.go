@@ -1,4 +1,4 @@
-package manage
+package certs
 
 import (
 	"math/rand/v2"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/cluster/manage/round"
 	"github.com/usher/usher/internal/install/certset"
 )
 
@@ -98,8 +99,8 @@ func TestEveryServedCertificateIsTrustedAtAllTimes(t *testing.T) {
 		var registered trust
 		var cas certset.Authorities
 		replicas := make([]replica, 3)
-		for round := range 100 {
-			now = now.Add(roundInterval)
+		for turn := range 100 {
+			now = now.Add(round.Interval)
 			switch event := random.IntN(20); {
 			case event == 0:
 				secret = state{}
@@ -119,7 +120,7 @@ func TestEveryServedCertificateIsTrustedAtAllTimes(t *testing.T) {
 				}
 				for _, other := range replicas {
 					if served := other.served; served.leaf != nil {
-						require.True(t, served.validAt(now) && registered.covers(served.ca), "seed %d, round %d", seed, round)
+						require.True(t, served.validAt(now) && registered.covers(served.ca), "seed %d, round %d", seed, turn)
 					}
 				}
 			}
@@ -135,5 +136,5 @@ func TestABundleSettlesByTimeAndNotByRounds(t *testing.T) {
 	for i := range 10 {
 		assert.Len(t, h.add(nil, start.Add(time.Duration(i+1)*100*time.Millisecond)), 1, "an API server may still have the old one")
 	}
-	assert.Empty(t, h.add(nil, start.Add(roundInterval)))
+	assert.Empty(t, h.add(nil, start.Add(round.Interval)))
 }

@@ -1,17 +1,18 @@
-package manage
+package certs
 
 import (
 	"crypto/x509"
 	"slices"
 	"time"
 
+	"github.com/usher/usher/internal/cluster/manage/round"
 	"github.com/usher/usher/internal/install/certset"
 	"github.com/usher/usher/tlsutil"
 )
 
 // MinLifetime leaves, in the third of a lifetime that remains at renewal, the
 // four rounds that a change of CA takes and one to spare.
-const MinLifetime = 3 * 5 * roundInterval
+const MinLifetime = 3 * 5 * round.Interval
 
 // Lifetimes are those of new certificates. Each is replaced after two thirds of its own.
 type Lifetimes struct {
@@ -171,7 +172,7 @@ type history []struct {
 // add notes what is registered now, and returns all that has been since a round's interval ago.
 func (h *history) add(registered trust, now time.Time) (settled trust) {
 	*h = append(*h, history{{registered, now}}...)
-	for len(*h) > 1 && now.Sub((*h)[1].at) >= shortestInterval {
+	for len(*h) > 1 && now.Sub((*h)[1].at) >= round.ShortestInterval {
 		*h = (*h)[1:]
 	}
 	for _, found := range *h {

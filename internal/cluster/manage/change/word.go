@@ -1,4 +1,4 @@
-package manage
+package change
 
 import (
 	"context"
@@ -19,7 +19,7 @@ const (
 
 // A speaker keeps a replica's word in the state.
 type speaker struct {
-	*follower
+	*Follower
 	// awaitedSince is when others began to wait for this replica, or last heard from it.
 	awaitedSince time.Time
 	// Writes are not waited for, or a slow reply would hold up the next word. sent is the latest.
@@ -29,22 +29,18 @@ type speaker struct {
 }
 
 // speak runs apart from the loading, which may take long. When ctx ends, it takes the word out.
-func (f *follower) speak(ctx context.Context) {
-	s := speaker{follower: f}
+func (f *Follower) speak(ctx context.Context) {
+	s := speaker{Follower: f}
 	for ctx.Err() == nil {
 		if f.following.Load() {
 			s.say(ctx)
 		}
-		select {
-		case <-ctx.Done():
-		case <-f.said:
-		case <-time.After(followInterval):
-		}
+		f.said.Wait(ctx, followInterval)
 	}
 	s.writes.Wait()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
 	defer cancel()
-	_, _ = f.state.Patch(ctx, wordPatch(f.m.replica, nil)) // failing that, the next change waits a while and drops it
+	_, _ = f.state.Patch(ctx, wordPatch(f.Replica, nil)) // failing that, the next change waits a while and drops it
 }
 
 // say writes the word if the state has another, as it does after a write that failed.
@@ -66,13 +62,13 @@ func (s *speaker) say(ctx context.Context) {
 	case now.Sub(s.awaitedSince) >= repeatInterval:
 		s.awaitedSince, word.Said = now, now.UTC().Format(time.RFC3339)
 	}
-	if word.Equal(s.sent) && (s.inFlight.Load() > 0 || word.Equal(state.Words[s.m.replica])) {
+	if word.Equal(s.sent) && (s.inFlight.Load() > 0 || word.Equal(state.Words[s.Replica])) {
 		return
 	}
 	s.sent = word
 	s.inFlight.Add(1)
 	s.writes.Go(func() {
 		defer s.inFlight.Add(-1)
-		_, _ = s.state.Patch(ctx, wordPatch(s.m.replica, &word))
+		_, _ = s.state.Patch(ctx, wordPatch(s.Replica, &word))
 	})
 }

@@ -1,4 +1,4 @@
-package manage
+package register
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/cluster/kubeapi"
+	"github.com/usher/usher/internal/cluster/manage/own"
 	"github.com/usher/usher/internal/kube/wellknown"
 )
 
@@ -17,13 +18,10 @@ import (
 // before and now lacks, and conflicts over those that another wrote. Entries that nobody claims
 // are safe from both.
 
-// handoverTries is for the compare-and-swap, which the holder of the Lease may win.
-const handoverTries = 3
-
 // disclaim drops the server's own claim, which each of its writes makes.
-func (m *Manager) disclaim(ctx context.Context, watched *kubeapi.Watched[configuration], live configuration) error {
-	patch := live.ifUnchanged()
-	if patch.Metadata.ManagedFields = withoutClaims(live, func(manager string) bool { return manager == m.api.Agent() }); patch.Metadata.ManagedFields == nil {
+func (r *Registrar) disclaim(ctx context.Context, watched *kubeapi.Watched[own.Configuration], live own.Configuration) error {
+	patch := live.IfUnchanged()
+	if patch.Metadata.ManagedFields = withoutClaims(live, func(manager string) bool { return manager == r.API.Agent() }); patch.Metadata.ManagedFields == nil {
 		return nil
 	}
 	_, err := watched.Patch(ctx, patch)
@@ -32,26 +30,27 @@ func (m *Manager) disclaim(ctx context.Context, watched *kubeapi.Watched[configu
 
 // TakeOverEntries drops everybody's claim. It runs while an apply that switches to
 // --register server waits for the watchdog, and before that apply reaches the configurations.
-func (m *Manager) TakeOverEntries(ctx context.Context) {
-	for _, watched := range m.configurations {
+func (r *Registrar) TakeOverEntries(ctx context.Context) {
+	const tries = 3 // the holder of the Lease may win the compare-and-swap
+	for _, watched := range r.Configurations {
 		err := takeOver(ctx, watched)
-		for try := 1; kubeapi.IsConflict(err) && try < handoverTries; try++ {
+		for try := 1; kubeapi.IsConflict(err) && try < tries; try++ {
 			err = takeOver(ctx, watched)
 		}
 		if err != nil && !kubeapi.IsNotFound(err) {
-			m.log.Warn("could not take over the entries; the apply will remove them until they are repaired", "error", err)
+			r.Log.Warn("could not take over the entries; the apply will remove them until they are repaired", "error", err)
 			return
 		}
 	}
-	m.log.Info("took over the entries from the manifests")
+	r.Log.Info("took over the entries from the manifests")
 }
 
-func takeOver(ctx context.Context, watched *kubeapi.Watched[configuration]) error {
+func takeOver(ctx context.Context, watched *kubeapi.Watched[own.Configuration]) error {
 	live, err := watched.Get(ctx)
 	if err != nil {
 		return err
 	}
-	patch := live.ifUnchanged()
+	patch := live.IfUnchanged()
 	patch.Metadata.ManagedFields = withoutClaims(live, func(string) bool { return true })
 	if applied, had := withoutMember([]byte(live.Metadata.Annotations[wellknown.LastAppliedAnnotation]), "webhooks"); had {
 		patch.Metadata.Annotations = map[string]string{wellknown.LastAppliedAnnotation: string(applied)}
@@ -63,7 +62,7 @@ func takeOver(ctx context.Context, watched *kubeapi.Watched[configuration]) erro
 }
 
 // withoutClaims returns the managedFields without some managers' claims on the entries, or nil if they have none.
-func withoutClaims(live configuration, of func(manager string) bool) (changed []metav1.ManagedFieldsEntry) {
+func withoutClaims(live own.Configuration, of func(manager string) bool) (changed []metav1.ManagedFieldsEntry) {
 	all := slices.Clone(live.Metadata.ManagedFields)
 	for i, claim := range all {
 		if claim.FieldsV1 == nil || !of(claim.Manager) {

@@ -1,4 +1,4 @@
-package manage
+package change
 
 import (
 	"context"
@@ -12,12 +12,16 @@ import (
 	"github.com/usher/usher/internal/serve/server"
 )
 
-// joinInterval is how often a replica that reads files looks whether they have become the ConfigMap's.
-const joinInterval = 5 * time.Second
+const (
+	// joinInterval is how often a replica that reads files looks whether they have become the ConfigMap's.
+	joinInterval = 5 * time.Second
+	// reminderInterval is for the log of a replica that cannot start.
+	reminderInterval = 15 * time.Second
+)
 
 // join finds the policy to start with, and starts to follow the ConfigMap if the Deployment mounts it.
 // If no policy can be loaded, that is noted, and is no error.
-func (f *follower) join(ctx context.Context) error {
+func (f *Follower) join(ctx context.Context) error {
 	if f.following.Load() || time.Now().Before(f.joinAt) {
 		return nil
 	}
@@ -27,12 +31,12 @@ func (f *follower) join(ctx context.Context) error {
 	}
 	switch {
 	case mounted && err == nil && f.policy.Table() != nil:
-		f.m.log.Info("watching the policy", "configmap", f.configMap.Name, "revision", f.policy.Serving())
+		f.Log.Info("watching the policy", "configmap", f.configMap.Name, "revision", f.policy.Serving())
 		f.lastWanted = f.policy.Serving()
 		f.outdatedAt.Store(nil)
 		f.following.Store(true)
 		return nil
-	case unlessNotFound(err) != nil:
+	case kubeapi.UnlessNotFound(err) != nil:
 		return err
 	case f.policy.Table() != nil:
 		f.joinAt = time.Now().Add(joinInterval)
@@ -45,11 +49,11 @@ func (f *follower) join(ctx context.Context) error {
 }
 
 // mountsConfigMap reports whether the policy's files are the ConfigMap's, which an overlay may have changed.
-func (f *follower) mountsConfigMap(ctx context.Context) (bool, error) {
+func (f *Follower) mountsConfigMap(ctx context.Context) (bool, error) {
 	if f.policy.Path() == "" {
 		return false, nil
 	}
-	live, err := f.m.deployment.Get(ctx)
+	live, err := f.Deployment.Get(ctx)
 	if kubeapi.IsForbidden(err) {
 		return false, nil // the install may have been renamed, which the rounds report
 	}
@@ -57,33 +61,33 @@ func (f *follower) mountsConfigMap(ctx context.Context) (bool, error) {
 }
 
 // loadFiles has no earlier policy to fall back on. So while entries are registered, the files count as in force.
-func (f *follower) loadFiles(ctx context.Context) {
+func (f *Follower) loadFiles(ctx context.Context) {
 	var check server.Check
-	switch live, err := f.m.readConfigurations(ctx); {
+	switch live, err := f.ReadConfigurations(ctx); {
 	case err != nil: // the rounds report it
 	case enforces(live):
-		check = f.m.inForceCheck(ctx, live)
+		check = f.inForceCheck(ctx, live)
 	default:
-		check = f.m.firstCheck(ctx)
+		check = f.firstCheck(ctx)
 	}
 	_ = f.policy.Load(check) // it is noted
 }
 
 // agree takes the revision that is in force, which other replicas serve or the entries are for. If none is,
 // it puts this replica's own in force. The state's is the last resort, should that not load.
-func (f *follower) agree(ctx context.Context) error {
+func (f *Follower) agree(ctx context.Context) error {
 	stored, wanted, live, err := f.look(ctx)
 	if err != nil {
 		return err
 	}
 	state, own := stored.state(), f.policy.Serving()
-	delete(state.Words, f.m.replica)
+	delete(state.Words, f.Replica)
 	inForce := state.Progress
 	if r := registeredIn(live); r.outdates(state) {
 		inForce = r.Progress
 	}
 	take := func(p rollout.Progress) bool {
-		if p.Current == "" || f.holdStored(stored, wanted, p.Current, f.m.inForceCheck(ctx, live), own != "") != nil {
+		if p.Current == "" || f.holdStored(stored, wanted, p.Current, f.inForceCheck(ctx, live), own != "") != nil {
 			return false
 		}
 		_ = f.holdStored(stored, wanted, p.Next, nil, own != "") // the change waits for it
@@ -95,7 +99,7 @@ func (f *follower) agree(ctx context.Context) error {
 		return nil
 	}
 	if own == "" {
-		if err := f.policy.Note(wanted.revision, f.hold(wanted, f.m.firstCheck(ctx), false)); err != nil {
+		if err := f.policy.Note(wanted.revision, f.hold(wanted, f.firstCheck(ctx), false)); err != nil {
 			_ = take(inForce) || take(state.Progress)
 			return nil
 		}
@@ -112,14 +116,14 @@ func (f *follower) agree(ctx context.Context) error {
 
 // goWithout is for a replica that has no policy. It waits, unready, for a cause in the cluster to be mended.
 // It returns the error to end with for a mistake in the policy.
-func (f *follower) goWithout(ctx context.Context, cause error, reloads *server.Watcher) error {
+func (f *Follower) goWithout(ctx context.Context, cause error, reloads *server.Watcher) error {
 	if _, inCluster := errors.AsType[health.Fault](cause); !inCluster {
-		f.m.writeEvent(ctx, health.NotLoaded(cause), told{since: time.Now(), count: 1})
+		f.Tell(ctx, health.NotLoaded(cause))
 		return fmt.Errorf("%w\nthere is no earlier policy to start with", cause)
 	}
 	f.start()
 	if reloads.Fail(cause); time.Since(f.remindedAt) >= reminderInterval {
-		f.m.log.Error("policy not loaded; this replica is unready, and keeps trying", "error", cause)
+		f.Log.Error("policy not loaded; this replica is unready, and keeps trying", "error", cause)
 		f.remindedAt = time.Now()
 	}
 	return nil

@@ -1,14 +1,17 @@
-package manage
+package lease
 
 import (
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/usher/usher/internal/cluster/manage/own"
+	"github.com/usher/usher/internal/cluster/manage/round"
 )
 
 func TestLeaseIsTakenOnlyAfterItsHolderFallsSilent(t *testing.T) {
-	l, now := lease{replica: "me"}, time.Now()
+	l, now := Lease{Objects: &own.Objects{Replica: "me", Round: round.New()}}, time.Now()
 	first, second := leaseSpec{Holder: "other", RenewTime: "2001"}, leaseSpec{Holder: "other", RenewTime: "2002"}
 	assert.False(t, l.mayTake(first, now), "the holder's clock does not count")
 	assert.False(t, l.mayTake(second, now.Add(leaseDuration)))
@@ -19,7 +22,7 @@ func TestLeaseIsTakenOnlyAfterItsHolderFallsSilent(t *testing.T) {
 }
 
 func TestUrgentWorkIsLeftToTheHolderForLongerWhenCallsAreSlow(t *testing.T) {
-	l, now := lease{replica: "me"}, time.Now()
+	l, now := Lease{Objects: &own.Objects{Replica: "me", Round: round.New()}}, time.Now()
 	_, pending := l.stepInAt("", now)
 	assert.False(t, pending)
 	l.stepInAt("repair", now)
@@ -27,7 +30,7 @@ func TestUrgentWorkIsLeftToTheHolderForLongerWhenCallsAreSlow(t *testing.T) {
 	assert.True(t, pending)
 	assert.Equal(t, now.Add(urgentGrace), at)
 
-	l.latency = time.Second
+	l.Round.Latency = time.Second
 	at, _ = l.stepInAt("repair", now)
 	assert.Equal(t, now.Add(urgentGrace+urgentCalls*time.Second), at)
 	l.stepped = true

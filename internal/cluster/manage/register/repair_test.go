@@ -1,4 +1,4 @@
-package manage
+package register
 
 import (
 	"testing"
@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/internal/cluster/manage/own"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/install/manifest"
 	"github.com/usher/usher/internal/kube/target"
 )
 
 // entriesSelecting returns a policy's mutating entry, for namespaces with a label, and the watchdog's.
-func entriesSelecting(label string) []entry {
+func entriesSelecting(label string) []own.Entry {
 	webhook := dispatch.NewWebhook("policy")
 	webhook.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []term{{Key: label, Operator: metav1.LabelSelectorOpExists}}}
 	webhook.Routes = []dispatch.Route{{Targets: []target.Target{target.Of("v1", "Pod").OrDefault()}}}
@@ -21,34 +22,31 @@ func entriesSelecting(label string) []entry {
 	return mutating.Webhooks
 }
 
-func repaired(t *testing.T, live configuration, wanted []entry, reachable bool) (configuration, bool) {
-	t.Helper()
-	patch, needed, err := repair(live, configuration{Webhooks: wanted}, []byte("bundle"), reachable)
-	require.NoError(t, err)
-	return patch, needed
+func repaired(live own.Configuration, wanted []own.Entry, reachable bool) (own.Configuration, bool) {
+	return repair(live, own.Configuration{Webhooks: wanted}, []byte("bundle"), reachable)
 }
 
 func TestEntriesAreAddedOnlyWhenReachableButNeverTakenAway(t *testing.T) {
 	wanted := entriesSelecting("a")
-	live, _ := repaired(t, configuration{}, wanted, false)
+	live, _ := repaired(own.Configuration{}, wanted, false)
 	require.Len(t, live.Webhooks, 1)
 	assert.Equal(t, "watchdog.test.usher.internal", live.Webhooks[0].Name)
 
-	live, needed := repaired(t, live, wanted, true)
+	live, needed := repaired(live, wanted, true)
 	assert.True(t, needed)
 	assert.Len(t, live.Webhooks, 2)
-	_, needed = repaired(t, live, wanted, false)
+	_, needed = repaired(live, wanted, false)
 	assert.False(t, needed)
 }
 
 func TestPlatformTermsStayAndAnOldPolicysGo(t *testing.T) {
-	live, _ := repaired(t, configuration{}, entriesSelecting("old"), true)
+	live, _ := repaired(own.Configuration{}, entriesSelecting("old"), true)
 	selector := live.Webhooks[0].NamespaceSelector
 	selector.MatchExpressions = append([]term{{Key: "platform", Operator: metav1.LabelSelectorOpDoesNotExist}}, selector.MatchExpressions...)
-	_, needed := repaired(t, live, entriesSelecting("old"), true)
+	_, needed := repaired(live, entriesSelecting("old"), true)
 	assert.False(t, needed)
 
-	live, _ = repaired(t, live, entriesSelecting("new"), true)
+	live, _ = repaired(live, entriesSelecting("new"), true)
 	var keys []string
 	for _, term := range live.Webhooks[0].NamespaceSelector.MatchExpressions {
 		keys = append(keys, term.Key)

@@ -1,4 +1,4 @@
-package manage
+package round
 
 import (
 	"cmp"
@@ -12,10 +12,13 @@ import (
 	"github.com/usher/usher/internal/serve/metrics"
 )
 
-// A failureLog counts each failure, but logs one only when it starts or changes.
-type failureLog struct {
-	log   *slog.Logger
-	count *metrics.Counter
+// PassingFault is how long a fault can last while an apply is under way, or an API server starts.
+const PassingFault = 3 * time.Second
+
+// A FailureLog counts each failure, but logs one only when it starts or changes.
+type FailureLog struct {
+	Log   *slog.Logger
+	Count *metrics.Counter
 	// last is nil unless the latest try failed.
 	last atomic.Pointer[failure]
 }
@@ -25,23 +28,24 @@ type failure struct {
 	since time.Time
 }
 
-func (f *failureLog) report(err error) {
+// Report takes the outcome of a try.
+func (f *FailureLog) Report(err error) {
 	last := f.last.Load()
 	if err == nil {
 		if f.last.Store(nil); last != nil {
-			f.log.Info("managing the install again")
+			f.Log.Info("managing the install again")
 		}
 		return
 	}
-	f.count.Add(metrics.Labels{}, 1)
+	f.Count.Add(metrics.Labels{}, 1)
 	if last == nil || last.err.Error() != err.Error() {
-		f.log.Warn("cannot manage the install; still serving, and will try again", "error", err)
+		f.Log.Warn("cannot manage the install; still serving, and will try again", "error", err)
 	}
 	f.last.Store(&failure{err, cmp.Or(last, &failure{since: time.Now()}).since})
 }
 
-// fault reports false for a failure that may be passing.
-func (f *failureLog) fault() (_ health.Fault, lasting bool) {
+// Fault reports false for a failure that may be passing.
+func (f *FailureLog) Fault() (_ health.Fault, lasting bool) {
 	last := f.last.Load()
 	if last == nil {
 		return health.Fault{}, false
@@ -52,19 +56,5 @@ func (f *failureLog) fault() (_ health.Fault, lasting bool) {
 			fault.Reason = health.MissingRight
 		}
 	}
-	return fault, known || time.Since(last.since) >= passingFault
-}
-
-func unlessConflict(err error) error {
-	if kubeapi.IsConflict(err) {
-		return nil
-	}
-	return err
-}
-
-func unlessNotFound(err error) error {
-	if kubeapi.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return fault, known || time.Since(last.since) >= PassingFault
 }

@@ -1,4 +1,4 @@
-package manage
+package change
 
 import (
 	"os"
@@ -14,7 +14,7 @@ import (
 
 // Two replicas wrote this Secret while team.yaml was being added to their policy.
 func TestAReleasedStateSecretOpensWhole(t *testing.T) {
-	const released, current, next = "../../../testdata/released/", "f8061a3481c5418b", "5e1b0509bad6de9c"
+	const released, current, next = "../../../../testdata/released/", "f8061a3481c5418b", "5e1b0509bad6de9c"
 	text, err := os.ReadFile(released + "usher-state.json")
 	require.NoError(t, err)
 	var stored stateSecret

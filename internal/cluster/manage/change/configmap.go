@@ -1,10 +1,11 @@
-package manage
+package change
 
 import (
 	"context"
 	"time"
 
 	"github.com/usher/usher/internal/cluster/kubeapi"
+	"github.com/usher/usher/internal/cluster/manage/own"
 	"github.com/usher/usher/internal/install/manifest"
 	"github.com/usher/usher/internal/policy"
 )
@@ -17,7 +18,7 @@ type reading struct {
 }
 
 // read fails if the API server does. A ConfigMap with no policy in it, or none at all, is a broken reading.
-func (f *follower) read(ctx context.Context) (*reading, error) {
+func (f *Follower) read(ctx context.Context) (*reading, error) {
 	live, err := f.configMap.Get(ctx)
 	if kubeapi.IsNotFound(err) {
 		return &reading{err: err}, nil
@@ -35,25 +36,21 @@ func (f *follower) read(ctx context.Context) (*reading, error) {
 	return r, nil
 }
 
-// announcementRetry spaces the tries of a replica that may not write the ConfigMap.
-const announcementRetry = 30 * time.Second
-
-// announce writes on the ConfigMap which revision is in force. Earlier manifests give no right to.
-func (m *Manager) announce(ctx context.Context, revision string) error {
-	f := m.follower
-	if !f.following.Load() || revision == "" || time.Now().Before(m.announcementDue) {
+// Announce writes on the ConfigMap which revision is in force. Under manifests that give no right to, it tries less often.
+func (p *Planner) Announce(ctx context.Context, revision string, now time.Time) error {
+	if !p.following.Load() || revision == "" || now.Before(p.announcementDue) {
 		return nil
 	}
-	live, err := f.configMap.Get(ctx)
-	excluded, _ := m.excludedNow(ctx) // the plan has read it
-	inForce := manifest.InForce{Revision: revision, Handlers: manifest.HandlerNames(m.config.Handlers), Excluded: excluded}.String()
+	live, err := p.configMap.Get(ctx)
+	excluded, _ := p.Excluded(ctx) // the plan has read it
+	inForce := manifest.InForce{Revision: revision, Handlers: p.Handlers, Excluded: excluded}.String()
 	if err == nil && live.Metadata.Annotations[manifest.InForceAnnotation] != inForce {
-		var patch object
+		var patch own.Object
 		patch.Metadata.Annotations = map[string]string{manifest.InForceAnnotation: inForce}
-		_, err = f.configMap.Patch(ctx, patch)
+		_, err = p.configMap.Patch(ctx, patch)
 	}
 	if kubeapi.IsForbidden(err) {
-		m.announcementDue, err = time.Now().Add(announcementRetry), nil
+		p.announcementDue, err = now.Add(30*time.Second), nil
 	}
-	return unlessNotFound(err)
+	return kubeapi.UnlessNotFound(err)
 }
