@@ -3,9 +3,11 @@ package lease
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/cluster/health"
@@ -140,8 +142,8 @@ func (l *Lease) Release(ctx context.Context) error {
 	var live leaseObject
 	err := l.API.Get(ctx, l.object.Ref, &live)
 	if err == nil && live.Spec.Holder == l.Replica {
-		live.Spec.Holder = ""
-		_, err = l.object.Patch(ctx, leaseObject{live.IfUnchanged(), live.Spec})
+		// A leaseSpec's empty holder would be left out of the patch.
+		_, err = l.object.Patch(ctx, jsontext.Value(fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"spec":{"holderIdentity":""}}`, live.Metadata.ResourceVersion)))
 	}
 	return kubeapi.UnlessConflict(kubeapi.UnlessNotFound(err))
 }

@@ -25,7 +25,7 @@ func repair(live, wanted own.Configuration, bundle []byte, reachable bool) (patc
 	var ownBefore map[string][]term
 	_ = json.Unmarshal([]byte(live.Metadata.Annotations[termsAnnotation]), &ownBefore) // absent at first
 
-	patch = own.Configuration{Object: live.IfUnchanged()}
+	patch = own.Configuration{Object: live.IfUnchanged(), Webhooks: []own.Entry{}} // nil would be left out of the patch
 	ownNow := map[string][]term{}
 	for _, want := range wanted.Webhooks {
 		at := slices.IndexFunc(live.Webhooks, func(e own.Entry) bool { return e.Name == want.Name })
