@@ -80,37 +80,37 @@ func (f *Follower) agree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	state, own := stored.state(), f.policy.Serving()
+	state, mine := stored.state(), f.policy.Serving()
 	delete(state.Words, f.Replica)
 	inForce := state.Progress
 	if r := registeredIn(live); r.outdates(state) {
 		inForce = r.Progress
 	}
 	take := func(p rollout.Progress) bool {
-		if p.Current == "" || f.holdStored(stored, wanted, p.Current, f.inForceCheck(ctx, live), own != "") != nil {
+		if p.Current == "" || f.holdStored(stored, wanted, p.Current, f.inForceCheck(ctx, live), mine != "") != nil {
 			return false
 		}
-		_ = f.holdStored(stored, wanted, p.Next, nil, own != "") // the change waits for it
+		_ = f.holdStored(stored, wanted, p.Next, nil, mine != "") // the change waits for it
 		f.policy.Serve(p.Current)
 		f.policy.Keep(0, p.Next) // what the files had was taken without a look at its rights
 		return true
 	}
-	if (len(state.Words) > 0 || own == "" && enforces(live)) && take(inForce) {
+	if (len(state.Words) > 0 || mine == "" && enforces(live)) && take(inForce) {
 		return nil
 	}
-	if own == "" {
+	if mine == "" {
 		if err := f.policy.Note(wanted.revision, f.hold(wanted, f.firstCheck(ctx), false)); err != nil {
 			_ = take(inForce) || take(state.Progress)
 			return nil
 		}
-		own = wanted.revision
+		mine = wanted.revision
 	}
-	if own != state.Current || state.Stage != rollout.Steady {
-		if err := f.record(ctx, stored, rollout.Step{Progress: rollout.Progress{Current: own}}); err != nil {
+	if mine != state.Current || state.Stage != rollout.Steady {
+		if err := f.record(ctx, stored, rollout.Step{Progress: rollout.Progress{Current: mine}}); err != nil {
 			return err
 		}
 	}
-	f.policy.Serve(own)
+	f.policy.Serve(mine)
 	return nil
 }
 

@@ -34,8 +34,8 @@ func (f *Follower) inForceCheck(ctx context.Context, live []own.Configuration) s
 // entriesCheck finds what only the cluster can, such as a match condition that does not compile, or a platform's rule against wildcards.
 func (f *Follower) entriesCheck(ctx context.Context) server.Check {
 	return func(table *dispatch.Table) error {
-		own := manifest.Served{Webhooks: table.Webhooks()}
-		if err := f.registrar.Try(ctx, own, own); err != nil {
+		served := manifest.Served{Webhooks: table.Webhooks()}
+		if err := f.registrar.Try(ctx, served, served); err != nil {
 			return err
 		}
 		current := f.policy.Table()

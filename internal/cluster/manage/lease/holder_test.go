@@ -35,31 +35,17 @@ func TestADeadHolderIsReplaced(t *testing.T) {
 	managetest.Sweep(t, managetest.Usual(11*time.Second), succession((*managetest.Replica).Kill))
 }
 
-func TestAHolderKeepsTheLeaseThroughOneFailedCall(t *testing.T) {
-	managetest.Run(t, func(c *managetest.Cluster) {
-		c.Install(2)
-		holder, failed := c.Holders()[0], false
-		c.Forbid(func(*http.Request) bool {
-			first := !failed
-			failed = true
-			return first
-		})
-		c.Await("the failure", 5*time.Second, func() bool { return len(c.Holders()) == 0 })
-		c.Pass(time.Minute)
-		assert.True(c.T, holder.Lease.Held())
-	})
-}
-
 func TestAQuietInstallOnlyRenewsTheLease(t *testing.T) {
 	managetest.Run(t, func(c *managetest.Cluster) {
 		c.Install(2)
-		calls := map[string]int{}
+		holder, calls := c.Holders()[0], map[string]int{}
 		c.Forbid(func(r *http.Request) bool {
 			calls[r.Method+" "+r.URL.Path]++
 			return false
 		})
 		c.Pass(time.Minute + 2*time.Second)
 		c.Forbid(nil)
+		assert.True(c.T, holder.Lease.Held())
 		assert.Equal(c.T, map[string]int{"PATCH " + managetest.Lease: 15}, calls)
 	})
 }

@@ -3,11 +3,9 @@ package lease
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/cluster/health"
@@ -142,8 +140,8 @@ func (l *Lease) Release(ctx context.Context) error {
 	var live leaseObject
 	err := l.API.Get(ctx, l.object.Ref, &live)
 	if err == nil && live.Spec.Holder == l.Replica {
-		// A leaseSpec's empty holder would be left out of the patch.
-		_, err = l.object.Patch(ctx, jsontext.Value(fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"spec":{"holderIdentity":""}}`, live.Metadata.ResourceVersion)))
+		// A map, since an empty field of a struct is left out of a patch.
+		_, err = l.object.Patch(ctx, map[string]map[string]string{"metadata": {"resourceVersion": live.Metadata.ResourceVersion}, "spec": {"holderIdentity": ""}})
 	}
 	return kubeapi.UnlessConflict(kubeapi.UnlessNotFound(err))
 }

@@ -11,8 +11,9 @@ import (
 
 const (
 	// Interval is the time between rounds while nothing changes, and ShortestInterval that less its jitter.
-	Interval, ShortestInterval = 2 * time.Second, Interval * 9 / 10
-	maxBackoff                 = 10 * time.Second
+	Interval         = 2 * time.Second
+	ShortestInterval = Interval * 9 / 10
+	maxBackoff       = 10 * time.Second
 	// Rounds that write are spaced by writeInterval once they have used up writeBurst.
 	// That bounds a fight with another controller, each of whose writes starts a round.
 	writeInterval = 500 * time.Millisecond
