@@ -9,8 +9,8 @@ import (
 	"github.com/usher/usher/internal/cluster/kubeapi"
 )
 
+// Interval is the time between rounds while nothing changes, and ShortestInterval that less its jitter.
 const (
-	// Interval is the time between rounds while nothing changes, and ShortestInterval that less its jitter.
 	Interval         = 2 * time.Second
 	ShortestInterval = Interval * 9 / 10
 	maxBackoff       = 10 * time.Second
