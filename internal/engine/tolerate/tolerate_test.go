@@ -86,7 +86,9 @@ func changes() map[string]change {
 		return fmt.Sprintf("{name: %s, image: %s, resources: {limits: {%s}}}", name, image, limits)
 	}
 	sized := func(limits string) string { return pod("", "", container("a", "good.io/a", limits)) }
-	resize := func(from, to string, allowed bool) change { return change{"Pod/resize", sized(from), sized(to), allowed} }
+	resize := func(from, to string, allowed bool) change {
+		return change{"Pod/resize", sized(from), sized(to), allowed}
+	}
 	deployment := func(replicas int, template string) string {
 		return fmt.Sprintf("{spec: {replicas: %d, template: %s}}", replicas, template)
 	}

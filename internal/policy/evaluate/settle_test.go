@@ -3,7 +3,6 @@ package evaluate_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -60,12 +59,12 @@ func interlockingPods() []string {
 	}
 }
 
-// outcome is the patched object, and then the findings in order of their text.
-func (c scenario) outcome(t *testing.T, table *dispatch.Table, object []byte) (string, []string) {
+// outcome is the patched object, or null if the rules never settle.
+func (c scenario) outcome(t *testing.T, table *dispatch.Table, object []byte) string {
 	req := c.request(t, object)
-	result, err := table.Run(t.Context(), dispatch.Mutate, "", req, c.options)
+	_, err := table.Run(t.Context(), dispatch.Mutate, "", req, c.options)
 	if err != nil {
-		return "null", lines("it never settles")
+		return "null"
 	}
 	if operations := req.Object.Patch(); operations != nil {
 		decoded, err := jsonpatch.DecodePatch(operations)
@@ -73,11 +72,7 @@ func (c scenario) outcome(t *testing.T, table *dispatch.Table, object []byte) (s
 		object, err = decoded.Apply(object)
 		require.NoError(t, err)
 	}
-	var findings []string
-	for _, f := range result.Findings {
-		findings = append(findings, f.Action.String()+" "+f.String())
-	}
-	return string(object), slices.Sorted(slices.Values(findings))
+	return string(object)
 }
 
 // interlockingPolicies has each edit after each match, exception and edit, and then longer lists by chance.
@@ -117,12 +112,12 @@ func TestPropertyAfterMutationRunningEveryRuleAgainChangesNothing(t *testing.T) 
 		}
 		_, table := c.compile(t)
 		for _, object := range objects {
-			once, _ := c.outcome(t, table, object)
+			once := c.outcome(t, table, object)
 			if all++; once == "null" || once == string(object) {
 				continue
 			}
 			changed++
-			twice, _ := c.outcome(t, table, []byte(once))
+			twice := c.outcome(t, table, []byte(once))
 			require.JSONEq(t, once, twice, "%s\n%s", c.rules, object)
 		}
 	}

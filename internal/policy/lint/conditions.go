@@ -99,18 +99,18 @@ func (r rule) lintNegatedList(leaf *plan.Leaf) {
 	refuses := func(t plan.Test) bool {
 		return t.Kind == terms.NoneOf || t.Kind == terms.NotLike || t.Kind == terms.Absent
 	}
-	if leaf.Negated && leaf.Field.Path.Many() && !slices.ContainsFunc(leaf.Tests, refuses) {
+	if leaf.Negated && leaf.Field.Many() && !slices.ContainsFunc(leaf.Tests, refuses) {
 		r.Warn(leaf.At, "under not, %s passes as soon as one item fails the test: to refuse every such item, use noneOf, notLike or each", leaf.Field.Path)
 	}
 }
 
 // lintPresenceOfMany warns of a test that reads as "some item is there" but asks it of every item.
 func (r rule) lintPresenceOfMany(leaf *plan.Leaf) {
-	n := len(leaf.Field.Path.Steps)
+	n := len(leaf.Field.Steps)
 	if leaf.Negated || n == 0 || len(leaf.Tests) != 1 || leaf.Tests[0].Kind != terms.Present {
 		return
 	}
-	if last := leaf.Field.Path.Steps[n-1].Kind; last == fieldpath.Every || last == fieldpath.Matching {
+	if last := leaf.Field.Steps[n-1].Kind; last == fieldpath.Every || last == fieldpath.Matching {
 		r.Warn(leaf.At, "present: true always passes on %s, even with no such item: to ask for one, put present: false under not", leaf.Field.Path)
 	}
 }
@@ -119,7 +119,7 @@ func (r rule) lintPresenceOfMany(leaf *plan.Leaf) {
 func (r rule) lintAddressOfRequest(leaf *plan.Leaf) {
 	updates := func(t target.Target) bool { return t.Subresource == "" && t.Operations.Has(target.Update) }
 	for _, name := range [...]string{"namespace", "name"} {
-		if leaf.Field.Path.Root == fieldpath.Request && leaf.Field.Path.HasPrefix(name) && slices.ContainsFunc(r.kinds, updates) {
+		if leaf.Field.Root == fieldpath.Request && leaf.Field.HasPrefix(name) && slices.ContainsFunc(r.kinds, updates) {
 			r.Warn(leaf.At, "an object that already fails a test of %s cannot even be labelled or scaled down: test metadata.%s", leaf.Field.Path, name)
 		}
 	}
