@@ -82,12 +82,17 @@ func (g *Guard) keepPin() {
 	for _, term := range g.now.Get(path...).Items() {
 		if !term.Get("matchFields").Index(0).Equal(pin) { // the controller reads the first
 			_ = term.Insert(0, pin, "matchFields")
+			dropRepeats(term.Get("matchFields")) // a rule that has written over the pin does so again in each run
 		}
 	}
 	// A term that was appended no longer looks like the rule's, which would append it again.
+	dropRepeats(g.now.Get(path...))
+}
+
+func dropRepeats(list *patch.Document) {
 	met := map[string]bool{}
-	g.now.Get(path...).RemoveFunc(func(term *patch.Document) bool {
-		key := lookup.Key(term)
+	list.RemoveFunc(func(item *patch.Document) bool {
+		key := lookup.Key(item)
 		repeated := met[key]
 		met[key] = true
 		return repeated

@@ -152,7 +152,9 @@ func TestADaemonSetsPinIsInEveryTerm(t *testing.T) {
 	}
 	for verb, want := range map[string]string{
 		`set: [{path: ` + required + `, value: {nodeSelectorTerms: [{` + near + `}, {` + fast + `}]}}]`: with("{" + near + ", " + pin + "}, {" + fast + ", " + pin + "}"),
-		`append: [{path: ` + required + `.nodeSelectorTerms, value: {` + near + `}}]`:                   with("{" + pin + "}, {" + near + ", " + pin + "}"),
+		`set: [{path: "` + required + `.nodeSelectorTerms[*].matchFields[*].values[*]", value: b}]`: with(
+			"{matchFields: [{key: metadata.name, operator: In, values: [node]}, {key: metadata.name, operator: In, values: [b]}]}"),
+		`append: [{path: ` + required + `.nodeSelectorTerms, value: {` + near + `}}]`: with("{" + pin + "}, {" + near + ", " + pin + "}"),
 		`remove: [$pod.spec.affinity]`: "",
 	} {
 		t.Run(verb, scenario{rules: "{name: r, " + verb + "}", object: with("{" + pin + "}"), want: want}.run)
