@@ -34,8 +34,8 @@ func (c podCheck) tolerate(ctx context.Context, call *dispatch.Call, pod *patch.
 	denials := make([]tolerate.Denial, len(denied))
 	for i, f := range denied {
 		fault := faultAt(pod, f)
-		if moves := movesIn(placeOf(pod, f.Field).Value(), &stored); len(moves) > 0 && !podview.IsWorkload(call.Request) {
-			ends, err := endsFurther(pod, f.Field, moves, judge)
+		if moves := movesIn(placeOf(pod, f.Field).Value(), &stored); len(moves) > 0 && !fault.Field.HasPrefix("metadata") && !podview.IsWorkload(call.Request) {
+			ends, err := endsFurther(pod, f.Field, denied, moves, judge)
 			if err != nil {
 				return err
 			}
@@ -111,10 +111,9 @@ func placeOf(pod *patch.Document, field string) fieldpath.Place {
 	return place
 }
 
-// A move is an amount that an update has changed.
+// A move is an amount that an update has changed. Was is nil if there was none.
 type move struct {
-	at   *patch.Document
-	down bool
+	at, was *patch.Document
 }
 
 // movesIn takes a value for an amount if it is one, and otherwise the resources within it.
@@ -129,7 +128,7 @@ func movesIn(value *patch.Document, stored *fieldpath.Twin) (moves []move) {
 		}
 		if now, isAmount := quantity.Of(value); isAmount && counts {
 			if was, wasAmount := quantity.Of(stored.Of(value)); !wasAmount || now.Cmp(was) != 0 {
-				moves = append(moves, move{value, wasAmount && now.Cmp(was) < 0})
+				moves = append(moves, move{value, stored.Of(value)})
 			}
 		}
 	}
@@ -137,34 +136,42 @@ func movesIn(value *patch.Document, stored *fieldpath.Twin) (moves []move) {
 	return moves
 }
 
-// endsFurther reports whether a field is no longer denied once its amounts have gone on, by up to a thousand times.
-func endsFurther(pod *patch.Document, field string, moves []move, judge func(*patch.Document) ([]*dispatch.Finding, error)) (bool, error) {
+// endsFurther reports whether a field is no longer denied once its amounts have gone on, by up to a thousand
+// times, and no other is instead. That takes each amount to have one bound on that side.
+func endsFurther(pod *patch.Document, field string, before []*dispatch.Finding, moves []move, judge func(*patch.Document) ([]*dispatch.Finding, error)) (bool, error) {
+	// An amount that is new has no direction, and 0 often means that there is no limit.
+	if slices.ContainsFunc(moves, func(m move) bool { return m.was == nil || quantity.IsZero(m.at) }) {
+		return false, nil
+	}
+	denies := func(findings []*dispatch.Finding, field string) bool {
+		return slices.ContainsFunc(findings, func(f *dispatch.Finding) bool { return f.Field == field })
+	}
 	for factor := 1.25; factor < 1000; factor *= 1.25 {
 		further := fieldpath.Twin{Object: pod.Clone()}
 		for _, m := range moves {
-			now, _ := quantity.Of(m.at)
-			next := now.Float() * factor
-			if m.down {
-				next = now.Float() / factor
-			}
-			text := strconv.FormatFloat(math.Ceil(next), 'f', 0, 64)
-			if m.at.Name() == "cpu" {
-				text = strconv.Quote(strconv.FormatFloat(next, 'f', 3, 64))
-			} else if m.at.Kind() == patch.String {
-				text = strconv.Quote(text)
-			}
-			value, err := patch.Parse(text)
-			if err == nil {
-				err = further.Of(m.at).Set(value)
-			}
-			if err != nil {
+			if err := m.goOn(further.Of(m.at), factor); err != nil {
 				return false, err
 			}
 		}
-		denied, err := judge(further.Object)
-		if err != nil || !slices.ContainsFunc(denied, func(f *dispatch.Finding) bool { return f.Field == field }) {
-			return err == nil, err
+		if denied, err := judge(further.Object); err != nil || !denies(denied, field) {
+			return err == nil && !slices.ContainsFunc(denied, func(f *dispatch.Finding) bool { return !denies(before, f.Field) }), err
 		}
 	}
 	return false, nil
+}
+
+// goOn writes the amount that lies further the same way. It is never 0.
+func (m move) goOn(to *patch.Document, factor float64) error {
+	now, _ := quantity.Of(m.at)
+	if quantity.Exceeds(m.was, m.at) {
+		factor = 1 / factor
+	}
+	switch next := now.Float() * factor; {
+	case m.at.Name() == "cpu":
+		return to.Set(strconv.FormatFloat(math.Ceil(next*1000), 'f', 0, 64) + "m")
+	case m.at.Kind() == patch.String:
+		return to.Set(strconv.FormatFloat(math.Ceil(next), 'f', 0, 64))
+	default:
+		return to.Set(math.Ceil(next))
+	}
 }

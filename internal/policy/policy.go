@@ -162,16 +162,26 @@ func (c *compiler) addWorkload(policy *loaded, w tree.Workload) {
 
 // lower leaves out the rules that have a mistake.
 func (c *compiler) lower() {
+	naming := map[string][]*tree.Exception{}
+	for _, file := range c.exceptions {
+		for _, e := range file.Except {
+			for _, name := range e.Rules.Items {
+				naming[name] = append(naming[name], &e.Exception)
+			}
+		}
+	}
 	var sequence lower.Sequence
 	for _, policy := range c.documents {
-		policy.Workloads = c.byName[cmp.Or(policy.Name, dispatch.DefaultWebhook)].workloads
+		name := cmp.Or(policy.Name, dispatch.DefaultWebhook)
+		policy.Workloads = c.byName[name].workloads
 		if !lint.Exceptions(lower.Exceptions(policy, &c.report), &c.report) {
 			continue
 		}
 		first := len(c.rules)
 		for _, syntax := range policy.Rules {
 			failures := c.report.Failures()
-			if r := sequence.Rule(policy, syntax, &c.report); lint.Check(r, &c.report) && c.report.Failures() == failures {
+			teams := slices.Concat(naming[syntax.Name], naming[name+"/"+syntax.Name])
+			if r := sequence.Rule(policy, syntax, teams, &c.report); lint.Check(r, &c.report) && c.report.Failures() == failures {
 				c.rules = append(c.rules, r)
 			}
 		}

@@ -177,3 +177,36 @@ func TestAHandlerThatNamesNoFieldToleratesNoMoreThanARule(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandlersAmountIsNotExcusedByAnEndThatIsNoBound(t *testing.T) {
+	const at = "spec.containers[0].resources.limits.cpu"
+	pod := func(label, limits string) string {
+		return fmt.Sprintf("{metadata: {labels: {%s}}, spec: {containers: [{name: a, resources: {limits: {%s}}}]}}", label, limits)
+	}
+	for name, c := range map[string]struct {
+		old, now string
+		// denies returns a field, or nothing.
+		denies func(millicores int64, tenant string) string
+	}{
+		"a floor that spares 0":      {pod("", "cpu: 400m"), pod("", "cpu: 100m"), func(cpu int64, _ string) string { return when(cpu > 0 && cpu < 500, at) }},
+		"a ceiling that refuses 0":   {pod("", "cpu: 4"), pod("", "cpu: '0'"), func(cpu int64, _ string) string { return when(cpu == 0 || cpu > 2000, at) }},
+		"an amount that was missing": {pod("", ""), pod("", "cpu: 100m"), func(cpu int64, _ string) string { return when(cpu < 500, at) }},
+		"another denial takes over": {pod("", "cpu: 3"), pod("", "cpu: 30"), func(cpu int64, _ string) string {
+			return cmp.Or(when(cpu > 64_000, "spec"), when(cpu > 2000, at))
+		}},
+		"a label that looks like a number": {pod("tenant: '1'", ""), pod("tenant: '2'", ""), func(_ int64, tenant string) string {
+			return when(tenant == "1" || tenant == "2", "metadata.labels.tenant")
+		}},
+	} {
+		mux := admission.NewMux()
+		admission.ValidatePods(mux, "h", func(_ context.Context, r *request) error {
+			if field := c.denies(r.Object.Spec.Containers[0].Resources.Limits.Cpu().MilliValue(), r.Object.Labels["tenant"]); field != "" {
+				r.Deny(field, "is refused")
+			}
+			return nil
+		})
+		assert.True(t, change{old: c.old, now: c.now}.judgedBy(t, handlers.Of(mux).Webhook()).Denied(), name)
+	}
+}
+
+func when(holds bool, field string) string { return map[bool]string{true: field}[holds] }

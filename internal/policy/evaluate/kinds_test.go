@@ -133,3 +133,16 @@ func TestAnImageInALookedUpObjectIsAnImage(t *testing.T) {
 		"in a where":  on(`where: [{path: "spec.template.spec.containers[*].image", like: ["docker.io/*"]}]`, `{path: $lookup.web, present: true}`),
 	})
 }
+
+func TestATeamsExceptionHasTheTypesOfEachKind(t *testing.T) {
+	object := workload(withResources(`{limits: {cpu: "0", memory: 1024Mi}}`))
+	for _, kinds := range lines("Deployment", "Pod, Deployment", `"*"`) {
+		for test, findings := range map[string][]string{`cpu", max: 1`: lines("deny r: x"), `memory", equals: 1Gi`: nil} {
+			t.Run(kinds+" "+test, scenario{
+				policy: "rules: [{name: r, match: {kinds: [" + kinds + "]}, deny: x}]\n---\napiVersion: usher.internal/v1\nkind: Exceptions\nnamespaces: [shop]\n" +
+					`except: [{rules: [r], reason: x, where: [{path: "spec.template.spec.containers[*].resources.limits.` + test + "}]}]",
+				to: "Deployment", object: object, findings: findings,
+			}.run)
+		}
+	}
+}

@@ -3,6 +3,8 @@
 package evaluate
 
 import (
+	"fmt"
+
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/policy/plan"
@@ -37,6 +39,7 @@ func (p *pass) apply() {
 	p.require()
 	p.edit()
 	switch builtin := p.rule.Builtin.(type) {
+	case nil:
 	case *plan.Denial:
 		p.deny(builtin)
 	case *plan.ResourceBounds:
@@ -49,6 +52,8 @@ func (p *pass) apply() {
 		rewrites(builtin.All).apply(p)
 	case *plan.Injection:
 		p.inject(builtin)
+	default:
+		panic(fmt.Sprintf("evaluate: %T has no case here", builtin))
 	}
 }
 

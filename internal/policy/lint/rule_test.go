@@ -24,7 +24,7 @@ func analysed(t *testing.T, rule string) ([]*lower.Rule, yamlform.Report) {
 	var report yamlform.Report
 	policy, _ := parse.New().Document(report.Root("p.yaml", node))
 	require.Empty(t, report.Errors)
-	rules := []*lower.Rule{new(lower.Sequence).Rule(policy, policy.Rules[0], &report)}
+	rules := []*lower.Rule{new(lower.Sequence).Rule(policy, policy.Rules[0], nil, &report)}
 	if !lint.Check(rules[0], &report) || len(report.Errors) > 0 {
 		return nil, report
 	}

@@ -34,6 +34,8 @@ type Rule struct {
 	// earlier are the containers of the rules before it, and injected those with its own.
 	earlier, injected []plan.Injected
 	lowerings         []shareable
+	// kindFields are the paths whose type depends on the kind, also in the teams' exceptions that it may be given.
+	kindFields []*plan.Field
 }
 
 // Injects has, by list, patterns for the names of the items that a rule injects.
@@ -69,10 +71,11 @@ func Targets(cases ...[]Case) (all []target.Target) {
 // A Sequence lowers rules in the order in which they run.
 type Sequence struct{ injected []plan.Injected }
 
-// Rule lowers a policy's rule. It reports kinds that the rule cannot have, and values that do not fit their fields.
-func (s *Sequence) Rule(policy *tree.Policy, syntax *tree.Rule, report *yamlform.Report) *Rule {
+// Rule lowers a policy's rule. Teams are the exceptions that name it, and that it may be granted later.
+// It reports kinds that the rule cannot have, and values that do not fit their fields.
+func (s *Sequence) Rule(policy *tree.Policy, syntax *tree.Rule, teams []*tree.Exception, report *yamlform.Report) *Rule {
 	r := &Rule{Rule: syntax, Policy: policy, Exceptions: slices.Concat(syntax.Except, policy.Except), earlier: s.injected, injected: s.injected}
-	r.addGeneral(report)
+	r.addGeneral(teams, report)
 	r.addKinds(report)
 	s.injected = r.injected
 	return r
@@ -80,8 +83,8 @@ func (s *Sequence) Rule(policy *tree.Policy, syntax *tree.Rule, report *yamlform
 
 // Exceptions lowers what a policy excepts from all its rules, as a rule that has only those.
 func Exceptions(policy *tree.Policy, report *yamlform.Report) *Rule {
-	r := &Rule{Rule: &tree.Rule{Except: policy.Except}, Policy: policy, Exceptions: policy.Except}
-	r.addGeneral(report)
+	r := &Rule{Rule: &tree.Rule{Except: policy.Except, Verb: &tree.Require{}}, Policy: policy, Exceptions: policy.Except}
+	r.addGeneral(nil, report)
 	return r
 }
 
@@ -95,9 +98,13 @@ type shareable struct {
 	types []plan.Type
 }
 
-func (r *Rule) addGeneral(report *yamlform.Report) {
+func (r *Rule) addGeneral(teams []*tree.Exception, report *yamlform.Report) {
 	l := r.lower(target.Target{}, way{}, report)
-	r.General = l.Plan
+	r.General, r.kindFields = l.Plan, slices.Clone(l.Fields)
+	for _, e := range teams {
+		r.kindFields = append(r.kindFields, plan.Reads(r.Try(e).Where...)...)
+	}
+	r.kindFields = slices.DeleteFunc(r.kindFields, func(f *plan.Field) bool { return !dependsOnKind(f) })
 	r.lowerings = []shareable{{l, way{}, r.typesIn(l.kind)}}
 }
 
@@ -120,10 +127,8 @@ func (r *Rule) planFor(kind target.Target, by way, covered bool, report *yamlfor
 }
 
 func (r *Rule) typesIn(kind target.Target) (types []plan.Type) {
-	for _, f := range r.General.Fields {
-		if dependsOnKind(f) {
-			types = append(types, typeIn(kind, f.Absolute.Steps))
-		}
+	for _, f := range r.kindFields {
+		types = append(types, typeIn(kind, f.Absolute.Steps))
 	}
 	return types
 }

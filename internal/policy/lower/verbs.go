@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
@@ -10,7 +11,8 @@ import (
 	"github.com/usher/usher/internal/text/wildcard"
 )
 
-// verb is the one place that gives each verb its meaning.
+// verb gives each verb its meaning, and the traits that its fields do not show. It runs once for
+// each plan, and must add the same fields in the same order, whatever the kind.
 func (l *lowering) verb(syntax tree.Verb) {
 	switch v := syntax.(type) {
 	case *tree.Require:
@@ -40,6 +42,8 @@ func (l *lowering) verb(syntax tree.Verb) {
 		l.implied(plan.Writes, fieldpath.Container, "image")
 	case *tree.Inject:
 		l.Builtin = l.injection(v)
+	default:
+		panic(fmt.Sprintf("lower: the verb %T has no case here", syntax))
 	}
 }
 
