@@ -144,12 +144,11 @@ func (g *Guard) Keep(ctx context.Context, object *patch.Document) (harms []Harm)
 			harms = append(harms, Harm{Path: c.path, Message: "is left as it is, since its " + owner + " relies on it"})
 		}
 	}
-	labels := []string{"metadata", "labels"}
-	if g.req.Kind.Kind == "Job" || !g.changed(labels...) { // a CronJob has no selector
+	if g.req.Kind.Kind == "Job" || !g.changed("metadata", "labels") { // a CronJob has no selector
 		return harms
 	}
 	if g.HasOwner(ctx) {
-		for _, path := range editedOutOf(g.selector, object, g.sent, labels) {
+		for _, path := range editedOutOf(g.selector, object, g.sent, []string{"metadata", "labels"}) {
 			if fixed.Revert(object, g.sent, path...) {
 				harms = append(harms, Harm{Path: path, Message: "is left as it is, since its " + owner + " selects by it"})
 			}
@@ -170,10 +169,13 @@ func (g *Guard) whole(path ...string) change {
 }
 
 func (g *Guard) changes() (changes []change) {
-	for _, path := range append(slices.Clip(g.relation.fields), []string{"metadata", "name"}) {
+	for _, path := range g.relation.fields {
 		if g.changed(path...) {
 			changes = append(changes, g.whole(path...))
 		}
+	}
+	if g.changed("metadata", "name") {
+		changes = append(changes, g.whole("metadata", "name"))
 	}
 	if g.changed("metadata", "generateName") && g.now.Get("metadata", "generateName").Text() == "" {
 		changes = append(changes, g.whole("metadata", "generateName"))
@@ -210,6 +212,9 @@ func editedOutOf(selector, object, sent *patch.Document, labels []string) (paths
 // keepLabelsUnread lets labels be added, which seldom matters to a selector.
 func (g *Guard) keepLabelsUnread() (harms []Harm) {
 	for key, value := range g.sent.Get("metadata", "labels").Members() {
+		if !g.changed("metadata", "labels", key) {
+			continue
+		}
 		if path := label(key); fixed.Revert(g.now, g.sent, path...) {
 			harms = append(harms, Harm{
 				Path: path, Refuses: !value.Equal(g.req.OldObject.Get(path...)),

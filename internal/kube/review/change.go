@@ -27,7 +27,8 @@ func (r *Request) Change() Change { return r.ChangeFrom(r.OldObject) }
 
 // ChangeFrom is Change, against another version of the stored object.
 func (r *Request) ChangeFrom(old *patch.Document) Change {
-	if r.Operation != target.Update {
+	// The spec settles most updates, and the annotations before it can be long.
+	if r.Operation != target.Update || r.Subresource != "finalize" && !old.Get("spec").Equal(r.Object.Get("spec")) {
 		return Anything
 	}
 	deleting := old.Get("metadata", "deletionTimestamp").HasValue()

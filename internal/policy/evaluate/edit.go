@@ -66,10 +66,8 @@ func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place) {
 	if item == nil {
 		return
 	}
-	for _, other := range p.candidates(list, e, item) {
-		if standsFor(e, other, item) {
-			return
-		}
+	if p.holdsItem(list, e, item) {
+		return
 	}
 	position := list.Len()
 	if inPod := e.Field.InPod; len(inPod) == 4 && inPod[3].Name == "env" {

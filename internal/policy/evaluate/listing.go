@@ -1,13 +1,13 @@
 package evaluate
 
 import (
-	"iter"
 	posix "path"
 	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podschema"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/patch"
 )
@@ -128,10 +128,11 @@ func (p *pass) usesIn(list *patch.Document) uses {
 	return l.uses
 }
 
-// candidates yields the items of a list that may stand for one which an edit appends.
-func (p *pass) candidates(list *patch.Document, e *plan.Edit, item *patch.Document) iter.Seq2[int, *patch.Document] {
+// holdsItem reports whether a list has something that stands for the item which an edit appends.
+func (p *pass) holdsItem(list *patch.Document, e *plan.Edit, item *patch.Document) bool {
+	same := func(present *patch.Document) bool { return standsFor(e, present, item) }
 	if list.Len() <= shortList {
-		return list.Items()
+		return podview.HasItem(list, same)
 	}
 	l := p.listingOf(list)
 	if l.byKey == nil {
@@ -143,5 +144,5 @@ func (p *pass) candidates(list *patch.Document, e *plan.Edit, item *patch.Docume
 			l.byKey[e.Key].Add(present)
 		}
 	}
-	return slices.All(l.byKey[e.Key].Candidates(item))
+	return slices.ContainsFunc(l.byKey[e.Key].Candidates(item), same)
 }

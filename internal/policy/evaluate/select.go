@@ -82,7 +82,7 @@ type containers struct {
 func (p *pass) containers() []binding {
 	pod, known := p.pod(), dispatch.Shared[containers](p.call)
 	if known.pod != pod || known.edits != pod.Edits() {
-		*known = containers{pod: pod, edits: pod.Edits()}
+		*known = containers{pod, pod.Edits(), make([]binding, 0, max(len(known.all), 4))}
 		for role, container := range podview.Containers(pod) {
 			known.all = append(known.all, binding{container: container, image: container.Get("image"), role: role})
 		}
@@ -109,6 +109,7 @@ func (p *pass) pickContainers(open []*exception) {
 		settled = podview.ByName(p.call.OldObject) // these can never change again
 	}
 	var at binding
+	p.picks = make([]binding, 0, len(all))
 	for _, at = range all {
 		if p.stopped() || settled != nil && (at.role != podview.Ephemeral || settled[at.container.Get("name").Text()] != nil) {
 			continue
