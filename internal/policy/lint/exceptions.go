@@ -89,7 +89,7 @@ func (r rule) lintSomeItem(p *plan.Plan, e *plan.Exception) {
 			continue
 		}
 		r.Warn(leaf.At, "this holds as soon as one item of %s passes, and then spares the others too: to ask it of every item, write not: {path: %q, noneOf: [...]}",
-			leaf.Field.Path, leaf.Field.Path.String())
+			leaf.Field.Path, leaf.Field.String())
 	}
 }
 
