@@ -39,7 +39,7 @@ func TestScalingPastARuleThatAScaleCannotShowIsWarnedOf(t *testing.T) {
 		`match: {kinds: [Deployment]}, except: [{where: [{path: spec.replicas, max: 1}]}], require: [{path: $pod.spec.affinity, present: true}]`,
 		`match: {kinds: [Deployment], where: [{path: spec.replicas, above: 1}]}, requireResources: {limits: [cpu]}`,
 	} {
-		_, report := analysed(t, rule)
+		_, report := linted(t, rule)
 		assert.Contains(t, fmt.Sprint(report.Warnings), "kubectl scale and controllers get past it", rule)
 	}
 }
@@ -59,7 +59,7 @@ func TestATestOfTheRequestsAddressIsWarnedOfWhereItWouldFreezeObjects(t *testing
 // assertWarning expects no warning if want is empty.
 func assertWarning(t *testing.T, rule, want string) {
 	t.Helper()
-	_, report := analysed(t, rule)
+	_, report := linted(t, rule)
 	require.Empty(t, report.Errors, rule)
 	if want == "" {
 		assert.Empty(t, report.Warnings, rule)

@@ -16,8 +16,8 @@ import (
 	"github.com/usher/usher/internal/text/yamlform"
 )
 
-// analysed takes the inside of a rule named r, on line 3, which must parse.
-func analysed(t *testing.T, rule string) ([]*lower.Rule, yamlform.Report) {
+// linted takes the inside of a rule named r, on line 3, which must parse.
+func linted(t *testing.T, rule string) ([]*lower.Rule, yamlform.Report) {
 	t.Helper()
 	node, err := yamldoc.NewDecoder(strings.NewReader("apiVersion: usher.internal/v1\nkind: Policy\nrules: [{name: r, "+rule+"}]"), yamldoc.Limits{}).Next()
 	require.NoError(t, err, rule)
@@ -67,7 +67,7 @@ func TestSideDoorsFollowFromWhatARuleReads(t *testing.T) {
 		`match: {kinds: [Pod, Job]}, require: [{path: "spec.template.spec.containers[*].resources", present: true}]`: "",
 		`match: {kinds: [Pod, Service]}, require: [{path: spec, immutable: true}]`:                                   "ephemeralcontainers resize",
 	} {
-		rules, report := analysed(t, rule)
+		rules, report := linted(t, rule)
 		require.Empty(t, report.Errors)
 		var doors []string
 		for _, door := range rules[0].Doors {
@@ -92,7 +92,7 @@ func TestNeedsAreAsNarrowAsTheLookUps(t *testing.T) {
 		onPod + `lookup: {s: {kind: Service, namespace: "*", where: [{path: spec.type, equals: NodePort}, {path: spec.selector, equals: "${{ metadata.labels }}"}]}},
 			require: [{path: "$lookup.s[*].spec.ports", count: {max: 1}}]`: "Service / by spec.selector [spec.ports spec.type spec.selector]",
 	} {
-		rules, report := analysed(t, rule)
+		rules, report := linted(t, rule)
 		require.Empty(t, report.Errors)
 		var needs []string
 		for _, need := range rules[0].General.Needs(!rules[0].Kinds[0].ClusterScoped()) {
@@ -134,12 +134,12 @@ func TestARuleThatWouldSilentlyDoNothingIsWarnedOf(t *testing.T) {
 		`match: {kinds: [Job]}, lookup: {s: {kind: Service}}, deny: x`:                                                                                      "nothing reads the look-up s: use $lookup.s, or take it out",
 		`match: {kinds: [Job]}, lookup: {s: {kind: Service, namespace: "*"}}, set: [{path: metadata.labels.a, value: "${{ $lookup.s[0].metadata.name }}"}]`: "the rule copies from objects outside the request's namespace, so a requester can read them: give the look-up s a constant name",
 	} {
-		_, report := analysed(t, rule)
+		_, report := linted(t, rule)
 		require.Empty(t, report.Errors)
 		assert.Equal(t, want, strings.TrimPrefix(strings.Join(report.Warnings, "\n"), "p.yaml:3: rule r: "), rule)
 	}
 	for _, kind := range []string{"ConfigMap/status", "apps/v2/Deployment"} {
-		_, report := analysed(t, `match: {kinds: [`+kind+`]}, deny: x`)
+		_, report := linted(t, `match: {kinds: [`+kind+`]}, deny: x`)
 		require.Len(t, report.Warnings, 1)
 		assert.Regexp(t, "it can never fire on .*"+kind+": .", report.Warnings[0])
 	}
@@ -160,7 +160,7 @@ func TestARuleThatCannotRunIsAnError(t *testing.T) {
 		onJob + `lookup: {s: {kind: Secret, name: a}}, deny: x`:                                 "a look-up cannot read Secrets, since a reply could give them away: keep the value in a ConfigMap",
 		onJob + `lookup: {s: {kind: Job, name: "${{ $lookup.s.a }}"}}, deny: x`:                 "the look-up s can read only those above it: change their order",
 	} {
-		rules, report := analysed(t, rule)
+		rules, report := linted(t, rule)
 		assert.Empty(t, rules, rule)
 		assert.Equal(t, []string{"p.yaml:3: rule r: " + want}, report.Errors, rule)
 	}

@@ -68,7 +68,7 @@ func TestPathsAndValuesAreHeldToTheFieldsOfBuiltInKinds(t *testing.T) {
 		{on("Service", "append: [{path: spec.selector, value: {a: b}}]"), "spec.selector is an object, so nothing can be appended to it"},
 		{on("Service", "append: [{path: spec.ports, value: {name: a, port: 80, targetPort: http}}]"), ""},
 	} {
-		rules, report := analysed(t, c[0])
+		rules, report := linted(t, c[0])
 		assert.Len(t, rules, 1, "%s must load: %s", c[0], report.Errors)
 		if c[1] == "" {
 			assert.Empty(t, report.Warnings, c[0])

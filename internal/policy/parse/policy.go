@@ -1,5 +1,5 @@
 // Package parse reads a YAML document into a tree. It reports what cannot be read, and
-// leaves every question about the meaning of a rule to package analyse.
+// leaves every question about the meaning of a rule to package lower.
 package parse
 
 import (
