@@ -130,10 +130,6 @@ func TestARetryGetsItsVerdictBeforeTheAPIServerGivesUp(t *testing.T) {
 	s.start(t)
 	s.awaitWell(t)
 
-	var containers []string
-	for i := range 100 {
-		containers = append(containers, fmt.Sprintf(`{"name":"c%d","image":"a","args":[%q]}`, i, strings.Repeat("x", 500)))
-	}
 	throttled := func() (count float64) {
 		for _, replica := range s.Replicas() {
 			count += replica.Metric(t, "usher_reviews_total", `outcome="throttled"`)
@@ -141,6 +137,10 @@ func TestARetryGetsItsVerdictBeforeTheAPIServerGivesUp(t *testing.T) {
 		return count
 	}
 	judgeAfter := func(tries float64) error {
+		var containers []string
+		for i := range 100 { // new names each time, since a replica does not wait for one that it knows to be missing
+			containers = append(containers, fmt.Sprintf(`{"name":"c%v-%d","image":"a","args":[%q]}`, tries, i, strings.Repeat("x", 500)))
+		}
 		var releases []func()
 		for _, replica := range s.Replicas() {
 			releases = append(releases, stall(t, replica, 256<<10, 64))
