@@ -1,6 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,8 +33,38 @@ func TestAReleasedPolicyStillGivesItsGoldenFile(t *testing.T) {
 	assert.Empty(t, stderr.String())
 }
 
+// releasedCertificates returns a folder with the release's certificates, signed again with new keys in the release's form.
+func releasedCertificates(t *testing.T) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	var (
+		ca    *x509.Certificate
+		caKey *ecdsa.PrivateKey
+	)
+	for _, name := range []string{"ca", "tls"} {
+		text, err := os.ReadFile("testdata/released/certs/" + name + ".crt")
+		require.NoError(t, err)
+		block, _ := pem.Decode(text)
+		certificate, err := x509.ParseCertificate(block.Bytes)
+		require.NoError(t, err)
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		require.NoError(t, err)
+		if certificate.PublicKey = key.Public(); ca == nil {
+			ca, caKey = certificate, key
+		}
+		signed, err := x509.CreateCertificate(rand.Reader, certificate, ca, key.Public(), caKey)
+		require.NoError(t, err)
+		private, err := x509.MarshalPKCS8PrivateKey(key)
+		require.NoError(t, err)
+		for suffix, block := range map[string]*pem.Block{".crt": {Type: "CERTIFICATE", Bytes: signed}, ".key": {Type: "PRIVATE KEY", Bytes: private}} {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name+suffix), pem.EncodeToMemory(block), 0o600))
+		}
+	}
+	return dir
+}
+
 func TestAReleasedCertificateFolderIsKeptWhileItIsGood(t *testing.T) {
-	stored, err := certset.Read("testdata/released/certs")
+	stored, err := certset.Read(releasedCertificates(t))
 	require.NoError(t, err)
 	serving, err := stored.Serving.Certificate()
 	require.NoError(t, err)
@@ -43,7 +80,7 @@ func TestAReleasedCertificateFolderIsKeptWhileItIsGood(t *testing.T) {
 	assert.NoError(t, renewed.Serving.Verify(stored.CA.Cert, hosts, serving.NotAfter), "its CA still signs")
 }
 
-// One run of usher certs wrote both the Secret and the folder.
+// The template is the Secret as the release wrote it, with a file's name in place of each value.
 func TestAReleasedTLSSecretOpensWhole(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("deploy")))
@@ -51,13 +88,19 @@ func TestAReleasedTLSSecretOpensWhole(t *testing.T) {
 		require.NoError(t, os.Remove(own))
 	}
 	const name = "05-usher-tls-secret.yaml"
-	secret, err := os.ReadFile("testdata/released/" + name)
+	secret, err := os.ReadFile("testdata/released/tls-secret.template.yaml")
 	require.NoError(t, err)
+	certificates := releasedCertificates(t)
+	for _, file := range []string{"ca.crt", "ca.key", "tls.crt", "tls.key"} {
+		text, err := os.ReadFile(filepath.Join(certificates, file))
+		require.NoError(t, err)
+		secret = bytes.Replace(secret, []byte("<"+file+">"), base64.StdEncoding.AppendEncode(nil, text), 1)
+	}
 	require.NoError(t, os.WriteFile(filepath.Join(dir, name), secret, 0o600))
 
 	manifests, err := certinject.Open(dir, "usher")
 	require.NoError(t, err)
-	want, err := certset.Read("testdata/released/certs")
+	want, err := certset.Read(certificates)
 	require.NoError(t, err)
 	require.False(t, want.IsEmpty())
 	assert.Equal(t, want, manifests.Stored)
