@@ -47,11 +47,9 @@ func (c podCheck) tolerate(ctx context.Context, call *dispatch.Call, pod *patch.
 	}
 
 	check := tolerate.Check{Call: call, Object: call.Subject(), Future: pod, CoversNewPods: true}
+	// Only a Pod is replayed: a workload gets here with a changed template, in which every fault is new.
 	check.Replay = func(object *patch.Document) (old []tolerate.Denial, err error) {
 		pod := podview.In(object, call.Request)
-		if podview.IsWorkload(call.Request) {
-			return nil, nil // its template has changed, or the handler would not have been called
-		}
 		denied, err := judge(pod)
 		for _, f := range denied {
 			fault := faultAt(pod, f)

@@ -79,7 +79,8 @@ type planned struct {
 
 func casesOf(r *lower.Rule) *cases {
 	all := &cases{named: map[caseKey][]*planned{}, rules: map[*plan.Plan]func() *evaluate.Rule{}}
-	for _, c := range slices.Concat(r.Kinds, r.Doors, r.Known) {
+	covered := slices.DeleteFunc(slices.Clone(r.Known), func(c lower.Case) bool { return slices.Contains(r.Kinds, c) })
+	for _, c := range slices.Concat(r.Kinds, r.Doors, covered) {
 		all.add(&planned{Target: c.Target, rule: all.prepared(c.Plan)})
 	}
 	for _, door := range r.Watched {
