@@ -116,13 +116,14 @@ func TestHelmValuesInstallAFolderWithItsLookUpsAndAuditAndTheyCanBeRemoved(t *te
 
 func TestARoleThatWasLostWithItsNamespaceCanBeAppliedAgain(t *testing.T) {
 	t.Parallel()
-	cluster := e2e.Shared(t)
+	// A ClusterRole is in no site's namespace, so in a shared cluster the rule would fail other tests' installs.
+	cluster := e2e.Start(t)
 	createPlatform := func() {
 		cluster.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: lost-platform, labels: {site: lost}}}")
 	}
 	createPlatform()
 	platform := cluster.In("lost-platform")
-	s := applied(t, "lost", `  - name: approved
+	s := appliedTo(t, cluster, "lost", `  - name: approved
     match: {kinds: [Role, RoleBinding, ClusterRole], names: [lost, lost-*]}
     lookup: {approval: {kind: ConfigMap, namespace: lost-platform, name: approval}}
     require: [{path: $lookup.approval, present: true}, {path: $namespace.metadata.name, present: true, optional: true}]

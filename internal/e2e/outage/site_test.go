@@ -57,7 +57,12 @@ func (s *site) write(t *testing.T, policy string, flags ...string) {
 // applied returns a site whose two replicas have a policy with these rules in force.
 func applied(t *testing.T, name, rules string) *site {
 	t.Helper()
-	s := newSite(t, e2e.Shared(t), name)
+	return appliedTo(t, e2e.Shared(t), name, rules)
+}
+
+func appliedTo(t *testing.T, cluster *e2e.Cluster, name, rules string) *site {
+	t.Helper()
+	s := newSite(t, cluster, name)
 	s.write(t, s.policy(t, rules))
 	require.Empty(t, s.Apply(t))
 	s.start(t)
