@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/internal/engine/handlers"
@@ -70,7 +69,7 @@ func (c *Cache[T]) declare(kind string, scopes []string) (err error) {
 	for _, scope := range scopes {
 		namespace, name, named := strings.Cut(scope, "/")
 		switch {
-		case namespace != "*" && len(validation.IsDNS1123Label(namespace)) > 0, named && (name == "" || name == "*" || len(content.IsPathSegmentName(name)) > 0):
+		case namespace != "*" && len(validation.IsDNS1123Label(namespace)) > 0, named && (slices.Contains([]string{"", "*", ".", ".."}, name) || strings.ContainsAny(name, "/%")):
 			return fmt.Errorf("the scope %q is not NAMESPACE, NAMESPACE/NAME or */NAME", scope)
 		case namespace != "*" && c.kind.ClusterScoped():
 			return fmt.Errorf("%s has no namespace: write the scope as */NAME", c.kind.Kind)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/randfill"
 
 	"github.com/usher/usher/admission"
@@ -52,6 +53,9 @@ func generate[T any](seed int) *T {
 		},
 		func(q *resource.Quantity, c randfill.Continue) {
 			*q = *resource.NewMilliQuantity(c.Int63n(1e6), resource.DecimalSI)
+		},
+		func(v *intstr.IntOrString, c randfill.Continue) { // it fills itself only since apimachinery v0.33
+			*v = [...]intstr.IntOrString{intstr.FromInt32(c.Int31()), intstr.FromString(c.String(0))}[c.Intn(2)]
 		},
 		func(raw *runtime.RawExtension, c randfill.Continue) {
 			raw.Raw = fmt.Appendf(nil, `{"n":%d}`, c.Intn(100))

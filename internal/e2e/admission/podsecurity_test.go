@@ -42,7 +42,7 @@ func reasonsOfControls(level string) map[string]string {
 }
 
 // A standard is the API server's own. With [standard.allowedSince134], its fields are
-// every way in which it differs from that of go.mod's version.
+// every way in which it differs from that of internal/latest's version.
 type standard struct {
 	// hasUserNamespaces is false if the API server drops hostUsers and procMount before admission.
 	hasUserNamespaces bool

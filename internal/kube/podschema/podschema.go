@@ -11,7 +11,7 @@ import (
 )
 
 // table has a line for each struct, in order: its name, and then each member as name:form.
-// A test writes it from k8s.io/api, whose packages would add over 1 MiB to the process.
+// Module internal/latest writes it from k8s.io/api, whose packages would add over 1 MiB to the process.
 //
 //go:embed fields.txt
 var table string

@@ -1,8 +1,8 @@
 // Package builtin is what the API server does to an object by itself: defaulting, the
 // admission plugins that are on by default, and the preparation for storage.
 //
-// It follows the Kubernetes version in go.mod. A field of the wrong shape is left as it
-// is, for rules to report.
+// It follows the Kubernetes version of internal/latest. A field of the wrong shape is left
+// as it is, for rules to report.
 package builtin
 
 import (

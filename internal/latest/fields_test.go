@@ -1,4 +1,4 @@
-package podschema
+package latest_test
 
 import (
 	"encoding/json"
@@ -32,12 +32,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/usher/usher/internal/kube/podschema"
 )
 
 var update = flag.Bool("update", false, "write fields.txt from k8s.io/api") //nolint:gochecknoglobals // a test flag
 
-func TestTheTableIsThatOfTheAPIInGoMod(t *testing.T) {
+// kinds has the Go type of each kind that the table is for.
+func kinds(t *testing.T) map[schema.GroupVersionKind]reflect.Type {
 	scheme := runtime.NewScheme()
 	groups := runtime.NewSchemeBuilder(
 		admissionv1.AddToScheme, appsv1.AddToScheme, authenticationv1.AddToScheme, autoscalingv1.AddToScheme, autoscalingv2.AddToScheme,
@@ -46,26 +50,63 @@ func TestTheTableIsThatOfTheAPIInGoMod(t *testing.T) {
 		schedulingv1.AddToScheme, storagev1.AddToScheme,
 	)
 	require.NoError(t, groups.AddToScheme(scheme))
+	all := scheme.AllKnownTypes()
+	maps.DeleteFunc(all, func(kind schema.GroupVersionKind, goType reflect.Type) bool {
+		return !strings.HasPrefix(goType.PkgPath(), "k8s.io/api/") || strings.HasSuffix(kind.Kind, "List")
+	})
+	return all
+}
+
+func TestTheTableIsThatOfTheLatestAPI(t *testing.T) {
+	const file = "../kube/podschema/fields.txt"
 	all := structs{}
-	for kind, goType := range scheme.AllKnownTypes() {
-		if strings.HasPrefix(goType.PkgPath(), "k8s.io/api/") && !strings.HasSuffix(kind.Kind, "List") {
-			form := all.formOf(goType)
-			assert.True(t, *update || Of(kind.Group, kind.Version, kind.Kind).form == form, "%s is not found", kind)
-		}
+	for _, goType := range kinds(t) {
+		all.formOf(goType)
 	}
 	var want strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		want.WriteString(strings.Join(slices.Insert(all[name], 0, name), " ") + "\n")
-		assert.True(t, *update || len(Type{form: name}.Members()) == len(all[name]), "%s is not read back", name)
 	}
 	if *update {
-		require.NoError(t, os.WriteFile("fields.txt", []byte(want.String()), 0o600))
-		return
+		require.NoError(t, os.WriteFile(file, []byte(want.String()), 0o600))
 	}
-	assert.Equal(t, want.String(), strings.ReplaceAll(table, "\r", ""), "run this test with -update")
+	table, err := os.ReadFile(file)
+	require.NoError(t, err)
+	assert.Equal(t, want.String(), strings.ReplaceAll(string(table), "\r", ""), "run this test with -update")
 }
 
-// structs has the members of each struct that was met.
+func TestPoliciesKnowEveryFieldOfTheLatestAPI(t *testing.T) {
+	all, fields := structs{}, 0
+	var walk func(path string, known podschema.Type, form string)
+	walk = func(path string, known podschema.Type, form string) {
+		form = strings.TrimLeft(form, "*=")
+		if item, ok := strings.CutPrefix(form, "[]"); ok {
+			walk(path+"[*]", known.Item(), item)
+			return
+		}
+		if value, ok := strings.CutPrefix(form, "{}"); ok {
+			member, _ := known.Member("key")
+			walk(path+".key", member, value)
+			return
+		}
+		assert.Equal(t, form == "any", known.Shape() == podschema.Unknown, path)
+		var names []string
+		for _, member := range all[form] {
+			name, form, _ := strings.Cut(member, ":")
+			field, _ := known.Member(name)
+			walk(path+"."+name, field, form)
+			names = append(names, name)
+		}
+		assert.Equal(t, names, known.Members(), path)
+		fields += len(names)
+	}
+	for kind, goType := range kinds(t) {
+		walk(kind.Kind, podschema.Of(kind.Group, kind.Version, kind.Kind), all.formOf(goType))
+	}
+	assert.Greater(t, fields, 10000)
+}
+
+// structs has the members of each struct that was met, in the notation that podschema describes.
 type structs map[string][]string
 
 func (all structs) formOf(t reflect.Type) string {
@@ -81,9 +122,9 @@ func (all structs) formOf(t reflect.Type) string {
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]()):
 		return "any"
 	case t.Kind() == reflect.Slice:
-		return listOf + all.formOf(t.Elem())
+		return "[]" + all.formOf(t.Elem())
 	case t.Kind() == reflect.Map:
-		return mapOf + all.formOf(t.Elem())
+		return "{}" + all.formOf(t.Elem())
 	case slices.Contains([]reflect.Kind{reflect.String, reflect.Bool, reflect.Int32, reflect.Int64}, t.Kind()):
 		return t.Kind().String()
 	case t.Kind() != reflect.Struct:
@@ -103,10 +144,10 @@ func (all structs) membersOf(t reflect.Type) (members []string) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		var marks string
 		if field.Type.Kind() == reflect.Pointer {
-			marks += keepsZero
+			marks += "*"
 		}
 		if field.Tag.Get("patchMergeKey") != "" {
-			marks += keyed
+			marks += "="
 		}
 		if name == "" && field.Anonymous {
 			members = append(members, all.membersOf(field.Type)...)

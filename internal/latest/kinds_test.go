@@ -1,8 +1,7 @@
-package target_test
+package latest_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,12 +13,11 @@ import (
 	"github.com/usher/usher/internal/kube/target"
 )
 
-// The API server in the end-to-end tests may be older than go.mod, whose kinds
+// The API server in the end-to-end tests may be older than this module's API, whose kinds
 // are marked in their source for the client generator.
 func TestEveryKindOfTheAPIModuleIsKnown(t *testing.T) {
-	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "k8s.io/api").Output()
-	require.NoError(t, err)
-	files, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(module)), "*", "v*", "types*.go"))
+	module := runGo(t, ".", "list", "-m", "-f", "{{.Dir}}", "k8s.io/api")
+	files, err := filepath.Glob(filepath.Join(module, "*", "v*", "types*.go"))
 	require.NoError(t, err)
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
