@@ -10,7 +10,8 @@
 // Handlers see what a cluster would send: the API server's defaults, a Pod's token and
 // tolerations, a generated name. A [Result] leaves those out, so that it shows what the
 // handlers did. It does show a Pod's requests taken from its limits, and a Secret's
-// stringData as data.
+// stringData as data. If a custom kind's CustomResourceDefinition is among [Request.Objects], handlers
+// see its defaults and pruning, and [Result.Object] is what a client would read back.
 package admissiontest
 
 import (
@@ -62,12 +63,8 @@ func Admit(t testing.TB, mux *admission.Mux, request Request) *Result {
 func admit(mux *admission.Mux, request Request) (*Result, error) {
 	set := handlers.Of(mux).Set
 	table := set.Table()
-	req, saved, err := request.review(table)
-	if err != nil {
-		return nil, err
-	}
 	store := lookup.NewStore(table.Needs()...)
-	c := &client{saved: saved, repeated: map[string]bool{}}
+	c := &client{repeated: map[string]bool{}}
 	c.ctx = handlers.WithRisks(handlers.WithObjects(cmp.Or(request.Context, context.Background()), store), c.result.addRisk)
 	owners := ownership.Known{}
 	c.server = endpoint.New(set.Configure(endpoint.Config{Table: set.Table, Owners: owners, Observe: func(o endpoint.Observation) { c.findings = o.Findings }}))
@@ -75,11 +72,20 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := learnDefinitions(server, request.Objects); err != nil {
+		return nil, err
+	}
+	req, saved, err := request.review(table, server)
+	if err != nil {
+		return nil, err
+	}
+	c.decode = func(req *review.Request, object *patch.Document) *patch.Document {
+		return server.Decode(req, object, saved)
+	}
 	others := cluster{table, server, store, owners, cmp.Or(req.Namespace, "default")}
-	for i, source := range request.Objects {
-		if err := others.add(c.ctx, source); err != nil {
-			return nil, fmt.Errorf("reading Objects[%d]: %w", i, err)
-		}
+	err = eachObject(request.Objects, func(object *patch.Document, goType string) error { return others.add(c.ctx, object, goType) })
+	if err != nil {
+		return nil, err
 	}
 	admit := server.Admit
 	if saved {
@@ -96,7 +102,7 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 		return nil, errors.New(riskHeading + strings.Join(result.Risks, "\n"))
 	}
 	if result.Allowed = !outcome.Denied(); result.Allowed {
-		result.Object = outcome.Shown(builtin.Always)
+		result.Object = outcome.Stored(builtin.Always)
 	} else if result.Message == "" {
 		refusal := dispatch.Result{Findings: outcome.Findings}
 		result.Message, result.Denials = refusal.Response(req).Status.Message, refusal.Causes()
@@ -125,7 +131,8 @@ func patchOf(events []apiserver.Event) (string, error) {
 type client struct {
 	ctx    context.Context
 	server http.Handler
-	saved  bool
+	// decode does what the API server does after a patch.
+	decode func(*review.Request, *patch.Document) *patch.Document
 	result Result
 	// findings are those of the last call. A reply has them as a list only after DenyEach.
 	findings []dispatch.Finding
@@ -147,7 +154,7 @@ func (c *client) call(_ context.Context, phase dispatch.Phase, webhook string, r
 		return &dispatch.Result{}, nil
 	}
 	if !c.repeated[webhook] {
-		c.repeated[webhook], err = true, c.checkSecondPass(webhook, req, patched.Clone())
+		c.repeated[webhook], err = true, c.checkSecondPass(webhook, req, c.decode(req, patched))
 	}
 	step := dispatch.Step{Before: req.Object.JSON(), After: patched.JSON()}
 	req.Object = patched
@@ -173,7 +180,6 @@ func (r *Result) add(response review.Response) {
 }
 
 func (c *client) checkSecondPass(webhook string, req *review.Request, first *patch.Document) error {
-	apiserver.Decode(req, first, c.saved)
 	response, second, err := c.post(dispatch.Mutate, webhook, req.WithObject(first))
 	switch {
 	case err != nil:
@@ -181,7 +187,7 @@ func (c *client) checkSecondPass(webhook string, req *review.Request, first *pat
 	case !response.Allowed:
 		return errors.New("the mutators deny their own output, which the API server may send them: " + response.Status.Message)
 	}
-	if apiserver.Decode(req, second, c.saved); !second.Equal(first) {
+	if second = c.decode(req, second); !second.Equal(first) {
 		return errors.New("the mutators change their own output, which the API server may send them; the second pass did this:\n" + objectDiff(first.JSON(), second.JSON()))
 	}
 	return nil

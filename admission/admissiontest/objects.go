@@ -1,6 +1,7 @@
 package admissiontest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,22 +27,38 @@ type cluster struct {
 	namespace string
 }
 
-func (c cluster) add(ctx context.Context, source any) error {
-	objects, err := loadAll(source)
-	for _, object := range objects {
-		goType := reflect.Indirect(reflect.ValueOf(source)).Type().Name()
-		if !strings.HasSuffix(object.Get("kind").Text(), "List") || object.Get("items") == nil {
-			err = errors.Join(err, c.addOne(ctx, object, goType))
-			continue
+// eachObject visits the objects in a Request's sources, each with the name of its Go type.
+func eachObject(sources []any, visit func(object *patch.Document, goType string) error) error {
+	for i, source := range sources {
+		objects, err := loadAll(source)
+		for _, object := range objects {
+			goType := reflect.Indirect(reflect.ValueOf(source)).Type().Name()
+			if !strings.HasSuffix(object.Get("kind").Text(), "List") || object.Get("items") == nil {
+				err = errors.Join(err, visit(object, goType))
+				continue
+			}
+			for _, item := range object.Get("items").Items() {
+				err = errors.Join(err, visit(item.Clone(), strings.TrimSuffix(object.Get("kind").Text(), "List")))
+			}
 		}
-		for _, item := range object.Get("items").Items() {
-			err = errors.Join(err, c.addOne(ctx, item.Clone(), strings.TrimSuffix(object.Get("kind").Text(), "List")))
+		if err != nil {
+			return fmt.Errorf("reading Objects[%d]: %w", i, err)
 		}
 	}
-	return err
+	return nil
 }
 
-func (c cluster) addOne(ctx context.Context, object *patch.Document, goType string) (err error) {
+// learnDefinitions comes first, since they bear on the request and on the other objects.
+func learnDefinitions(server *apiserver.Server, sources []any) error {
+	return eachObject(sources, func(object *patch.Document, goType string) error {
+		if kind := cmp.Or(object.Get("kind").Text(), goType); kind == "CustomResourceDefinition" {
+			server.Learn(apiserver.Client{}, "apiextensions.k8s.io/v1", kind, object)
+		}
+		return nil
+	})
+}
+
+func (c cluster) add(ctx context.Context, object *patch.Document, goType string) (err error) {
 	needs := c.table.Needs()
 	kind := target.Of(object.Get("apiVersion").Text(), object.Get("kind").Text())
 	// A value of an API type seldom has its TypeMeta filled in.

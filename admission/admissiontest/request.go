@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
@@ -38,7 +39,7 @@ type Request struct {
 	User            string
 	Groups          []string
 	DryRun          bool
-	// ClusterScoped says that a custom kind has no namespace.
+	// ClusterScoped says that a custom kind has no namespace, if its definition is not among Objects.
 	ClusterScoped bool
 	// Extra is what the authenticator has added to the user.
 	Extra map[string][]string
@@ -54,7 +55,7 @@ type Request struct {
 }
 
 // review builds the request that the API server would send, unless it is a saved one.
-func (r Request) review(table *dispatch.Table) (req *review.Request, saved bool, err error) {
+func (r Request) review(table *dispatch.Table, server *apiserver.Server) (req *review.Request, saved bool, err error) {
 	object, err := load(r.Object)
 	if err != nil {
 		return nil, false, fmt.Errorf("reading Object: %w", err)
@@ -72,7 +73,7 @@ func (r Request) review(table *dispatch.Table) (req *review.Request, saved bool,
 
 	switch saved = object.Get("kind").Text() == review.Kind; {
 	case !saved:
-		req, err = r.build(object, old, registered)
+		req, err = r.build(object, old, registered, server)
 	case old != nil || r.Target+r.Namespace+r.Name+r.User != "" || r.Groups != nil || r.DryRun || r.ClusterScoped || r.Extra != nil || r.Options != nil:
 		err = errors.New("a saved review says everything itself; set only Object")
 	default:
@@ -84,7 +85,7 @@ func (r Request) review(table *dispatch.Table) (req *review.Request, saved bool,
 	return req, saved, checkRouted(req, registered, dispatch.Conversions(table.Webhooks()))
 }
 
-func (r Request) build(object, old *patch.Document, registered []target.Target) (*review.Request, error) {
+func (r Request) build(object, old *patch.Document, registered []target.Target, server *apiserver.Server) (*review.Request, error) {
 	subject := cmp.Or(object, old)
 	to, err := r.target(subject)
 	if err != nil {
@@ -103,7 +104,7 @@ func (r Request) build(object, old *patch.Document, registered []target.Target) 
 	switch {
 	case to.Is("", "Namespace"):
 		spec.Namespace = spec.Name
-	case to.ClusterScoped(), r.ClusterScoped:
+	case to.ClusterScoped(), r.ClusterScoped, server.ClusterScoped(to):
 		spec.Namespace = ""
 	default:
 		spec.Namespace = cmp.Or(spec.Namespace, "default")

@@ -35,7 +35,7 @@ type Result struct {
 	// Like Object, it is written as if the API server had added no defaults.
 	Patch string
 	// Object is the admitted object as JSON. It is nil after a denial or a DELETE.
-	// It lacks the API server's defaults, which the handlers did see.
+	// It lacks the API server's defaults, which the handlers did see, but for those of a CustomResourceDefinition.
 	Object []byte
 	// Risks are the lists in which Usher could not tell which item is which after the edits. That did no
 	// harm to this object, but fails the handler on one whose items have a field that its Go type lacks.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/usher/usher/admission"
+	"github.com/usher/usher/internal/kube/crd"
 	"github.com/usher/usher/patch"
 )
 
@@ -71,7 +72,7 @@ func roundTrip[T any](mux *admission.Mux, d *definition, version string, value *
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(object.Set(d.group+"/"+version, "apiVersion"), object.Set(d.kind, "kind"), object.Set("generated", "metadata", "name")); err != nil {
+	if err := errors.Join(object.Set(d.Group+"/"+version, "apiVersion"), object.Set(d.Kind, "kind"), object.Set("generated", "metadata", "name")); err != nil {
 		return err
 	}
 	object = d.stored(object, version)
@@ -79,7 +80,7 @@ func roundTrip[T any](mux *admission.Mux, d *definition, version string, value *
 	if err != nil {
 		return err
 	}
-	for _, other := range slices.DeleteFunc(slices.Clone(d.served), func(v string) bool { return v == version }) {
+	for _, other := range slices.DeleteFunc(slices.Clone(d.used), func(v string) bool { return v == version }) {
 		there, err := d.convert(mux, object, other)
 		if err != nil {
 			return err
@@ -127,29 +128,21 @@ func dropEmpty(value *patch.Document) {
 	}
 }
 
-// A definition is what conversion depends on in a CustomResourceDefinition.
 type definition struct {
-	group, kind string
-	served      []string
-	schemas     map[string]*patch.Document
+	crd.Definition
+	// used are the versions that are served or stored.
+	used []string
 }
 
 func readDefinition(source any, version string) (*definition, error) {
-	crd, err := load(source)
+	document, err := load(source)
 	if err != nil {
 		return nil, fmt.Errorf("reading the definition: %w", err)
 	}
-	spec := crd.Get("spec")
-	d := &definition{group: spec.Get("group").Text(), kind: spec.Get("names", "kind").Text(), schemas: map[string]*patch.Document{}}
-	for _, v := range spec.Get("versions").Items() {
-		name := v.Get("name").Text()
-		d.schemas[name] = v.Get("schema", "openAPIV3Schema")
-		if v.Get("served").Text() == "true" || v.Get("storage").Text() == "true" {
-			d.served = append(d.served, name)
-		}
-	}
-	if len(d.served) < 2 || !slices.Contains(d.served, version) {
-		return nil, fmt.Errorf("the definition must be a CustomResourceDefinition that serves %s and another version, but it serves %q", version, d.served)
+	d := &definition{Definition: crd.Read(document.Get("spec"))}
+	d.used = slices.DeleteFunc(slices.Clone(d.Versions), func(v string) bool { return v != d.Storage && !slices.Contains(d.Served, v) })
+	if len(d.used) < 2 || !slices.Contains(d.used, version) {
+		return nil, fmt.Errorf("the definition must be a CustomResourceDefinition that serves %s and another version, but it serves %q", version, d.used)
 	}
 	return d, nil
 }
@@ -168,28 +161,6 @@ func (d *definition) convert(mux *admission.Mux, object *patch.Document, version
 
 // stored returns what the API server keeps of an object.
 func (d *definition) stored(object *patch.Document, version string) *patch.Document {
-	prune(object, d.schemas[version], true)
-	return object.Clone()
-}
-
-func prune(value, schema *patch.Document, resource bool) {
-	for _, item := range value.Items() {
-		prune(item, schema.Get("items"), false)
-	}
-	if value.Kind() != patch.Object || schema.Kind() != patch.Object {
-		return
-	}
-	resource = resource || schema.Get("x-kubernetes-embedded-resource").Text() == "true"
-	value.RemoveFunc(func(member *patch.Document) bool {
-		if resource && slices.Contains([]string{"apiVersion", "kind", "metadata"}, member.Name()) {
-			return false
-		}
-		for _, own := range []*patch.Document{schema.Get("properties", member.Name()), schema.Get("additionalProperties")} {
-			if own != nil {
-				prune(member, own, false)
-				return false
-			}
-		}
-		return schema.Get("x-kubernetes-preserve-unknown-fields").Text() != "true"
-	})
+	object, _ = d.Schemas[version].Pruned(object)
+	return object
 }

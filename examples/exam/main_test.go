@@ -30,3 +30,15 @@ func TestTheStatusIsDefaultedAndOnlyAdvances(t *testing.T) {
 	assert.Contains(t, admit("{}", "status: {status: Unheard}").Message, "must be one of")
 	assert.Contains(t, admit("status: {status: Done}", "status: {status: InProgress}").Message, "cannot go back")
 }
+
+func TestOnlyTheDefinitionGivesANewExamAStatus(t *testing.T) {
+	status := func(definition admissiontest.File) string {
+		var stored exam
+		request := admissiontest.Request{Target: kind, Object: "{spec: {subject: maths}, status: {status: Done}}", Objects: []any{definition}}
+		admissiontest.Admit(t, newMux(), request).Decode(t, &stored)
+		return stored.Status.Status
+	}
+
+	assert.Empty(t, status("crd.yaml"))
+	assert.Equal(t, "NotDone", status("crd-default-status.yaml"))
+}

@@ -40,8 +40,8 @@ type Config struct {
 	Cluster *known.Cluster
 
 	Enforce, Explain bool
-	// Show gives results their objects as admitted.
-	Show bool
+	// Show gives results their objects as admitted, and Golden leaves a definition's defaults out of those.
+	Show, Golden bool
 }
 
 // Run checks every object in the sources and writes each result as it comes. Bad
@@ -176,7 +176,7 @@ func (r *run) check(ctx context.Context, object *input.Object, problem *input.Pr
 		c.result, c.notes = resultOf(object, c.outcome), append(c.notes, uncoveredTemplate(r.Table, object)...)
 	}
 	if err == nil && r.Show {
-		show(c.result, c.outcome)
+		r.show(c.result, c.outcome)
 	}
 	if err == nil && r.Explain {
 		c.result.Explanation, err = explain.Journey(ctx, r.Table, r.known.Options, c.outcome)

@@ -49,15 +49,19 @@ func resultOf(object *input.Object, o *apiserver.Outcome) *report.Result {
 }
 
 // show gives a result the objects that were admitted.
-func show(result *report.Result, o *apiserver.Outcome) {
+func (r *run) show(result *report.Result, o *apiserver.Outcome) {
 	if o.Denied() {
 		return
 	}
+	visibility := builtin.InCheck
+	if r.Golden {
+		visibility = builtin.InGolden
+	}
 	if o.Request.Operation != target.Connect {
-		result.Stored = o.Shown(builtin.InCheck)
+		result.Stored = o.Stored(visibility)
 	}
 	if o.Pod != nil && !o.Pod.Denied() {
-		result.Pod = o.Pod.Shown(builtin.InCheck)
+		result.Pod = o.Pod.Stored(visibility)
 	}
 }
 

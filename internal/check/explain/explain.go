@@ -2,6 +2,7 @@
 package explain
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,9 @@ func Journey(ctx context.Context, table *dispatch.Table, options dispatch.Option
 			return slices.ContainsFunc(o.Events, func(own apiserver.Event) bool { return name(own) == name(e) && own.Skipped == e.Skipped })
 		})
 		j.notes("Pod: Validation, when the controller creates it", verdicts(podOnly, j.cures(ctx, o.Pod)))
+	}
+	if judged, stored := o.Shown(builtin.InExplanation), o.Stored(builtin.InExplanation); !bytes.Equal(judged, stored) {
+		j.stages = append(j.stages, report.Stage{Title: "What the CustomResourceDefinition changes once it is stored", Diff: j.diff(judged, stored)})
 	}
 	j.notCalled(o)
 	return j.stages, j.err

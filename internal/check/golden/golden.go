@@ -127,7 +127,7 @@ func (s Suite) stored(c *testCase) (string, error) {
 
 func (s Suite) result(ctx context.Context, c *testCase) (_ string, err error) {
 	config := s.Config
-	config.Show = true
+	config.Show, config.Golden = true, true
 	if config.Table, err = s.Load(c.policy); err != nil {
 		return "", err
 	}

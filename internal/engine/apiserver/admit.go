@@ -15,11 +15,17 @@ import (
 // Admit takes a request through admission, and then a workload's Pod. Its objects are as
 // their authors wrote them. A refusal is an outcome. That it cannot be judged is an error.
 func (s *Server) Admit(ctx context.Context, req *review.Request) (*Outcome, error) {
+	written := req.OldObject
 	req, oldVersion, err := s.withOldInItsVersion(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	c := s.chain(req, false)
+	played, err := s.withOldAsStored(ctx, req, written)
+	if err != nil {
+		return nil, err
+	}
+	c := s.chain(played, false)
+	c.Request = req
 	o, err := s.admit(ctx, c)
 	if err != nil || oldVersion == "" || s.client != nil || len(c.mutators)+len(o.Validators) == 0 {
 		return o, err
@@ -41,11 +47,13 @@ func (s *Server) AdmitSaved(ctx context.Context, req *review.Request) (*Outcome,
 func (s *Server) chain(req *review.Request, saved bool) *chain {
 	c := newChain(req, &s.cluster, s.options)
 	c.webhooks, c.selects, c.call = s.model.Table.Webhooks(), s.selects, s.callEntry
-	if kind := s.conversionOf(req); kind != nil {
-		c.call = s.converting(kind)
+	if kind := s.conversionOf(req.Kind); kind != nil {
+		c.call = s.converting(c, kind)
 	}
 	c.Final.Template = s.model.Table.Template(req)
 	c.object.Saved, c.object.Record, c.object.HasStatus = saved, !s.SkipEdits, s.hasStatusSubresource(req.Kind)
+	c.schema = s.schemaOf(req.Kind, req.Kind.Version)
+	c.object.Defined = c.schema != nil
 	if req.OldObject != nil {
 		// The objects of today say nothing of what the stored one was given.
 		c.Final.OldObject, c.object.Cluster = stored(req, saved), &builtin.Cluster{}
@@ -68,12 +76,13 @@ func stored(req *review.Request, saved bool) *patch.Document {
 	return c.Final.Object.Clone()
 }
 
-// Decode does to an object what the API server does after each patch.
-func Decode(req *review.Request, object *patch.Document, saved bool) {
-	o := builtin.Object{Document: object, Request: req, Saved: saved}
+// Decode returns an object as the API server leaves it after each patch.
+func (s *Server) Decode(req *review.Request, object *patch.Document, saved bool) *patch.Document {
+	o := builtin.Object{Document: s.schemaOf(req.Kind, req.Kind.Version).Defaulted(object), Request: req, Saved: saved}
 	for _, step := range builtin.Decoding() {
 		o.Run(step)
 	}
+	return o.Document
 }
 
 func (s *Server) admit(ctx context.Context, c *chain) (*Outcome, error) {
@@ -92,6 +101,7 @@ func (s *Server) admit(ctx context.Context, c *chain) (*Outcome, error) {
 	if err := c.finish(ctx); err != nil {
 		return nil, err
 	}
+	s.store(ctx, c)
 	s.notePlural(&c.Outcome)
 	if err := c.Unjudged(); err != nil {
 		return nil, err
@@ -114,8 +124,8 @@ func (s *Server) notePlural(o *Outcome) {
 		return
 	}
 	for _, t := range s.targets(kind.Group, kind.Kind) {
-		if t.Resource != d.plural {
-			o.Caveats = merge(o.Caveats, fmt.Sprintf("the rules for %s never run: they are registered for %q, but its plural is %q", kind.Kind, t.Resource, d.plural))
+		if t.Resource != d.Plural {
+			o.Caveats = merge(o.Caveats, fmt.Sprintf("the rules for %s never run: they are registered for %q, but its plural is %q", kind.Kind, t.Resource, d.Plural))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/crd"
 	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -35,6 +36,11 @@ type chain struct {
 	foreseeing bool
 	// rulesOnly leaves the API server's own steps out of a trace.
 	rulesOnly bool
+
+	// schema is set for a custom resource whose definition is known.
+	schema *crd.Schema
+	// defaulted is set by a call that converts: the patched object, with the defaults of the version that was patched.
+	defaulted *patch.Document
 }
 
 // newChain leaves req as it is.
@@ -54,6 +60,7 @@ func newChain(req *review.Request, cluster *builtin.Cluster, options dispatch.Op
 
 // prepare takes the object as far as the validating webhooks.
 func (c *chain) prepare(ctx context.Context) error {
+	c.receive()
 	c.run(builtin.Decoding()...)
 	c.run(builtin.Plugins()...)
 	if err := c.mutate(ctx); err != nil || c.stopped() || c.Final.Object == nil {
@@ -153,6 +160,7 @@ func (c *chain) callMutator(ctx context.Context, webhook *dispatch.Webhook, agai
 	req := c.Final.WithObject(c.Final.Object)
 	sent := req.Object
 	c.setObject(sent.Clone()) // copies of an unedited document cost nothing
+	c.defaulted = nil
 	result, err := c.send(ctx, dispatch.Mutate, webhook, req, again)
 	if result == nil || c.stopped() || req.Object.Equal(c.Final.Object) {
 		if result != nil && req.Object == sent && sent.Edits() == 0 {
@@ -163,7 +171,11 @@ func (c *chain) callMutator(ctx context.Context, webhook *dispatch.Webhook, agai
 	if req.Object != sent { // it was not edited but replaced, as after a call over HTTP
 		c.object.Defaulted = false
 	}
-	c.setObject(req.Object)
+	if c.setObject(req.Object); c.defaulted != nil {
+		c.run(defaulting(c.defaulted))
+	} else if c.schema != nil {
+		c.run(defaulting(c.schema.Defaulted(req.Object)))
+	}
 	c.run(builtin.Decoding()...)
 	names := make([]string, len(result.Changed))
 	for i, rule := range result.Changed {

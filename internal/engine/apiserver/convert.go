@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -17,18 +18,20 @@ import (
 
 // AsLookedUp returns a stored object in the version in which routes read its kind, if the model can convert it.
 func (s *Server) AsLookedUp(ctx context.Context, stored *review.Request) (*patch.Document, error) {
-	if kind := s.conversionOf(stored); kind != nil {
+	version := stored.Kind.Version
+	if kind := s.conversionOf(stored.Kind); kind != nil {
 		for _, need := range s.model.Table.Needs() {
 			if need.Kind.Is(kind.Group, kind.Kind) && slices.Contains(kind.Versions(), need.Kind.Version) {
-				return kind.Convert(ctx, stored.Object, need.Kind.Version)
+				version = need.Kind.Version
+				break
 			}
 		}
 	}
-	return stored.Object, nil
+	return s.asStored(ctx, stored.Kind, stored.Object, version)
 }
 
 // converting returns a Caller that calls each of a webhook's entries with the object in a version that the entry lists.
-func (s *Server) converting(kind *conversion.Kind) Caller {
+func (s *Server) converting(c *chain, kind *conversion.Kind) Caller {
 	return func(ctx context.Context, phase dispatch.Phase, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error) {
 		all := &dispatch.Result{}
 		h, _ := s.hookFor(phase, s.model.Table.Webhook(webhook), req)
@@ -37,12 +40,16 @@ func (s *Server) converting(kind *conversion.Kind) Caller {
 			if version == "" || !conditionsHold(entry, req) || phase == dispatch.Mutate && all.Denied() {
 				continue
 			}
-			result, err := s.callIn(ctx, kind, version, req, func(sent *review.Request) (*dispatch.Result, error) {
+			if phase == dispatch.Mutate && c.defaulted != nil { // an earlier entry has patched it
+				c.object.Edits = c.runOn(req.Object, defaulting(c.defaulted))
+			}
+			result, defaulted, err := s.callIn(ctx, kind, version, req, func(sent *review.Request) (*dispatch.Result, error) {
 				return s.callEntry(ctx, phase, path.Join(webhook, entry.Version), sent, options)
 			})
 			if err != nil {
 				return all, err
 			}
+			c.defaulted = cmp.Or(defaulted, c.defaulted)
 			all.Findings, all.Steps = append(all.Findings, result.Findings...), append(all.Steps, result.Steps...)
 			all.Changed = merge(all.Changed, result.Changed...)
 		}
@@ -75,31 +82,31 @@ func (s *Server) callEntry(ctx context.Context, phase dispatch.Phase, name strin
 	return model.Review(ctx, phase, webhook, req, options)
 }
 
-// callIn makes a call in another version, and converts back what the call changed.
-func (s *Server) callIn(ctx context.Context, kind *conversion.Kind, version string, req *review.Request, call func(*review.Request) (*dispatch.Result, error)) (*dispatch.Result, error) {
+// callIn makes a call in a version, and converts back what the call changed. After a change, it also
+// returns the object with that version's defaults, if the kind's schema is known.
+func (s *Server) callIn(ctx context.Context, kind *conversion.Kind, version string, req *review.Request, call func(*review.Request) (*dispatch.Result, error)) (_ *dispatch.Result, defaulted *patch.Document, _ error) {
+	schema, defined := s.schemaOf(req.Kind, version), s.schemaOf(req.Kind, req.Kind.Version) != nil
 	if version == req.Kind.Version {
-		return call(req)
+		before := req.Object.Clone()
+		result, err := call(req)
+		if defined && !req.Object.Equal(before) {
+			defaulted = schema.Defaulted(req.Object)
+		}
+		return result, defaulted, err
 	}
 	var failure error
 	convert := func(object *patch.Document, version string) *patch.Document {
 		if object != nil && failure == nil {
-			if object.Get("apiVersion") == nil { // as in a review that was written by hand
-				object = object.Clone()
-				_ = object.Set(path.Join(req.Kind.Group, req.Kind.Version), "apiVersion") // else the conversion fails
-			}
-			object, failure = kind.Convert(ctx, object, version)
+			object, failure = kind.Convert(ctx, withAPIVersion(object, req.Kind), version)
 		}
 		return object.Clone()
-	}
-	refusal := func() *dispatch.Result {
-		return resultWith(dispatch.Finding{Rule: Builtin, Message: "the conversion failed: " + failure.Error()})
 	}
 
 	other := *req
 	other.Kind.Version, other.Resource.Version = version, version
 	other.Object, other.OldObject = convert(req.Object, version), convert(req.OldObject, version)
 	if failure != nil {
-		return refusal(), nil
+		return resultWith(conversionFailure(failure)), nil, nil
 	}
 	sent := other.WithObject(other.Object)
 	fields := sent.Fields()
@@ -108,14 +115,16 @@ func (s *Server) callIn(ctx context.Context, kind *conversion.Kind, version stri
 		err = errors.Join(err, fields.Set(req.Kind, "requestKind"), fields.Set(req.Resource, "requestResource"))
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	result, err := call(sent)
 	if err != nil || sent.Object.Equal(other.Object) {
-		return result, err
+		return result, nil, err
 	}
 
-	req.Object = convert(sent.Object, req.Kind.Version)
+	if req.Object = convert(sent.Object, req.Kind.Version); defined {
+		defaulted = convert(schema.Defaulted(sent.Object), req.Kind.Version)
+	}
 	for i := range result.Steps {
 		for _, text := range []*[]byte{&result.Steps[i].Before, &result.Steps[i].After} {
 			if object, err := patch.Parse(*text); err == nil { // a step that changed nothing has no text
@@ -125,7 +134,20 @@ func (s *Server) callIn(ctx context.Context, kind *conversion.Kind, version stri
 	}
 	if failure != nil {
 		req.Object = req.Fields().Get("object").Clone()
-		return refusal(), nil
+		return resultWith(conversionFailure(failure)), nil, nil
 	}
-	return result, nil
+	return result, defaulted, nil
+}
+
+// withAPIVersion completes an object that was written by hand.
+func withAPIVersion(object *patch.Document, kind review.GroupVersionKind) *patch.Document {
+	if object.Get("apiVersion") == nil {
+		object = object.Clone()
+		_ = object.Set(path.Join(kind.Group, kind.Version), "apiVersion") // else the conversion fails
+	}
+	return object
+}
+
+func conversionFailure(err error) dispatch.Finding {
+	return dispatch.Finding{Rule: Builtin, Message: "the conversion failed: " + err.Error()}
 }

@@ -73,7 +73,7 @@ func (s *Server) selects(phase dispatch.Phase, webhook *dispatch.Webhook, req *r
 		case covered:
 			called = true
 		default:
-			kind := s.conversionOf(req)
+			kind := s.conversionOf(req.Kind)
 			called, converted = called || kind != nil && versionFor(entry, kind, req) != "", s.client == nil
 		}
 	}

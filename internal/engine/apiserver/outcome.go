@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/patch"
 )
 
 // Outcome is what became of a request.
@@ -38,6 +39,10 @@ type Outcome struct {
 	// Caveats are reasons why a cluster may not do what the policy's author expects.
 	Caveats []string
 	Events  []Event
+
+	// read is a custom resource as a client reads it once it is stored, and readEdits are the API server's part in it.
+	read      *patch.Document
+	readEdits builtin.Edits
 }
 
 // Unselected is a webhook, and the term of its selector that did not hold.
@@ -61,15 +66,27 @@ type Event struct {
 	Fields []string
 }
 
-// Shown returns the object's JSON without the API server's edits that are less visible than given.
+// Shown returns the JSON of the object that validators got, without the API server's edits that are less visible than given.
 func (o *Outcome) Shown(visibility builtin.Visibility) []byte {
-	if o.Final.Object == nil {
+	return o.shown(o.Final.Object, o.Edits, visibility)
+}
+
+// Stored is Shown for the object that a client reads afterwards.
+func (o *Outcome) Stored(visibility builtin.Visibility) []byte {
+	if o.read == nil {
+		return o.Shown(visibility)
+	}
+	return o.shown(o.read, o.readEdits, visibility)
+}
+
+func (o *Outcome) shown(object *patch.Document, edits builtin.Edits, visibility builtin.Visibility) []byte {
+	if object == nil {
 		return nil
 	}
 	// Replaying keeps the author's order of members, also of those that were dropped and put back.
 	submitted := o.Inherited.Undo(o.Request.Object, visibility)
 	shown := submitted.Clone()
-	shown.Replay(submitted, o.Edits.Undo(o.Final.Object, visibility), "name")
+	shown.Replay(submitted, edits.Undo(object, visibility), "name")
 	return shown.JSON()
 }
 

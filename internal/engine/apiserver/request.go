@@ -52,7 +52,7 @@ func (s *Server) AddressOld(client Client, apiVersion, kind string, object *patc
 	}
 	clusterScoped := t.ClusterScoped()
 	if d, ok := s.definitions[groupKind{t.Group, kind}]; ok {
-		t.Resource, clusterScoped = cmp.Or(d.plural, t.Resource), d.clusterScoped
+		t.Resource, clusterScoped = cmp.Or(d.Plural, t.Resource), d.ClusterScoped
 	} else if !t.Builtin() {
 		for _, named := range s.targets(t.Group, kind) {
 			t.Resource = named.Resource

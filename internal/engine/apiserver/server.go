@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/crd"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/patch"
@@ -31,7 +32,7 @@ type Server struct {
 	routed    map[groupKind][]target.Target // by lower-case names
 
 	namespaces  map[string]labels.Set
-	definitions map[groupKind]definition
+	definitions map[groupKind]crd.Definition
 	// patchedToConvert names the definitions to which a Kustomize patch adds a conversion webhook, as kubebuilder's do.
 	patchedToConvert map[string]bool
 	cluster          builtin.Cluster
@@ -42,16 +43,6 @@ type Server struct {
 type Caller func(ctx context.Context, phase dispatch.Phase, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error)
 
 type groupKind struct{ group, kind string }
-
-// definition is what admission depends on in a CustomResourceDefinition.
-type definition struct {
-	plural        string
-	clusterScoped bool
-	// Of its versions, some are served, and statusVersions have the status subresource.
-	versions, served, statusVersions []string
-	// versionsAlike says that a conversion changes only the apiVersion.
-	versionsAlike bool
-}
 
 // New registers the webhooks as an install in ownNamespace would. With
 // options.Trace, outcomes have their events.
@@ -86,7 +77,7 @@ func newServer(table *dispatch.Table, options dispatch.Options) *Server {
 	s := &Server{
 		model: Model{Table: table}, options: options, parser: target.NewParser(), kindNames: target.KindNames(),
 		hooks: map[*dispatch.Webhook]hook{}, routed: map[groupKind][]target.Target{},
-		namespaces: map[string]labels.Set{}, definitions: map[groupKind]definition{}, patchedToConvert: map[string]bool{},
+		namespaces: map[string]labels.Set{}, definitions: map[groupKind]crd.Definition{}, patchedToConvert: map[string]bool{},
 	}
 	for _, webhook := range table.Webhooks() {
 		for _, route := range webhook.Routes {
@@ -120,21 +111,16 @@ func (s *Server) Learn(client Client, apiVersion, kind string, object *patch.Doc
 }
 
 func (s *Server) define(name string, spec *patch.Document) {
-	d := definition{plural: spec.Get("names", "plural").Text(), clusterScoped: spec.Get("scope").Text() == "Cluster"}
-	d.versionsAlike = spec.Get("conversion", "strategy").Text() != "Webhook"
-	if spec.Get("names") == nil && !d.versionsAlike {
+	d := crd.Read(spec)
+	if spec.Get("names") == nil && !d.VersionsAlike {
 		s.patchedToConvert[name] = true
 	}
-	for _, version := range spec.Get("versions").Items() {
-		name := version.Get("name").Text()
-		if d.versions = append(d.versions, name); version.Get("served").Text() != "false" {
-			d.served = append(d.served, name)
-		}
-		if version.Get("subresources", "status").Kind() == patch.Object {
-			d.statusVersions = append(d.statusVersions, name)
-		}
-	}
-	s.definitions[groupKind{spec.Get("group").Text(), spec.Get("names", "kind").Text()}] = d
+	s.definitions[groupKind{d.Group, d.Kind}] = d
+}
+
+// ClusterScoped reports whether a definition that has been learned gives the kind no namespace.
+func (s *Server) ClusterScoped(t target.Target) bool {
+	return s.definitions[groupKind{t.Group, t.Kind}].ClusterScoped
 }
 
 func (s *Server) hasStatusSubresource(kind review.GroupVersionKind) bool {
@@ -142,7 +128,7 @@ func (s *Server) hasStatusSubresource(kind review.GroupVersionKind) bool {
 		return true
 	}
 	if d, ok := s.definitions[groupKind{kind.Group, kind.Kind}]; ok {
-		return slices.Contains(d.statusVersions, kind.Version)
+		return slices.Contains(d.WithStatus, kind.Version)
 	}
 	return slices.ContainsFunc(s.targets(kind.Group, kind.Kind), func(t target.Target) bool { return t.Subresource == "status" })
 }

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -35,6 +36,13 @@ func Stored(m *Manifest) (*review.Request, error) {
 // it never got. A workload's template is still judged by the Pod that it would become now.
 func (s *Server) Judge(ctx context.Context, stored *review.Request) (*Outcome, error) {
 	c := s.chain(stored, true)
+	if c.schema != nil && stored.Object.Get("metadata", "uid") == nil {
+		object, err := s.asStored(ctx, stored.Kind, stored.Object, stored.Kind.Version)
+		if err != nil {
+			return nil, fmt.Errorf("the conversion failed: %w", err)
+		}
+		c.setObject(object)
+	}
 	c.options.Predictor = s.sharing(s.model)
 	err := c.validate(ctx)
 	s.notePlural(&c.Outcome)

@@ -14,17 +14,17 @@ import (
 	"github.com/usher/usher/patch"
 )
 
-// conversionOf returns nil unless the model can convert the request's object, from the version that it is in.
-func (s *Server) conversionOf(req *review.Request) *conversion.Kind {
-	t := target.Target{Group: req.Kind.Group, Kind: req.Kind.Kind}
+// conversionOf returns nil unless the model can convert an object from this version.
+func (s *Server) conversionOf(from review.GroupVersionKind) *conversion.Kind {
+	t := target.Target{Group: from.Group, Kind: from.Kind}
 	kind := dispatch.Conversions(s.model.Table.Webhooks()).Find(t.Group, t.Kind)
 	switch d := s.definitions[groupKind{t.Group, t.Kind}]; {
 	case kind != nil:
 	case t.Is("autoscaling", "HorizontalPodAutoscaler"):
 		kinds, _ := conversion.Kinds{}.With(t, step(t, "v1", "v2", autoscalerToV2), step(t, "v2", "v1", autoscalerToV1)) // it has no other step
 		kind = &kinds[0]
-	case d.versionsAlike && !s.patchedToConvert[d.plural+"."+t.Group]:
-		kind = relabelling(t, d.versions...)
+	case d.VersionsAlike && !s.patchedToConvert[d.Plural+"."+t.Group]:
+		kind = relabelling(t, d.Versions...)
 	case t.Group == "resource.k8s.io":
 		kind = relabelling(t, "v1", "v1beta2")
 	case t.Group == "flowcontrol.apiserver.k8s.io":
@@ -32,7 +32,7 @@ func (s *Server) conversionOf(req *review.Request) *conversion.Kind {
 	case t.Is("storage.k8s.io", "VolumeAttributesClass"), t.Is("networking.k8s.io", "IPAddress"), t.Is("networking.k8s.io", "ServiceCIDR"):
 		kind = relabelling(t, "v1", "v1beta1", "v1alpha1")
 	}
-	if kind == nil || !slices.Contains(kind.Versions(), req.Kind.Version) {
+	if kind == nil || !slices.Contains(kind.Versions(), from.Version) {
 		return nil
 	}
 	return kind
@@ -78,8 +78,8 @@ func (s *Server) unserved(t target.Target) error {
 	case t.Builtin() && t.Doubt() != "":
 		now, _ := s.parser.Parse(path.Join(t.Group, t.Kind)) // it is built in
 		remedy = "did you mean " + strings.TrimSuffix(now.Stable().APIVersion(), "/"+target.AnyVersion) + "?"
-	case len(d.served) > 0 && !slices.Contains(d.served, t.Version):
-		remedy = "its CustomResourceDefinition serves " + strings.Join(d.served, ", ")
+	case len(d.Served) > 0 && !slices.Contains(d.Served, t.Version):
+		remedy = "its CustomResourceDefinition serves " + strings.Join(d.Served, ", ")
 	default:
 		return nil
 	}
@@ -88,13 +88,13 @@ func (s *Server) unserved(t target.Target) error {
 
 // noteUnconverted notes the versions into which a cluster would convert the request for the webhook's routes, and the model cannot.
 func (s *Server) noteUnconverted(phase dispatch.Phase, webhook *dispatch.Webhook, req *review.Request, o *Outcome) {
-	kind, d := s.conversionOf(req), s.definitions[groupKind{req.Kind.Group, req.Kind.Kind}]
+	kind, d := s.conversionOf(req.Kind), s.definitions[groupKind{req.Kind.Group, req.Kind.Kind}]
 	written := target.Target{Group: req.Kind.Group, Version: req.Kind.Version, Kind: req.Kind.Kind}
 	for _, version := range s.model.Table.OtherVersions(phase, webhook, req) {
 		switch t := (target.Target{Group: written.Group, Version: version, Kind: written.Kind}); {
 		case kind != nil && slices.Contains(kind.Versions(), version):
 		case t.Removed(), t.Builtin() && t.Doubt() != "":
-		case len(d.versions) > 0 && !slices.Contains(d.versions, version): // one that is listed counts, served or not
+		case len(d.Versions) > 0 && !slices.Contains(d.Versions, version): // one that is listed counts, served or not
 		case written.Removed():
 			o.Caveats = merge(o.Caveats, fmt.Sprintf("no cluster takes a %s in %s, so the rules for %s did not judge it", t.Kind, written.APIVersion(), version))
 		default:
@@ -126,7 +126,7 @@ func (s *Server) withOldInItsVersion(ctx context.Context, req *review.Request) (
 	if other == "" || other == req.Kind.Version {
 		return req, "", nil
 	}
-	kind := s.conversionOf(req)
+	kind := s.conversionOf(req.Kind)
 	if kind == nil || !slices.Contains(kind.Versions(), other) {
 		return req, other, nil
 	}

@@ -21,6 +21,8 @@ type Object struct {
 	Saved bool
 	// HasStatus says that the kind has the status subresource.
 	HasStatus bool
+	// Defined says that it is a custom resource whose schema is known.
+	Defined bool
 	// Defaulted says that what is untouched in the Document's pod has its defaults already.
 	Defaulted bool
 
@@ -49,7 +51,9 @@ type Step struct {
 
 // Run takes the object through a step.
 func (o *Object) Run(step Step) {
-	o.visibility = step.Visibility
+	if o.visibility = step.Visibility; o.Defined && o.visibility == InCheck {
+		o.visibility = Always // a test that gives the definition is shown what is stored
+	}
 	step.run(o)
 }
 
@@ -79,6 +83,7 @@ func Preparation() []Step {
 	return append([]Step{
 		{"drops status, which only the status subresource can write", InCheck, (*Object).dropStatus},
 		{"keeps the stored status, which only the status subresource can write", InCheck, (*Object).keepStatus},
+		{"keeps all but status as it is stored", InCheck, (*Object).keepAllButStatus},
 		{"generates a name, after the mutations", Routine, (*Object).generateName},
 	}, Completion()...)
 }

@@ -17,10 +17,14 @@ const (
 	Routine Visibility = iota
 	// InExplanation edits get a diff there.
 	InExplanation
+	// InGolden is no edit's. It asks for what InCheck does, but for those that are Declared.
+	InGolden
 	// InCheck edits are in -o yaml and in the golden files of policies.
 	InCheck
 	// Always adds the results of admissiontest.
 	Always
+	// Declared edits are a definition's defaults. Users write those, so only a policy's golden files leave them out.
+	Declared
 )
 
 // Edits are what the API server did to an object, in order. They can be taken out again
@@ -31,7 +35,7 @@ type Edits []edit
 type edit struct {
 	// in is the object or list that was edited, in the document of that time.
 	in *patch.Document
-	// top, if set, is the part of that document which has since become an object of its own.
+	// top is that document, or the part of it which has since become an object of its own.
 	top *patch.Document
 	// name is the member's, and empty for an item that was appended.
 	name       string
@@ -87,7 +91,7 @@ func (edits Edits) NotIn(other *patch.Document) Edits {
 func (edits Edits) Undo(object *patch.Document, shown Visibility) *patch.Document {
 	object = object.Clone()
 	for _, e := range slices.Backward(edits) {
-		if e.visibility >= shown {
+		if e.visibility >= shown && (e.visibility != Declared || shown != InGolden) {
 			continue
 		}
 		in := counterpart(e.in, e.top, object)
@@ -118,9 +122,9 @@ func removeLast(list, item *patch.Document) {
 func counterpart(node, top, later *patch.Document) *patch.Document {
 	parent := node.Parent()
 	switch {
-	case node == top, parent == nil && top == nil:
+	case node == top:
 		return later
-	case parent == nil:
+	case parent == nil: // it has been removed
 		return nil
 	case parent.Kind() == patch.Object:
 		return counterpart(parent, top, later).Get(node.Name())
@@ -156,7 +160,7 @@ func sameItem(item, list *patch.Document) *patch.Document {
 
 func (o *Object) note(in *patch.Document, name string, was, now *patch.Document) {
 	if o.Record && o.visibility != Always {
-		o.Edits = append(o.Edits, edit{in: in, name: name, was: was, now: now.Clone(), visibility: o.visibility})
+		o.Edits = append(o.Edits, edit{in: in, top: o.Document, name: name, was: was, now: now.Clone(), visibility: o.visibility})
 	}
 }
 
@@ -220,6 +224,44 @@ func (o *Object) dropZero(in *patch.Document, names ...string) {
 	for _, name := range names {
 		if value := in.Get(name); value != nil && podschema.IsZero(value) {
 			o.remove(in, name)
+		}
+	}
+}
+
+// Change is the step that makes the object equal to another.
+func Change(does string, visibility Visibility, to *patch.Document) Step {
+	return Step{does, visibility, func(o *Object) { o.change(o.Document, to) }}
+}
+
+// change edits member by member, so that each edit can be undone whatever webhooks do to the others.
+func (o *Object) change(value, to *patch.Document) {
+	alike := func(a, b *patch.Document) bool {
+		return a.Kind() == b.Kind() && (a.Kind() == patch.Object || a.Kind() == patch.Array && a.Len() == b.Len())
+	}
+	for i, item := range value.Items() {
+		if alike(item, to.Index(i)) {
+			o.change(item, to.Index(i))
+		} else {
+			_ = item.Set(to.Index(i)) // it is not absent
+		}
+	}
+	var gone []string
+	for name := range value.Members() {
+		if to.Get(name) == nil {
+			gone = append(gone, name)
+		}
+	}
+	for _, name := range gone {
+		o.remove(value, name)
+	}
+	for name, member := range to.Members() {
+		if member.Kind() == patch.Object {
+			o.object(value, name)
+		}
+		if present := value.Get(name); alike(present, member) {
+			o.change(present, member)
+		} else if !present.Equal(member) {
+			set(o, value, name, member)
 		}
 	}
 }

@@ -15,9 +15,21 @@ func (o *Object) dropStatus() {
 }
 
 func (o *Object) keepStatus() {
-	if stored := o.Request.OldObject.Get("status"); o.resetsStatus() && stored != nil {
+	if stored := o.Request.OldObject.Get("status"); o.resetsStatus() && stored != nil && !stored.Equal(o.Document.Get("status")) {
+		o.remove(o.Document, "status") // so that no edit of that one is undone in this one
 		set(o, o.Document, "status", stored)
 	}
+}
+
+func (o *Object) keepAllButStatus() {
+	if !o.Defined || o.Request.Subresource != "status" || o.Request.OldObject == nil {
+		return
+	}
+	kept := o.Request.OldObject.Clone()
+	if kept.Remove("status"); o.Document.Get("status") != nil {
+		_ = kept.Set(o.Document.Get("status"), "status") // else the old one is no object
+	}
+	o.change(o.Document, kept)
 }
 
 func (o *Object) generateName() {
