@@ -55,7 +55,7 @@ const (
 
 type auditing struct {
 	program                     Program
-	policy                      *string
+	policy                      *policyPaths
 	install                     *inspect.Install
 	strict                      *bool
 	ignored                     *[]input.Glob

@@ -49,7 +49,7 @@ const checkHeapFloor = 48 << 20
 
 type checker struct {
 	program   Program
-	policy    *string
+	policy    *policyPaths
 	install   *inspect.Install
 	strict    *bool
 	config    *check.Config

@@ -44,11 +44,11 @@ func (p Program) findInstall(ctx context.Context, api *kubeapi.Client, given ins
 	return inspect.Find(ctx, api, given, inspect.Install{Namespace: p.Namespace, Name: p.Name})
 }
 
-// loadFor loads the policy at path. Without one, and with a cluster, it loads the one in force there.
+// loadFor loads the policy at paths. Without any, and with a cluster, it loads the one in force there.
 // Its errors are bad input.
-func (p Program) loadFor(ctx context.Context, path string, cluster *known.Cluster, given inspect.Install) (*loaded, error) {
+func (p Program) loadFor(ctx context.Context, paths policyPaths, cluster *known.Cluster, given inspect.Install) (*loaded, error) {
 	switch {
-	case path == "" && cluster != nil:
+	case paths == nil && cluster != nil:
 		l, err := p.loadInstalled(ctx, cluster.API, given)
 		if err != nil {
 			return nil, badInput(fmt.Errorf("cannot use the installed policy: %w\ngive the policy with --policy PATH, or see %s status", err, p.Name))
@@ -57,7 +57,7 @@ func (p Program) loadFor(ctx context.Context, path string, cluster *known.Cluste
 	case given.Name != "":
 		return nil, badInput(errors.New("--install picks the cluster's policy, so it needs a cluster and no --policy"))
 	}
-	return p.load(path)
+	return p.load(paths)
 }
 
 func (p Program) loadInstalled(ctx context.Context, api *kubeapi.Client, given inspect.Install) (*loaded, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/policy"
@@ -29,28 +30,38 @@ type loaded struct {
 	files    []policy.File
 	table    *dispatch.Table
 	warnings []string
+	// mistakes counts the warnings that fail --strict.
+	mistakes int
 	// name is what a report calls it, and namespace is the install's own.
 	name, namespace string
 }
 
-func (p Program) policyFlag(flags *flag.FlagSet) *string {
+// policyPaths are the values of --policy, in their order.
+type policyPaths []string
+
+func (paths policyPaths) String() string { return strings.Join(paths, ", ") }
+
+func (paths *policyPaths) Set(path string) error {
+	if path == "" { // as from a variable that is not set
+		return errors.New("name a file or folder, or leave the flag out")
+	}
+	*paths = append(*paths, path)
+	return nil
+}
+
+func (p Program) policyFlag(flags *flag.FlagSet) *policyPaths {
 	return p.policyFlagWith(flags, "default: the built-in starter policy")
 }
 
 // policyFlagWith is told what holds without the flag, in a program that has no handlers.
-func (p Program) policyFlagWith(flags *flag.FlagSet, otherwise string) *string {
-	usage := "a policy file or a folder of them at `PATH` (" + otherwise + ")"
+func (p Program) policyFlagWith(flags *flag.FlagSet, otherwise string) *policyPaths {
+	usage := "a policy file or a folder of them at `PATH`; can be repeated (" + otherwise + ")"
 	if p.Handlers != nil {
-		usage = "a policy file or a folder of them at `PATH`, to run after the program's own handlers"
+		usage = "a policy file or a folder of them at `PATH`, to run after the program's own handlers; can be repeated"
 	}
-	path := new(string)
-	flags.Func("policy", usage, func(value string) error {
-		if *path = value; value == "" { // as from a variable that is not set
-			return errors.New("name a file or folder, or leave the flag out")
-		}
-		return nil
-	})
-	return path
+	paths := new(policyPaths)
+	flags.Var(paths, "policy", usage)
+	return paths
 }
 
 // policyName is what a report calls the rules that [Program.load] gives for a path.
@@ -66,16 +77,16 @@ func (p Program) policyName(path string) string {
 
 // requirePolicy keeps the starter policy from standing in for a cluster's own. It covers
 // so little that nearly any cluster would look clean.
-func (p Program) requirePolicy(path, command string) error {
-	if path != "" || p.Handlers != nil {
+func (p Program) requirePolicy(paths policyPaths, command string) error {
+	if paths != nil || p.Handlers != nil {
 		return nil
 	}
 	return badInput(fmt.Errorf("%s needs --policy PATH: give the file or folder that you installed, or the one that you mean to install", command))
 }
 
-// load reads and compiles the policy at path, which may be empty. Its errors are bad input.
-func (p Program) load(path string) (*loaded, error) {
-	files, err := p.read(path)
+// load reads and compiles the policy at paths, of which there may be none. Its errors are bad input.
+func (p Program) load(paths policyPaths) (*loaded, error) {
+	files, err := p.read(paths)
 	if err != nil {
 		return nil, badInput(err)
 	}
@@ -83,14 +94,14 @@ func (p Program) load(path string) (*loaded, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	l.name, l.namespace = p.policyName(path), p.Namespace
+	l.name, l.namespace = p.policyName(paths.String()), p.Namespace
 	return l, nil
 }
 
-func (p Program) read(path string) ([]policy.File, error) {
+func (p Program) read(paths policyPaths) ([]policy.File, error) {
 	switch {
-	case path != "":
-		return policy.Read(path)
+	case paths != nil:
+		return policy.Read(paths...)
 	case p.Handlers == nil:
 		return policy.Starter(), nil
 	}
@@ -105,7 +116,7 @@ func (p Program) compile(files []policy.File) (l *loaded, err error) {
 		if err != nil {
 			return nil, err
 		}
-		webhooks, l.warnings = append(webhooks, set.Webhooks...), set.Warnings
+		webhooks, l.warnings, l.mistakes = append(webhooks, set.Webhooks...), set.Warnings, set.Mistakes()
 	}
 	l.table, err = dispatch.NewTable(webhooks...)
 	return l, err

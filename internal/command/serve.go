@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -175,13 +176,19 @@ func (s *serving) handler() http.Handler {
 // loadPolicy returns what reports on reloads, unless there can be none. It leaves the loading to a manager,
 // which knows what is in force.
 func (s *serving) loadPolicy(ctx context.Context) (reloads *server.Watcher, err error) {
-	path, reloadable := *s.flags.policy, ""
+	paths := *s.flags.policy
+	if s.flags.manage && len(paths) > 1 {
+		return nil, badInput(errors.New("a server with --manage reads one --policy: give several to the command manifests, or mount them all in one folder"))
+	}
 	// A built-in policy has no file, and a pipe cannot be read twice.
-	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
-		reloadable = path
+	reloadable := paths.String()
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+			reloadable = ""
+		}
 	}
 	s.policy = server.NewPolicy(reloadable, server.Loader{
-		Read: func() ([]policy.File, error) { return s.read(path) },
+		Read: func() ([]policy.File, error) { return s.read(paths) },
 		Compile: func(files []policy.File) (*dispatch.Table, error) {
 			next, err := s.compile(files)
 			if err != nil {

@@ -21,7 +21,7 @@ import (
 )
 
 type serveFlags struct {
-	policy            *string
+	policy            *policyPaths
 	listen, opsListen string
 	certDir, clientCA string
 	shutdownDelay     time.Duration

@@ -23,8 +23,8 @@ After a deploy, wait until the policy is in force. This fails at once if it was 
 
 Exit code 0: all is well. 1: there is a fault. 2: it cannot tell.`, p.Name),
 		define: func(flags *flag.FlagSet) runner {
-			var policyPath string
-			flags.Func("policy", "the policy file or folder at `PATH` must be the one in force", nonEmpty(&policyPath))
+			var paths policyPaths
+			flags.Var(&paths, "policy", "the policy file or folder at `PATH` must be the one in force; can be repeated")
 			wait := flags.Duration("wait", 0, "wait this `DURATION` for all to be well")
 			format := flags.String("o", "text", "the output `FORMAT`: text or json")
 			given, access := installFlag(flags), clusterFlags(flags)
@@ -32,7 +32,7 @@ Exit code 0: all is well. 1: there is a fault. 2: it cannot tell.`, p.Name),
 				if *format != "text" && *format != "json" {
 					return badInput(fmt.Errorf("unknown format %q: use text or json", *format))
 				}
-				status, err := p.status(ctx, streams, access, inspect.Query{Install: *given, Wait: *wait}, policyPath)
+				status, err := p.status(ctx, streams, access, inspect.Query{Install: *given, Wait: *wait}, paths)
 				switch {
 				case err != nil:
 				case *format == "json":
@@ -52,11 +52,9 @@ Exit code 0: all is well. 1: there is a fault. 2: it cannot tell.`, p.Name),
 	}
 }
 
-func (p Program) status(ctx context.Context, streams Streams, access *clusterAccess, query inspect.Query, policyPath string) (_ *inspect.Status, err error) {
-	if policyPath != "" {
-		if query.Policy, err = policy.Read(policyPath); err != nil {
-			return nil, err
-		}
+func (p Program) status(ctx context.Context, streams Streams, access *clusterAccess, query inspect.Query, paths policyPaths) (_ *inspect.Status, err error) {
+	if query.Policy, err = policy.Read(paths...); err != nil {
+		return nil, err
 	}
 	cluster, err := access.connect(ctx, streams)
 	if err != nil {

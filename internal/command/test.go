@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -72,7 +71,7 @@ func requireFolders(folders []string) error {
 type tester struct {
 	program Program
 	streams Streams
-	policy  string
+	policy  policyPaths
 	strict  bool
 	cluster bool
 	objects []input.Source
@@ -82,7 +81,7 @@ type tester struct {
 }
 
 func (t *tester) run(ctx context.Context, suite golden.Suite, folders []string) error {
-	if t.policy != "" {
+	if t.policy != nil {
 		if _, err := t.load(""); err != nil {
 			return err
 		}
@@ -110,8 +109,12 @@ func (t *tester) run(ctx context.Context, suite golden.Suite, folders []string) 
 }
 
 func (t *tester) load(nearest string) (*dispatch.Table, error) {
-	path := cmp.Or(t.policy, nearest)
-	if err := t.program.requirePolicy(path, "test --cluster"); t.cluster && err != nil {
+	paths := t.policy
+	if paths == nil && nearest != "" {
+		paths = policyPaths{nearest}
+	}
+	path := paths.String()
+	if err := t.program.requirePolicy(paths, "test --cluster"); t.cluster && err != nil {
 		return nil, err
 	}
 	l, tried := t.loaded[path]
@@ -120,7 +123,7 @@ func (t *tester) load(nearest string) (*dispatch.Table, error) {
 	}
 	if !tried {
 		var err error
-		if l, err = t.program.load(path); err != nil {
+		if l, err = t.program.load(paths); err != nil {
 			t.loaded[path] = nil
 			return nil, err
 		}
@@ -148,7 +151,7 @@ func (t *tester) isNoInput(path string) bool {
 		return err == nil && os.SameFile(info, other)
 	}
 	return err == nil && (slices.ContainsFunc(t.objects, func(source input.Source) bool { return same(source.Name) }) ||
-		t.policy != "" && slices.ContainsFunc(t.loaded[t.policy].files, func(file policy.File) bool { return same(file.Name) }))
+		t.policy != nil && slices.ContainsFunc(t.loaded[t.policy.String()].files, func(file policy.File) bool { return same(file.Name) }))
 }
 
 func (t *tester) print(o golden.Outcome) {

@@ -56,7 +56,7 @@ func TestTheReferenceHasAnExampleOfEveryKey(t *testing.T) {
 	var root shape
 	require.NoError(t, json.Unmarshal(text, &root))
 	// These have Kubernetes' own fields, or only narrow a key that another definition has.
-	for _, name := range []string{"container", "volume", "mount", "variable", "knownKinds"} {
+	for _, name := range []string{"container", "volume", "mount", "variable", "knownKinds", "knownStarts"} {
 		delete(root.Definitions, name)
 	}
 

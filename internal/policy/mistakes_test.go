@@ -84,7 +84,7 @@ func TestARuleThatDoesMoreOrLessThanItSaysIsWarnedOf(t *testing.T) {
 		stuck          = `from ever being deleted, since that deletes each object in it: give the rule except: [{users: ["system:serviceaccount:kube-system:namespace-controller"]}]`
 	)
 	for _, c := range [][2]string{
-		{noCapabilities + `except: [{where: [` + some + `]}]`, `write not: {path: "$container.securityContext.capabilities.add[*]", noneOf: [...]}`},
+		{noCapabilities + `except: [{where: [` + some + `]}]`, `use every [spares-other-items]`},
 		{`podSecurity: baseline, except: [{controls: [capabilities_baseline], where: [` + some + `]}]`, "and then spares the others too"},
 		{noCapabilities + `except: [{where: [` + noOther + `]}]`, ""},
 		{noCapabilities + `except: [{where: [` + some + `, ` + noOther + `]}]`, ""},

@@ -3,11 +3,9 @@
 package policy
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,21 +18,14 @@ import (
 	"github.com/usher/usher/internal/policy/lower"
 	"github.com/usher/usher/internal/policy/parse"
 	"github.com/usher/usher/internal/policy/tree"
-	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
-)
-
-// Limits on one document, far above any real policy.
-const (
-	maxDepth      = 100
-	maxAliasBytes = 1 << 20
 )
 
 // A Set is loaded policies.
 type Set struct {
 	// Webhooks has one for each name, in the order read.
 	Webhooks []*dispatch.Webhook
-	// Warnings are likely mistakes, each as "file:line: rule NAME: message".
+	// Warnings are likely mistakes, each as "file:line: rule NAME: message [ID]".
 	Warnings []string
 }
 
@@ -42,8 +33,13 @@ type Set struct {
 // "default". The error has a line for each mistake, in the form of a warning.
 func Compile(files []File) (*Set, error) {
 	c := compiler{parser: parse.New(), byName: map[string]*loaded{}}
-	for _, file := range files {
-		c.readFile(file)
+	for _, d := range documentsIn(files, &c.report) {
+		switch policy, exceptions := c.parser.Document(d); {
+		case policy != nil:
+			c.add(policy)
+		case exceptions != nil:
+			c.exceptions = append(c.exceptions, exceptions)
+		}
 	}
 	c.lower()
 	if len(c.set.Webhooks) == 0 && len(c.report.Errors) == 0 {
@@ -57,7 +53,8 @@ func Compile(files []File) (*Set, error) {
 		}
 		return nil, fmt.Errorf("%s: there is no policy in it; %s", strings.Join(names, ", "), remedy)
 	}
-	lint.Grant(c.exceptions, c.rules, &c.report)
+	lint.Grant(c.exceptions, c.rules, c.idle, &c.report)
+	c.report.WarnOfUnusedAcceptances()
 	if len(c.report.Errors) > 0 {
 		return nil, errors.New(strings.Join(printable(c.report.Errors), "\n"))
 	}
@@ -67,6 +64,11 @@ func Compile(files []File) (*Set, error) {
 	}
 	c.set.Warnings = printable(c.report.Warnings)
 	return &c.set, nil
+}
+
+// Mistakes counts the warnings that fail a strict load. An exception ends with no change to any file, and must not then stop other teams' changes.
+func (s *Set) Mistakes() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Warnings), func(w string) bool { return strings.HasSuffix(w, " [ended-exception]") }))
 }
 
 func printable(lines []string) []string {
@@ -85,6 +87,8 @@ type compiler struct {
 	documents  []*tree.Policy
 	rules      []*lower.Rule
 	exceptions []*tree.Exceptions
+	// idle has the names of the rules that match nothing, as an exception may spell them.
+	idle []string
 }
 
 // loaded is a policy, which for the one with no name may be several documents.
@@ -93,42 +97,6 @@ type loaded struct {
 	first     *tree.Policy
 	rules     map[string]tree.Position
 	workloads []tree.Workload
-}
-
-func (c *compiler) readFile(file File) {
-	decoder := yamldoc.NewDecoder(bytes.NewReader(file.Data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes})
-	decoder.SpelledKeys = true
-	for {
-		node, err := decoder.Next()
-		fault, located := errors.AsType[*yamldoc.Error](err)
-		switch {
-		case errors.Is(err, io.EOF):
-			return
-		case located:
-			c.report.Errors = append(c.report.Errors, fmt.Sprintf("%s:%d: %s%s", file.Name, fault.Line, fault.Message, syntaxHint(fault)))
-			return
-		case err != nil:
-			c.report.Errors = append(c.report.Errors, fmt.Sprintf("%s: %v", file.Name, err))
-			return
-		}
-		switch policy, exceptions := c.parser.Document(c.report.Root(file.Name, node)); {
-		case policy != nil:
-			c.add(policy)
-		case exceptions != nil:
-			c.exceptions = append(c.exceptions, exceptions)
-		}
-	}
-}
-
-// syntaxHint names the remedy for the YAML errors that this format invites.
-func syntaxHint(fault *yamldoc.Error) string {
-	if strings.Contains(fault.Message, "expected ',' or") || strings.Contains(fault.Message, "expected alphabetic") {
-		return `; inside { } or [ ], quote a path that has brackets, and any string that has ${{ }} or starts with *, as in {path: "spec.ports[*].port"}`
-	}
-	if strings.Contains(fault.Message, "expected whitespace or line break") {
-		return "; put an expression that starts with ! in quotes"
-	}
-	return ""
 }
 
 func (c *compiler) add(syntax *tree.Policy) {
@@ -179,6 +147,11 @@ func (c *compiler) lower() {
 		}
 		first := len(c.rules)
 		for _, syntax := range policy.Rules {
+			if syntax.Idle {
+				c.idle = append(c.idle, syntax.Name, name+"/"+syntax.Name)
+				c.report.Unchecked(syntax.At)
+				continue
+			}
 			failures := c.report.Failures()
 			teams := slices.Concat(naming[syntax.Name], naming[name+"/"+syntax.Name])
 			if r := sequence.Rule(policy, syntax, teams, &c.report); lint.Check(r, &c.report) && c.report.Failures() == failures {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/policy/parse"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
 
@@ -30,9 +31,25 @@ type File struct {
 // Starter returns the policy that serves when none is given.
 func Starter() []File { return []File{{"starter.yaml", []byte(starter)}} }
 
-// Read reads a file, an exported ConfigMap, or a folder's .yaml, .yml and .json files in name order.
+// Read reads each path in turn: a file, an exported ConfigMap, or a folder's .yaml, .yml and .json files in name order.
 // Hidden files, subfolders and the files of packaging tools are left out.
-func Read(path string) ([]File, error) {
+func Read(paths ...string) (all []File, err error) {
+	for _, path := range paths {
+		files, err := read(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if slices.ContainsFunc(all, func(earlier File) bool { return filepath.Clean(earlier.Name) == filepath.Clean(file.Name) }) {
+				return nil, fmt.Errorf("the policy file %s is given twice: name it, or its folder, once", file.Name)
+			}
+		}
+		all = append(all, files...)
+	}
+	return all, nil
+}
+
+func read(path string) ([]File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
@@ -101,7 +118,8 @@ func belongsToATool(name string, data []byte) bool {
 			group, _, _ = strings.Cut(apiVersion.Value, "/")
 		}
 		rules, _ := yamldoc.Member(root, "rules")
-		mayBePolicy := rules != nil || strings.HasPrefix(group, "usher")
+		_, kind := yamldoc.Member(root, "kind")
+		mayBePolicy := rules != nil || kind != nil && kind.Value == parse.ValuesKind || strings.HasPrefix(group, "usher")
 		if mayBePolicy || !named && group != "kustomize.config.k8s.io" && group != "builtin" {
 			return false
 		}

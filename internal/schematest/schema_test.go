@@ -114,6 +114,7 @@ func slips(value any, set func(any), written bool, try func(written bool)) {
 func TestTheSchemaRejectsTheMisspellingsThatTheLoaderDoes(t *testing.T) {
 	schema := printed(t)
 	misspelled := regexp.MustCompile(`unknown (key|operation|resource) |: path "\$\w+[^"]*": unknown start| cannot be "| is missing($|\n)|has no verb|: target "\w+": `)
+	overItems := regexp.MustCompile(`\b(some|every): `)
 	var accepted, rejected int
 	for _, text := range examples(t) {
 		document := decode(t, text)
@@ -121,6 +122,8 @@ func TestTheSchemaRejectsTheMisspellingsThatTheLoaderDoes(t *testing.T) {
 			switch err := load(t, document); {
 			case err != nil && strings.Contains(text, "\nworkloads:") && strings.Contains(err.Error(), ": target "):
 				// There a kind with no group may be one of the policy's own.
+			case err != nil && overItems.MatchString(text) && strings.Contains(err.Error(), "unknown start"):
+				// There a path may start at a name of the author's.
 			case err == nil:
 				accepted++
 				assert.NoError(t, schema.Validate(document), "the loader accepts %v", document)
@@ -150,6 +153,14 @@ func TestTheSchemaRejectsWrongShapes(t *testing.T) {
 		rule("require: [{path: $pod.spec.hostname, oneOf: a}]"),
 		rule("require: [{path: $pod.spec.hostname, not: {path: a, present: true}}]"),
 		rule("require: [{not: [{path: $pod.spec.hostname, present: true}]}]"),
+		rule("require: [{some: $pod.spec.volumes}]"),
+		rule("require: [{some: $pods.spec.volumes, where: [{path: $it.name, equals: a}]}]"),
+		rule("require: [{every: $pod.spec.volumes, where: [{path: $it.name, equals: a}]}]"),
+		rule("require: [{path: $it.name, equals: a}]"),
+		rule("require: [{path: $pod.spec.volumes, present: true, as: volume}]"),
+		rule("require: [{path: $pod.metadata.labels, keys: {present: true}}]"),
+		rule("podSecurity: {level: baseline, version: v1.24}"),
+		rule("podSecurity: {level: baseline, version: v1.38}"),
 		rule("podSecurity: baseline, except: [{until: 31/12/2030}]"),
 		rule("inject: {sidecars: [{name: s, image: s, args: a}]}"),
 		rule("inject: {sidecars: [{name: s, image: s, ports: [{containerPort: http}]}]}"),

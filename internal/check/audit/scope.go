@@ -169,7 +169,10 @@ func obstacle(route *dispatch.Route) string {
 	return "it is only for " + report.Some(requests)
 }
 
-// staleExceptions lists the exceptions that have ended and, if everything was read, those
+// notice reaches to the end of the thirtieth day from today.
+const notice = 31 * 24 * time.Hour
+
+// staleExceptions lists the exceptions that have ended or soon will and, if everything was read, those
 // that spared no object anything.
 func staleExceptions(table *dispatch.Table, exemptions *dispatch.Exemptions, everything bool) []report.StaleException {
 	var order []dispatch.Exception
@@ -189,9 +192,13 @@ func staleExceptions(table *dispatch.Table, exemptions *dispatch.Exemptions, eve
 		if !e.End.IsZero() {
 			s.Until = e.End.AddDate(0, 0, -1).Format(time.DateOnly)
 		}
-		if !e.End.IsZero() && !time.Now().Before(e.End) {
+		switch left := time.Until(e.End); {
+		case !e.End.IsZero() && left <= 0:
 			s.Status = report.Ended
-		} else if !everything || unknowable[e] || exemptions.Has(e) {
+		case everything && !unknowable[e] && !exemptions.Has(e):
+		case !e.End.IsZero() && left <= notice:
+			s.Status = report.Ending
+		default:
 			continue
 		}
 		stale = append(stale, s)

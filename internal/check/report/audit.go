@@ -65,16 +65,17 @@ func (o Outdated) Text() string {
 	return o.Rule + ": " + join("; ", listed("differs in ", o.Differs), listed("lacks ", o.Lacks))
 }
 
-// ExceptionStatus is why an exception could be removed.
+// ExceptionStatus is why an exception needs a look.
 type ExceptionStatus string
 
 // The statuses.
 const (
 	Ended  ExceptionStatus = "ended"
+	Ending ExceptionStatus = "ending"
 	Unused ExceptionStatus = "unused"
 )
 
-// A StaleException has ended, or spares no stored object anything.
+// A StaleException has ended, will within 30 days, or spares no stored object anything.
 type StaleException struct {
 	// At is its file and line.
 	At     string          `json:"at"`
@@ -86,10 +87,7 @@ type StaleException struct {
 
 // Text says what is the matter with it.
 func (e StaleException) Text() string {
-	text := "the exception to " + Some(e.Rules) + " exempts nothing"
-	if e.Status == Ended {
-		text = "the exception to " + Some(e.Rules) + " ended on " + e.Until
-	}
+	text := "the exception to " + Some(e.Rules) + map[ExceptionStatus]string{Ended: " ended on " + e.Until, Ending: " ends on " + e.Until, Unused: " exempts nothing"}[e.Status]
 	if e.Reason != "" {
 		text += " (" + e.Reason + ")"
 	}

@@ -15,7 +15,7 @@ const clusterScope = "(cluster)"
 const (
 	restartsTitle   = "Pods that a restart would change"
 	outdatedTitle   = "Templates that hold an outdated injection"
-	exceptionsTitle = "Exceptions that have ended or exempt nothing"
+	exceptionsTitle = "Exceptions that have ended, end soon or exempt nothing"
 	unauditedTitle  = "Rules that cannot be audited"
 )
 

@@ -16,7 +16,7 @@ import (
 // Root is where a path starts.
 type Root uint8
 
-// Every root but Object is written as its name after a dollar sign.
+// Every root but Object is written as its name after a dollar sign. The policy's author chooses that of Named.
 const (
 	Object Root = iota
 	Pod
@@ -26,9 +26,11 @@ const (
 	Old
 	Namespace
 	Lookup
+	Named
 )
 
-func rootNames() []string {
+// RootNames has those of all roots but Named, in their order.
+func RootNames() []string {
 	return []string{"", "$pod", "$container", "$item", "$request", "$old", "$namespace", "$lookup"}
 }
 
@@ -62,16 +64,18 @@ func (s Step) IsComputed() bool {
 
 // A Path is a root and steps.
 type Path struct {
-	Root  Root
+	Root Root
+	// Start is the name of a Named root, with its dollar sign.
+	Start string
 	Steps []Step
 }
 
 // No real object is this deep, and writing a path makes every level of it.
 const maxSteps = 100
 
-// Parse reads a path such as spec.ports[*].port or $pod.metadata.labels["a.b/c"].
-func Parse(text string) (Path, error) {
-	path, rest, err := Cut(text)
+// Parse reads a path such as spec.ports[*].port or $pod.metadata.labels["a.b/c"]. It may start at one of the named.
+func Parse(text string, named ...string) (Path, error) {
+	path, rest, err := Cut(text, named...)
 	if err == nil && rest != "" {
 		err = fmt.Errorf(`cannot read %q: put a name with other characters than letters, digits, - and _ in brackets, as in labels["example.com/name"]`, rest)
 	}
@@ -82,15 +86,14 @@ func Parse(text string) (Path, error) {
 }
 
 // Cut reads the path at the start of text, and returns what follows it.
-func Cut(text string) (path Path, rest string, err error) {
+func Cut(text string, named ...string) (path Path, rest string, err error) {
 	switch rest = text; {
 	case strings.HasPrefix(text, "$"):
 		name, after := cutName(text[1:])
-		root := slices.Index(rootNames(), "$"+name)
-		if root < 0 {
-			return path, "", fmt.Errorf("unknown start $%s: %s", name, spelling.Hint("$"+name, rootNames()[1:]))
+		if path, err = startAt("$"+name, named); err != nil {
+			return path, "", err
 		}
-		path.Root, rest = Root(root), after
+		rest = after
 	case strings.HasPrefix(text, "."), strings.HasPrefix(text, "/"):
 		return path, "", errors.New("start with a field's name, and separate fields with dots, as in spec.size")
 	case !strings.HasPrefix(text, "["):
@@ -111,6 +114,20 @@ func Cut(text string) (path Path, rest string, err error) {
 		}
 	}
 	return path, rest, nil
+}
+
+func startAt(name string, named []string) (Path, error) {
+	switch root := slices.Index(RootNames(), name); {
+	case root >= 0:
+		return Path{Root: Root(root)}, nil
+	case slices.Contains(named, name):
+		return Path{Root: Named, Start: name}, nil
+	case name == "$values":
+		return Path{}, errors.New("$values starts no path: it is filled in at load, where a value has ${{ $values.NAME }}")
+	case name == "$it" && len(named) == 0:
+		return Path{}, errors.New("$it is the item of a some or an every, and is known only in their where and require")
+	}
+	return Path{}, fmt.Errorf("unknown start %s: %s", name, spelling.Hint(name, slices.Concat(named, RootNames()[1:])))
 }
 
 func cutName(text string) (name, rest string) {
@@ -186,7 +203,9 @@ func CutQuoted(text string) (value, rest string, err error) {
 // String writes the path so that Parse reads it back.
 func (p Path) String() string {
 	var b strings.Builder
-	b.WriteString(rootNames()[p.Root])
+	if b.WriteString(p.Start); p.Root != Named {
+		b.WriteString(RootNames()[p.Root])
+	}
 	for _, step := range p.Steps {
 		switch step.Kind {
 		case Member, Matching:

@@ -129,7 +129,7 @@ func (t test) count(o operand) (c check, unusable string) {
 	wanted := func() string { return "must have " + b.words() + items(o.shown()) }
 	return check{
 		passes:       func(value *patch.Document) bool { return value.IsCollection() && b.admits(size(value)) },
-		absentPasses: b.admits(size(nil)), wanted: wanted,
+		absentPasses: b.admits(size(nil)), wanted: wanted, limit: limit.Float(),
 		found: func(value *patch.Document) string {
 			if value.IsScalar() {
 				return ""

@@ -34,6 +34,9 @@ type check struct {
 	// excess, if set, says how far from passing a value is. Nearer is no new violation.
 	excess func(*patch.Document) (float64, bool)
 
+	// limit is the bound of a count.
+	limit float64
+
 	demand string
 	// comparedWith are the operands that came from the request.
 	comparedWith []*patch.Document
@@ -99,12 +102,6 @@ func (t test) check(p *pass, at *binding, operands []operand) (c check, unusable
 		return selects(operands[0])
 	case terms.SelectedBy:
 		return selectedBy(operands[0])
-	case terms.VolumeSource:
-		allowed := newValueSet(operands, false)
-		return check{
-			passes: func(source *patch.Document) bool { return allowed.texts[source.Name()] }, absentPasses: true,
-			wanted: says("must not be set: use a claim, or another kind of volume"),
-		}, ""
 	}
 	panic(fmt.Sprintf("evaluate: the test %s has no case here", t.Kind))
 }

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/policy/plan"
@@ -26,10 +27,16 @@ func truthOf(holds bool) truth {
 // judge decides a condition. For one that does not hold, a second call with why gathers the faults.
 func (p *pass) judge(c *plan.Condition, at *binding, why *reasons) truth {
 	if l := c.Leaf; l != nil {
-		if why == nil && at.narrowerThan(l.Level) && searches(l.Field) && !l.Field.InOther {
+		if why == nil && at.narrowerThan(l.Level) && searches(l.Field) && at.other == nil && !p.overworked() {
 			return p.memo().truths.get(l, l.Level, at, func() truth { return p.judgeLeaf(l, at, nil) })
 		}
 		return p.judgeLeaf(l, at, why)
+	}
+	if c.AnyOf && why != nil && why.each != nil { // alternatives make one finding
+		together := reasons{joiner: " "}
+		result := p.judge(c, at, &together)
+		why.add(nil, together.faults...)
+		return result
 	}
 	result := truthOf(!c.AnyOf)
 	for _, part := range c.Parts {
@@ -66,9 +73,12 @@ type reasons struct {
 // maxCauses bounds the faults that are kept of one leaf within a larger condition.
 const maxCauses = 32
 
-// add takes a leaf's faults at one place, and reports whether more are wanted.
+// add takes the faults that a leaf, or else a set of alternatives, has at one place. It reports whether more are wanted.
 func (r *reasons) add(l *plan.Leaf, faults ...fault) bool {
-	if l.ReadsOld {
+	if len(faults) == 0 {
+		return true
+	}
+	if l != nil && l.ReadsOld {
 		faults[0].demand = "" // it is about this very update, so it cannot be old
 	}
 	if r.each != nil {
@@ -76,6 +86,10 @@ func (r *reasons) add(l *plan.Leaf, faults ...fault) bool {
 	}
 	if r.ofLeaf == 0 {
 		faults[0].joiner = r.joiner
+	} else {
+		for i := range faults {
+			faults[i].joiner = ""
+		}
 	}
 	if r.ofLeaf += len(faults); r.ofLeaf > maxCauses {
 		faults[0].demand = "" // too many to know again
@@ -86,8 +100,13 @@ func (r *reasons) add(l *plan.Leaf, faults ...fault) bool {
 
 // whyNot tells a trace why a condition does not hold.
 func (p *pass) whyNot(c *plan.Condition, at *binding) string {
-	why := reasons{joiner: " "}
+	if p.overworked() {
+		return "the object has too many items"
+	}
+	why, visits := reasons{joiner: " "}, p.visits
+	p.visits = math.MinInt // a trace must change no verdict
 	p.judge(c, at, &why)
+	p.visits = visits
 	faults := slices.DeleteFunc(why.faults, func(f fault) bool { return f.reported })
 	if len(faults) == 0 {
 		return "a look-up has no answer"

@@ -11,6 +11,7 @@ import (
 func (p *pass) edit() {
 	// Gathered first, so that no list shifts under a walk and each is rebuilt once.
 	var doomed []*patch.Document
+	var fronts map[*patch.Document]int // for each list, how many of the rule's items are at its front
 	for i := range p.rule.Edits {
 		e, level := &p.rule.Edits[i], plan.PerObject
 		if e.Value != nil {
@@ -23,7 +24,10 @@ func (p *pass) edit() {
 					doomed = append(doomed, place.At)
 				}
 			case terms.Append:
-				p.append(e, at, place)
+				if e.First && fronts == nil {
+					fronts = map[*patch.Document]int{}
+				}
+				p.append(e, at, place, fronts)
 			default:
 				p.assign(e, at, place)
 			}
@@ -57,7 +61,7 @@ func (p *pass) assign(e *plan.Edit, at *binding, place fieldpath.Place) {
 	}
 }
 
-func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place) {
+func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place, fronts map[*patch.Document]int) {
 	names, reachable := place.Missing()
 	if !reachable || !p.holdsList(place, at) {
 		return
@@ -70,10 +74,15 @@ func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place) {
 		return
 	}
 	position := list.Len()
+	if e.First {
+		position = fronts[list]
+	}
 	if inPod := e.Field.InPod; len(inPod) == 4 && inPod[3].Name == "env" {
 		position = p.usesIn(list).placeFor(item, position)
 	}
-	p.insert(place.At, position, item, names...)
+	if p.insert(place.At, position, item, names...); e.First {
+		fronts[place.At.Get(names...)]++
+	}
 }
 
 func standsFor(e *plan.Edit, present, item *patch.Document) bool {

@@ -40,6 +40,9 @@ func growths() []growth {
 		{"each-label", eachVariable + `set: [{path: '$pod.metadata.labels["${{ $item.name }}"]', value: w}]`},
 		{"each-failing", eachVariable + `require: [{path: $item.value, equals: w}]`},
 		{"each-exception", eachVariable + `except: [{where: [{path: "$container.env[name=SKIP].value", equals: a}]}], require: [{path: $item.value, equals: v}]`},
+		{"every-failing", everywhere + `require: [{every: $container.env, require: [{path: $it.value, equals: w}]}]`},
+		{"every-among-all", everywhere + `require: [{every: $container.env, require: [{path: $it.name, oneOf: "${{ $container.env[*].name | lower }}"}]}]`},
+		{"each-some", eachVariable + `except: [{where: [{some: $container.env, where: [{path: $it.name, equals: SKIP}]}]}], require: [{path: $item.value, equals: v}]`},
 		{"each-among-all", eachVariable + `require: [{path: $item.name, oneOf: "${{ $container.env[*].name }}"}]`},
 	}
 }

@@ -26,12 +26,16 @@ func (p *pass) checks(l *plan.Leaf, at *binding) preparedChecks {
 func prepare(p *pass, at *binding, l *plan.Leaf) preparedChecks {
 	checks := make([]check, len(l.Tests))
 	// An object that lacks the field is not like the request's, however optional that is.
-	optional := l.Optional && (l.Role != plan.InLookup || !l.Compares)
+	optional := l.Optional && (l.Role != plan.InLookup || l.Demands || !l.Compares)
 	for i := range l.Tests {
+		t := test{&l.Tests[i], l.Field, optional}
+		if t.OfKeys {
+			t.field = &plan.Field{} // a key is text, whatever its value is
+		}
 		var failure *fault
-		switch checks[i], failure = (test{&l.Tests[i], l.Field, optional}).prepare(p, at); {
+		switch checks[i], failure = t.prepare(p, at); {
 		case failure == nil:
-		case failure.absent && failure.root() == fieldpath.Old && l.Role == plan.Required && !l.Negated && !l.Optional:
+		case failure.absent && failure.root() == fieldpath.Old && l.Demands && !l.Negated && !l.Optional && l.Items == nil && !t.OfKeys:
 			checks[i] = absence("must not be set, since " + failure.origin.String() + " is not")
 		default:
 			return preparedChecks{fault: failure}
@@ -42,7 +46,7 @@ func prepare(p *pass, at *binding, l *plan.Leaf) preparedChecks {
 
 // judgeLeaf is [pass.judge] for a leaf. Without why, it stops at the first place that settles it.
 func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
-	every := l.Role == plan.Required
+	every := l.Demands
 	fail := func(result truth, f func() fault) truth {
 		if why != nil {
 			why.add(l, f())
@@ -50,9 +54,9 @@ func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
 		return result
 	}
 	switch fits := fits(l.Field, at); {
-	case every && (!fits || l.ReadsOld && p.call.OldObject == nil):
+	case every && (!fits || l.ReadsOld && p.call.OldObject == nil && !l.AsksOfEach()):
 		return yes // there is nothing to ask of it
-	case !fits:
+	case !fits && l.Items == nil:
 		return fail(truthOf(l.Negated), func() fault {
 			return fault{site: site{fieldpath.Place{At: at.container, Rest: l.Field.Absolute.Steps}, l.Field}, message: "is no field of such a container"}
 		})
@@ -69,6 +73,9 @@ func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
 	if failure != nil {
 		return fail(withoutValue(l, failure), func() fault { return *failure })
 	}
+	if l.Items != nil {
+		return p.judgeItems(l, at, start, prepared.checks, why)
+	}
 
 	unsettled := truthOf(every)
 	result, carried, told := unsettled, false, false
@@ -76,15 +83,22 @@ func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
 		if place.Value() == nil && l.Merges && place.Obstacle() == patch.Absent {
 			return true
 		}
-		holds, faults := p.judgePlace(l, at, site{place, l.Field}, prepared.checks, why != nil)
+		if at.named != nil {
+			p.visits++
+		}
+		holds, findings := p.judgePlace(l, at, site{place, l.Field}, prepared.checks, why != nil)
 		if carried = true; result == unsettled {
 			result = holds
 		}
 		if why == nil {
 			return result == unsettled && !p.stopped()
 		}
-		told = told || faults != nil
-		return !p.stopped() && (faults == nil || why.add(l, faults...) && every)
+		for _, faults := range findings {
+			if told = true; !why.add(l, faults...) || !every {
+				return false
+			}
+		}
+		return !p.stopped()
 	})
 	switch {
 	case l.Merges && !carried:
@@ -97,35 +111,51 @@ func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
 	}
 	return fail(result, func() fault {
 		if l.Negated && every {
-			return fault{site: site{start, l.Field}, demand: prepared.checks[0].demand, bounded: true, message: "has no such item, but at least one " + opposite(prepared.checks)}
+			return fault{site: site{start, l.Field}, demand: prepared.checks[0].demand, bounded: true, message: "has no such item, but at least one " + opposite(l, prepared.checks)}
 		}
 		return fault{site: site{start, l.Field}, message: "has no item to test"}
 	})
 }
 
-// judgePlace reports whether a value passes the tests, whatever a not makes of that. To explain, it gives a fault
-// for each test that counts against the leaf. Only the first is shown, but an update must make none of them worse.
-func (p *pass) judgePlace(l *plan.Leaf, at *binding, s site, checks []check, explain bool) (holds truth, faults []fault) {
-	if obstacle := misshapen(s); obstacle != nil && l.Role == plan.Required {
-		return unresolved, []fault{*obstacle}
+// judgePlace reports whether a value passes the tests, whatever a not makes of that. To explain, it gives a finding for the value and one for
+// each key. That has a fault for each test that counts against the leaf. Only the first is shown, but an update must make none of them worse.
+func (p *pass) judgePlace(l *plan.Leaf, at *binding, s site, checks []check, explain bool) (holds truth, findings [][]fault) {
+	if obstacle := misshapen(s); obstacle != nil && l.Demands {
+		return unresolved, [][]fault{{*obstacle}}
 	}
-	holds = yes
+	var faults []fault
+	holds, detailed := yes, explain && !l.Negated
 	for i := range checks {
-		if p.passes(l, &checks[i], s.Value()) {
+		if l.Tests[i].OfKeys || p.passes(l, &checks[i], s.Value()) {
 			continue
 		}
-		if holds = no; !explain || l.Negated {
+		if holds = no; !detailed {
 			return no, nil
 		}
 		faults = append(faults, checks[i].fault(s))
 	}
-	if explain && l.Negated && (l.Role != plan.Required || !l.Field.Many()) {
-		faults = []fault{{site: s, demand: checks[0].demand, wanted: opposite(checks), alongWith: checks[0].comparedWith}}
+	if faults != nil {
+		findings = append(findings, faults)
 	}
-	if faults != nil && l.Field.Lookup != nil {
-		p.explainLookup(l.Field.Lookup, at, &faults[0])
+	if l.Tests[len(checks)-1].OfKeys { // they come last
+		for faults := range p.failingKeys(l, s, checks) {
+			if holds = no; !detailed {
+				return no, nil
+			}
+			if findings = append(findings, faults); len(findings) > maxViolations+1 {
+				break
+			}
+		}
 	}
-	return holds, faults
+	if explain && l.Negated && (!l.Demands || !l.Field.Many()) {
+		findings = [][]fault{{{site: s, demand: checks[0].demand, wanted: opposite(l, checks), alongWith: checks[0].comparedWith}}}
+	}
+	for _, faults := range findings {
+		if l.Field.Lookup != nil {
+			p.explainLookup(l.Field.Lookup, at, &faults[0])
+		}
+	}
+	return holds, findings
 }
 
 // passes takes nil for a value that is absent.
@@ -145,13 +175,13 @@ func (p *pass) passes(l *plan.Leaf, c *check, value *patch.Document) bool {
 func (p *pass) readsAcrossLines(l *plan.Leaf) bool {
 	if l.Role == plan.InLookup {
 		p.lookupMetLines = true
-		return p.lookupAcrossLines != l.Negated
+		return p.lookupAcrossLines != l.Inverted
 	}
-	return (l.Role == plan.InMatch) != l.Negated
+	return (l.Role == plan.InMatch) != l.Inverted
 }
 
 func withoutValue(l *plan.Leaf, missing *fault) truth {
-	if l.Role == plan.Required && l.Optional && missing.absent {
+	if l.Demands && l.Optional && missing.absent {
 		return yes
 	}
 	return unresolved
@@ -167,14 +197,11 @@ func (p *pass) unjudged(l *plan.Leaf, at *binding, f fault) fault {
 }
 
 // opposite says what a value must be in order not to pass all checks.
-func opposite(checks []check) string {
+func opposite(l *plan.Leaf, checks []check) string {
 	demands := make([]string, len(checks))
 	for i, c := range checks {
-		wanted := strings.TrimPrefix(c.wanted(), "must ")
-		if positive, negative := strings.CutPrefix(wanted, "not "); negative {
-			demands[i] = "must " + positive
-		} else {
-			demands[i] = "must not " + wanted
+		if demands[i] = negated(c.wanted()); l.Tests[i].OfKeys {
+			demands[i] = "must have a key that " + stated(demands[i])
 		}
 	}
 	return strings.Join(demands, ", or ")

@@ -133,24 +133,28 @@ func (p *pass) ask(l *plan.Lookup, at *binding) answer {
 
 // missingInput returns the fault of a reference that must have a value and has none.
 func (p *pass) missingInput(c *plan.Condition, at *binding) *fault {
-	for _, part := range c.Parts {
-		if failure := p.missingInput(part, at); failure != nil {
+	for _, l := range plan.AllLeaves(c) {
+		var failure *fault
+		for _, input := range l.Inputs() {
+			failure = cmp.Or(failure, p.resolve(input, at).fault)
+		}
+		if l.Field.Level <= plan.PerItem {
+			_, unusable := p.stepsOf(l.Field, at)
+			failure = cmp.Or(unusable, failure)
+		}
+		if l.TestLevel <= plan.PerItem {
+			failure = cmp.Or(failure, p.checks(l, at).fault)
+		}
+		if failure != nil && (!failure.absent || !l.Optional) {
 			return failure
 		}
 	}
-	if c.Leaf == nil {
-		return nil
-	}
-	_, failure := p.stepsOf(c.Leaf.Field, at)
-	if failure = cmp.Or(failure, p.checks(c.Leaf, at).fault); failure != nil && failure.absent && c.Leaf.Optional {
-		return nil
-	}
-	return failure
+	return nil
 }
 
 func (p *pass) accepts(l *plan.Lookup, at *binding, object *patch.Document) bool {
 	considering := *at
-	considering.other = object
+	considering.other, considering.named = object, nil
 	return p.judge(l.Where, &considering, nil) == yes
 }
 

@@ -24,6 +24,8 @@ type pass struct {
 	future  *patch.Document
 	err     error
 	ticks   int
+	// visits counts the values that the conditions within some and every have come to.
+	visits int
 
 	selection
 	violations []violation
@@ -49,7 +51,9 @@ func (p *pass) run() {
 type binding struct {
 	container, image, item *patch.Document
 	// other is the object that a look-up is considering.
-	other  *patch.Document
+	other *patch.Document
+	// named is the item of the innermost some or every.
+	named  *namedItem
 	role   podview.ContainerType
 	action terms.Action
 	// partial are the exceptions that hold here, but only for some of the rule's controls.
@@ -125,6 +129,7 @@ type memo[K comparable, V any] map[K]remembered[V]
 
 type remembered[V any] struct {
 	container, item *patch.Document
+	visit           int
 	value           V
 }
 
@@ -137,7 +142,10 @@ func (m *memo[K, V]) get(key K, level plan.Level, at *binding, compute func() V)
 	if level >= plan.PerItem {
 		now.item = at.item
 	}
-	if last, ok := (*m)[key]; ok && last.container == now.container && last.item == now.item {
+	if level > plan.PerItem {
+		now.visit = at.named.at(level).visit
+	}
+	if last, ok := (*m)[key]; ok && last.container == now.container && last.item == now.item && last.visit == now.visit {
 		return last.value
 	}
 	now.value = compute()
@@ -150,5 +158,5 @@ func (m *memo[K, V]) get(key K, level plan.Level, at *binding, compute func() V)
 
 // narrowerThan reports whether something of this level is the same for the binding's siblings.
 func (b *binding) narrowerThan(level plan.Level) bool {
-	return b.other != nil || b.item != nil && level < plan.PerItem || b.container != nil && level < plan.PerContainer
+	return b.other != nil || b.named != nil && level < b.named.level || b.item != nil && level < plan.PerItem || b.container != nil && level < plan.PerContainer
 }

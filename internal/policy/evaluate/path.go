@@ -32,6 +32,8 @@ func (p *pass) startOf(to *plan.Field, at *binding) (start fieldpath.Place, unre
 		return start, unresolved
 	}
 	switch {
+	case to.Root == fieldpath.Named:
+		start.At = at.named.at(to.StartLevel).value
 	case to.InOther:
 		start.At = at.other
 	case to.Root == fieldpath.Container:

@@ -28,7 +28,7 @@ func TestPodSecurityNamesControlContainerAndField(t *testing.T) {
 		"which do": {rules: restricted, object: secured("", "")},
 		"a kind of volume that is newer than the program": {
 			rules: restricted, object: secured(`volumes: [{name: v, secret: {}}, {name: w, future: {}}],`, ""),
-			findings: lines("deny r: spec.volumes[name=w].future: is an object, but must not be set: use a claim, or another kind of volume (restricted control restrictedVolumes)"),
+			findings: lines("deny r: spec.volumes[name=w].future: " + `is the key "future", but each key must be one of ` + volumeKeys),
 		},
 		"a template": {
 			rules: restricted, to: "Deployment", object: workload(secured(`hostPID: true,`, "")),
@@ -52,7 +52,7 @@ func TestAnExceptionMayNameControls(t *testing.T) {
 		pid      = "r: spec.hostPID: is true, but must not be true (restricted control hostNamespaces)"
 		port     = "r: spec.containers[name=a].ports[0].hostPort: is 80, but must be 0 (restricted control hostPorts)"
 		hostPath = "r: spec.volumes[name=v].hostPath: is an object, but must not be set (restricted control restrictedVolumes)"
-		nfs      = "r: spec.volumes[name=w].nfs: is an object, but must not be set: use a claim, or another kind of volume (restricted control restrictedVolumes)"
+		nfs      = "r: spec.volumes[name=w].nfs: " + `is the key "nfs", but each key must be one of ` + volumeKeys
 	)
 	for exceptions, findings := range map[string][]string{
 		`{controls: [hostNamespaces, hostPorts, restrictedVolumes]}`:                  nil,
@@ -67,3 +67,5 @@ func TestAnExceptionMayNameControls(t *testing.T) {
 		findings: lines("deny r: spec.hostPID: is true, but must not be set"),
 	}.run)
 }
+
+const volumeKeys = `"name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim", "projected", "secret" (restricted control restrictedVolumes)`

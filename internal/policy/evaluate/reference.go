@@ -1,12 +1,8 @@
 package evaluate
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/patch"
 )
 
@@ -20,7 +16,7 @@ type resolved struct {
 }
 
 func (p *pass) resolve(r *plan.Reference, at *binding) resolved {
-	if (searches(r.Field) || r.Conversion == terms.AsList) && at.narrowerThan(r.Field.Level) {
+	if (searches(r.Field) || r.Conversions != nil) && at.narrowerThan(r.Field.Level) {
 		return p.memo().references.get(r, r.Field.Level, at, func() resolved { return p.read(r, at) })
 	}
 	return p.read(r, at)
@@ -42,59 +38,21 @@ func (p *pass) read(r *plan.Reference, at *binding) resolved {
 	case out.fault != nil:
 	case many && (len(out.sources) > 0 || r.Fallback == nil):
 		out.value = listOf(out.sources)
+		out.convert(r.Conversions, true)
 	case out.value == nil && r.Fallback == nil:
 		out.fault = &fault{site: out.site, demand: "value", wanted: "must be set, since the rule uses its value", absent: true}
 		out.fault.found = p.missingObject(r.Field.Lookup, at)
 	case out.value == nil:
 		out.value = r.Fallback
-		out.convert(r.Conversion)
+		out.convert(r.Conversions, false)
 	default:
-		out.convert(r.Conversion)
+		out.convert(r.Conversions, false)
 	}
 	return out
 }
 
-func (r *resolved) convert(conversion terms.Conversion) {
-	switch value := r.value; {
-	case conversion == terms.AsNumber:
-		if r.value = numberValue(value); r.value == nil {
-			r.refuse("must be a number, since the rule uses it as one")
-		}
-	case conversion != terms.AsList || value.Kind() == patch.Array:
-	case value.Kind() == patch.Object:
-		r.refuse("must be text or a list, since the rule uses it as a list")
-	default:
-		var items []*patch.Document
-		for item := range itemsIn(value.Text()) {
-			if items = append(items, plan.Text(item)); len(items) > maxListItems {
-				r.refuse("must have at most 50,000 items, since the rule uses it as a list")
-				return
-			}
-		}
-		r.value = listOf(items)
-	}
-}
-
-// maxListItems bounds the memory of text that is split into a list.
-const maxListItems = 50_000
-
 func (r *resolved) refuse(wanted string) {
 	r.fault = &fault{site: r.site, demand: "usable value", wanted: wanted}
-}
-
-// numberValue returns nil for a value that is not a number, and does not spell one.
-func numberValue(value *patch.Document) *patch.Document {
-	text := strings.TrimSpace(value.Text())
-	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return constant(strconv.FormatInt(whole, 10))
-	}
-	if _, err := strconv.ParseFloat(text, 64); err != nil {
-		return nil
-	}
-	if number, err := patch.Parse(text); err == nil && number.Kind() == patch.Number {
-		return number
-	}
-	return nil
 }
 
 func listOf(items []*patch.Document) *patch.Document {

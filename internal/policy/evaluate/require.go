@@ -30,15 +30,10 @@ func (p *pass) require() {
 
 // reportFailure makes one finding of alternatives, and one for each place of a plain condition.
 func (p *pass) reportFailure(at *binding, c *plan.Condition) {
-	why := reasons{joiner: " "}
-	if c.Leaf != nil {
-		why.each = func(faults ...fault) bool {
-			p.report(at, faults...)
-			return p.faults <= maxViolations
-		}
-	}
-	p.judge(c, at, &why)
-	p.report(at, why.faults...)
+	p.judge(c, at, &reasons{each: func(faults ...fault) bool {
+		p.report(at, faults...)
+		return p.faults <= maxViolations
+	}})
 }
 
 // reportControl reports a control as hard as the exceptions that name it leave it.

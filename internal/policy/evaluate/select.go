@@ -156,11 +156,13 @@ func (p *pass) admits(at *binding, open []*exception, level plan.Level) (stillOp
 		stillOpen = p.soften(at, open, level)
 	}
 	if len(p.violations) > earlier {
-		// A look-up that failed while selecting is a finding only as hard as the rule is here.
+		// What failed while selecting is a finding only as hard as the rule is here.
 		for i := range p.violations[earlier:] {
 			p.violations[earlier+i].action = at.action
 		}
-		p.violations = slices.DeleteFunc(p.violations, func(v violation) bool { return v.action == terms.Exempt })
+		if at.action == terms.Exempt {
+			p.violations, p.memos = p.violations[:earlier], nil // the next container or item must meet the failure too
+		}
 	}
 	return stillOpen, failed == nil && at.action != terms.Exempt
 }

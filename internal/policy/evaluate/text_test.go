@@ -16,7 +16,7 @@ import (
 // FuzzWhatAUserWroteStaysText holds each place that takes a reference to plain string operations.
 func FuzzWhatAUserWroteStaysText(f *testing.F) {
 	texts := []string{
-		"a", "", "*", "a*", ".*", "[a-z]+", "a|b", ")|(", "(?i)A", `\E.*\Q`, `\`, "$", "a\nb", "${{ other }}", "$${{", `"]["b`, "a.b", "a/b~0", "-", "é😀", `","x":"y`, "null",
+		"a", "", "*", "a*", ".*", "[a-z]+", "a|b", ")|(", "(?i)A", `\E.*\Q`, `\`, "$", "$1", "a\nb", "${{ other }}", "$${{", `"]["b`, "a.b", "a/b~0", "-", "é😀", `","x":"y`, "null",
 	}
 	for _, text := range texts {
 		for _, other := range []string{"a", "b", text, "<" + text + ">", "<x" + text} {
@@ -38,9 +38,14 @@ func FuzzWhatAUserWroteStaysText(f *testing.F) {
 		{"name", `{path: 'map["${{ text }}"]', present: true}`, func(text, other string) bool { return other == text }},
 		{"name-and-star", `{path: 'map["${{ text }}*"]', present: false}`, func(text, other string) bool { return !strings.HasPrefix(other, text) }},
 		{"item", `{path: 'list[name="${{ text }}"]', present: false}`, func(text, other string) bool { return other != text }},
+		{"keys", `{path: map, keys: {like: ["${{ text }}"]}}`, func(text, other string) bool { return other == text }},
+		{"keys-regex", `{path: map, keys: {regex: "<${{ text }}>"}}`, func(text, other string) bool { return other == "<"+text+">" }},
+		{"replace", `{path: other, like: ['${{ text | replace "(?s)^(.*)$" "<$1>" }}']}`, func(text, other string) bool { return other == "<"+text+">" }},
+		{"lower", `{path: other, regex: "${{ text | lower }}"}`, func(text, other string) bool { return other == strings.ToLower(text) }},
+		{"some", `{some: list, where: [{path: text, like: ["${{ $it.name }}"]}]}`, func(text, other string) bool { return other == text }},
 		{"selector", `{path: labels, selectedBy: {matchLabels: {a: "${{ text }}"}}}`, func(text, other string) bool { return other == text }},
 	}
-	rules := onWidget(`set: [{path: 'out["${{ text }}"]', value: ["${{ text }}", "<${{ text }}${{ other }}>", "${{ map | value }}"]}]`)
+	rules := onWidget(`set: [{path: 'out["${{ text }}"]', value: ["${{ text }}", "<${{ text }}${{ other }}>", "${{ map | value }}", '${{ text | replace "a" "$$" }}']}]`)
 	for _, c := range conditions {
 		rules += ", {name: " + c.name + ", match: {kinds: [" + widget + "]}, require: [" + c.condition + "]}"
 	}
@@ -64,7 +69,7 @@ func FuzzWhatAUserWroteStaysText(f *testing.F) {
 		}
 
 		patched, _ := c.phase(t, table, dispatch.Mutate, submitted)
-		fields["out"] = object{text: []any{text, "<" + text + other + ">", fields["map"]}}
+		fields["out"] = object{text: []any{text, "<" + text + other + ">", fields["map"], strings.ReplaceAll(text, "a", "$")}}
 		want, err := json.Marshal(fields)
 		require.NoError(t, err)
 		assert.JSONEq(t, string(want), string(patched))

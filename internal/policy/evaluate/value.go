@@ -50,7 +50,7 @@ func (p *pass) fill(s *plan.Slot, at *binding) (*patch.Document, *fault) {
 		filling *patch.Document
 		source  *resolved
 	)
-	if whole := s.Text.Whole(); whole != nil && whole.Conversion != "" {
+	if whole := s.Text.Whole(); whole != nil && whole.Gives() != "" {
 		if source = new(p.resolve(whole, at)); source.fault != nil {
 			return nil, source.fault
 		}

@@ -187,7 +187,7 @@ func (p *pass) hides(origin *plan.Field, value *patch.Document) bool {
 	if origin != nil && origin.Lookup != nil {
 		return !p.mayShow(origin.Lookup, value)
 	}
-	return p.isSecret()
+	return p.isSecret() || origin != nil && origin.InOther
 }
 
 // show writes a value for a message.

@@ -20,7 +20,7 @@ func Check(lowered *lower.Rule, report *yamlform.Report) bool {
 	}
 	for _, leaf := range r.General.Leaves {
 		if r.checkBounds(leaf); leaf.Immutable && !slices.Contains(r.General.Frozen, leaf.Field) {
-			r.Fail(leaf.At, `immutable cannot stand within anyOf or not: write equals: "${{ $old.PATH }}", or move the alternative to except`)
+			r.Fail(leaf.At, `immutable cannot stand within anyOf, not or every: put [*] in its path, write equals: "${{ $old.PATH }}", or move the alternative to except`)
 		}
 	}
 	r.checkLookups()
@@ -50,7 +50,7 @@ func (r rule) checkField(f *plan.Field) {
 
 func (r rule) checkBounds(leaf *plan.Leaf) {
 	bound := func(kind terms.TestKind) (quantity.Amount, bool) {
-		if i := slices.IndexFunc(leaf.Tests, func(t plan.Test) bool { return t.Kind == kind }); i >= 0 {
+		if i := slices.IndexFunc(leaf.Tests, func(t plan.Test) bool { return t.Kind == kind && !t.OfKeys }); i >= 0 {
 			return quantity.Of(leaf.Tests[i].Operands[0].Document)
 		}
 		return quantity.Amount{}, false
@@ -74,7 +74,7 @@ func (r rule) checkBounds(leaf *plan.Leaf) {
 func (r rule) checkEdit(edit plan.Edit) {
 	to := edit.Field
 	if shape := to.Schema.Shape(); edit.Operation == terms.Append && shape != podschema.List && shape != podschema.Unknown {
-		r.Warn(to.At, "%s is %s, so nothing can be appended to it: use set or default", to.Path, shape)
+		r.Warn(to.At, "wrong-shape", "%s is %s, so nothing can be appended to it: use set or default", to.Path, shape)
 	}
 	if edit.Operation != terms.Set {
 		return
@@ -82,11 +82,30 @@ func (r rule) checkEdit(edit plan.Edit) {
 	for _, slot := range edit.Value.Slots {
 		for _, reference := range slot.Text.References() {
 			// ${{ x | "y" }} alone, written to x, gives the same the second time.
-			if isSame(reference.Field, to) && (slot.Text.Whole() == nil || len(slot.Steps) > 0 && reference.Conversion == terms.AsValue) {
+			if isSame(reference.Field, to) && (slot.Text.Whole() == nil || len(slot.Steps) > 0 && reference.Gives() == terms.AsValue || grows(reference.Conversions)) {
 				r.Fail(edit.At, "%s is built from itself, so it would grow each time the object is reviewed: build it from another field", to.Path)
 			}
 		}
 	}
+}
+
+// grows reports whether text gets longer each time that it is converted, as far as a few samples show.
+func grows(all terms.Conversions) bool {
+	samples := []string{"a"}
+	for _, c := range all {
+		samples = append(samples, c.Text)
+	}
+	const enough = 1 << 12
+	convert := func(text string) string {
+		for _, c := range all {
+			text = c.OfText(text[:min(len(text), enough)])
+		}
+		return text
+	}
+	return slices.ContainsFunc(samples, func(text string) bool {
+		once := convert(text)
+		return len(once) >= enough || len(convert(once)) > len(once)
+	})
 }
 
 // isSame reports whether two paths lead to one field, however they are spelled.

@@ -9,12 +9,16 @@ import (
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
+	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/patch"
 )
 
 func (r rule) lintRequirements() {
 	for _, p := range r.plans() {
-		for _, leaf := range plan.Leaves(p.Required()...) {
+		for _, leaf := range plan.AllLeaves(p.Required()...) {
+			if leaf.Items != nil || !leaf.Demands {
+				continue
+			}
 			r.lintPartialContainers(leaf)
 			r.lintNegatedList(leaf)
 			r.lintPresenceOfMany(leaf)
@@ -26,25 +30,52 @@ func (r rule) lintRequirements() {
 // lintTests warns of tests that cannot tell one value of their field from another.
 func (r rule) lintTests(leaf *plan.Leaf) {
 	field := leaf.Field
-	shape := field.Schema.Shape()
+	if leaf.Items != nil {
+		if !field.Entered {
+			r.Warn(leaf.At, "unread-item", "no condition in it reads the item of %s, so all items pass or fail alike: start a path at $it, or at the name that as gives", field.Path)
+		}
+		return
+	}
 	for _, test := range leaf.Tests {
+		shape := field.Schema.Shape()
+		if test.OfKeys {
+			r.lintKeys(field, test)
+			shape = podschema.Unknown
+		}
 		has := func(is func(plan.Operand) bool) bool { return slices.ContainsFunc(test.Operands, is) }
 		givesList := has(func(v plan.Operand) bool { return v.Document.Kind() == patch.Array })
 		switch kind := test.Kind; {
 		case shape == podschema.List && (kind == terms.NoneOf && !givesList || kind == terms.NotLike):
-			r.Warn(test.At, "%s is a list, which is never one of these: put [*] after it to test its items", leaf.Field.Path)
+			r.Warn(test.At, "wrong-shape", "%s is a list, which is never one of these: put [*] after it to test its items", leaf.Field.Path)
 		case shape == podschema.List && (kind == terms.OneOf && !givesList || kind == terms.Like || kind == terms.Regex):
-			r.Warn(test.At, "%s is a list, which never passes %s: put [*] after it to test its items", leaf.Field.Path, kind)
+			r.Warn(test.At, "wrong-shape", "%s is a list, which never passes %s: put [*] after it to test its items", leaf.Field.Path, kind)
 		case shape == podschema.List && (kind == terms.Min || kind == terms.Max || kind == terms.Above || kind == terms.Below):
-			r.Warn(test.At, "%s is a list, which never passes %s: use count for its length, or put [*] after it", leaf.Field.Path, kind)
+			r.Warn(test.At, "wrong-shape", "%s is a list, which never passes %s: use count for its length, or put [*] after it", leaf.Field.Path, kind)
 		case (kind == terms.CountMin || kind == terms.CountMax) && shape > podschema.List:
-			r.Warn(test.At, "%s is %s, which has no items to count: use min or max, or count the list that holds it", leaf.Field.Path, shape)
+			r.Warn(test.At, "wrong-shape", "%s is %s, which has no items to count: use min or max, or count the list that holds it", leaf.Field.Path, shape)
 		case !fits(shape, test):
-			r.Warn(test.At, "%s is %s, so %s cannot tell one value from another: %s", leaf.Field.Path, shape, kind, remedyFor(field.Schema))
+			r.Warn(test.At, "wrong-shape", "%s is %s, so %s cannot tell one value from another: %s", leaf.Field.Path, shape, kind, remedyFor(field.Schema))
 		case kind == terms.NoneOf && has(func(v plan.Operand) bool { return isPattern(v.Text.With(""), field) }):
-			r.Warn(test.At, "noneOf takes a star for a star, so nothing with other text there is refused: use notLike for patterns")
+			r.Warn(test.At, "literal-star", "noneOf takes a star for a star, so nothing with other text there is refused: use notLike for patterns")
 		case (kind == terms.OneOf || kind == terms.Equals) && has(func(v plan.Operand) bool { return isPattern(v.Text.With(""), field) }):
-			r.Warn(test.At, "%s takes a star for a star, so nothing with other text there passes: use like for patterns", kind)
+			r.Warn(test.At, "literal-star", "%s takes a star for a star, so nothing with other text there passes: use like for patterns", kind)
+		}
+	}
+}
+
+// lintKeys warns of a test of keys that a field does not have.
+func (r rule) lintKeys(field *plan.Field, test plan.Test) {
+	switch shape := field.Schema.Shape(); {
+	case shape == podschema.List:
+		r.Warn(test.At, "wrong-shape", "%s is a list, which has no keys: put [*] after it to test those of its items", field.Path)
+	case shape > podschema.List:
+		r.Warn(test.At, "wrong-shape", "%s is %s, which has no keys: test the map that holds it", field.Path, shape)
+	case shape == podschema.Struct && (test.Kind == terms.Equals || test.Kind == terms.OneOf || test.Kind == terms.NoneOf):
+		for _, operand := range test.Operands {
+			key := operand.Text.With("")
+			if _, known := field.Schema.Member(key); !known && operand.Text.Constant() && !strings.Contains(key, "*") {
+				r.Warn(test.At, "unknown-field", "%s has no field %q: %s", field.Path, key, spelling.Hint(key, field.Schema.Members()))
+			}
 		}
 	}
 }
@@ -62,7 +93,7 @@ func fits(shape podschema.Shape, test plan.Test) bool {
 	case terms.Selects, terms.SelectedBy:
 		return object || shape == podschema.Unknown
 	case terms.Equals, terms.OneOf, terms.NoneOf:
-		return shape == podschema.Unknown || slices.ContainsFunc(test.Operands, func(v plan.Operand) bool {
+		return shape == podschema.Unknown || test.Operands == nil || slices.ContainsFunc(test.Operands, func(v plan.Operand) bool {
 			return v.Text.Whole() != nil || v.Document.IsScalar() == scalar && (v.Document.Kind() == patch.Object) == object
 		})
 	}
@@ -100,7 +131,7 @@ func (r rule) lintNegatedList(leaf *plan.Leaf) {
 		return t.Kind == terms.NoneOf || t.Kind == terms.NotLike || t.Kind == terms.Absent
 	}
 	if leaf.Negated && leaf.Field.Many() && !slices.ContainsFunc(leaf.Tests, refuses) {
-		r.Warn(leaf.At, "under not, %s passes as soon as one item fails the test: to refuse every such item, use noneOf, notLike or each", leaf.Field.Path)
+		r.Warn(leaf.At, "not-every-item", "under not, %s passes as soon as one item fails the test: to refuse every such item, use noneOf, notLike or some", leaf.Field.Path)
 	}
 }
 
@@ -111,7 +142,7 @@ func (r rule) lintPresenceOfMany(leaf *plan.Leaf) {
 		return
 	}
 	if last := leaf.Field.Steps[n-1].Kind; last == fieldpath.Every || last == fieldpath.Matching {
-		r.Warn(leaf.At, "present: true always passes on %s, even with no such item: to ask for one, put present: false under not", leaf.Field.Path)
+		r.Warn(leaf.At, "always-present", "present: true always passes on %s, even with no such item: to ask for one, use some, or put present: false under not", leaf.Field.Path)
 	}
 }
 
@@ -120,7 +151,7 @@ func (r rule) lintAddressOfRequest(leaf *plan.Leaf) {
 	updates := func(t target.Target) bool { return t.Subresource == "" && t.Operations.Has(target.Update) }
 	for _, name := range [...]string{"namespace", "name"} {
 		if leaf.Field.Root == fieldpath.Request && leaf.Field.HasPrefix(name) && slices.ContainsFunc(r.kinds, updates) {
-			r.Warn(leaf.At, "an object that already fails a test of %s cannot even be labelled or scaled down: test metadata.%s", leaf.Field.Path, name)
+			r.Warn(leaf.At, "request-name", "an object that already fails a test of %s cannot even be labelled or scaled down: test metadata.%s", leaf.Field.Path, name)
 		}
 	}
 }

@@ -39,12 +39,12 @@ func (r rule) lintIdleDefault(i int) {
 		switch {
 		case field.InPod == nil:
 		case filledOn(field, target.Of("apps/v1", "Deployment")) == nil:
-			r.Warn(edit.At, "the API server fills in a Pod's %s before any webhook, so this default never applies to a Pod: %s", filled.Name(), onWorkloads)
+			r.Warn(edit.At, "filled-by-server", "the API server fills in a Pod's %s before any webhook, so this default never applies to a Pod: %s", filled.Name(), onWorkloads)
 			return
 		default:
 			where = "on Pods and on the workload kinds alike"
 		}
-		r.Warn(edit.At, "the API server fills in %s before any webhook, %s, so this default never applies: %s", filled.Name(), where, remedy)
+		r.Warn(edit.At, "filled-by-server", "the API server fills in %s before any webhook, %s, so this default never applies: %s", filled.Name(), where, remedy)
 		return
 	}
 }

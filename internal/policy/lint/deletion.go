@@ -29,7 +29,7 @@ func (r rule) lintNamespaceDeletion() {
 		!takesNamespaceController(&r.Match) || mindsDeletedNamespaces(r.General.Match.Where) {
 		return
 	}
-	r.Warn(r.At, "it can keep a namespace from ever being deleted, since that deletes each object in it: %s", dispatch.SpareNamespaceController)
+	r.Warn(r.At, "blocks-namespace-deletion", "it can keep a namespace from ever being deleted, since that deletes each object in it: %s", dispatch.SpareNamespaceController)
 }
 
 // takesNamespaceController reports whether a selector's users and groups take that one in.

@@ -16,7 +16,7 @@ func (r rule) lintExceptions() {
 		lowered := r.General.Exceptions[i]
 		r.lintEnd(&e)
 		if e.Action == terms.Exempt && selectsAll(&e.Selector) && e.LastDay.IsZero() && !e.Controls.Given() {
-			r.Warn(e.At, "this exception exempts everything, so the rule can never fire: say whom it is for")
+			r.Warn(e.At, "exempts-everything", "this exception exempts everything, so the rule can never fire: say whom it is for")
 		}
 		if r.Name == "" {
 			continue // an exception with no rule of its own is for those that it fits
@@ -30,13 +30,13 @@ func (r rule) lintExceptions() {
 		} else if e.Images.Given() {
 			key = "images"
 		}
-		r.Warn(e.At, "%s exempts nothing, since the rule does not go container by container: start its paths at $container", key)
+		r.Warn(e.At, "exempts-nothing", "%s exempts nothing, since the rule does not go container by container: start its paths at $container", key)
 	}
 }
 
 func (r rule) lintEnd(e *tree.Exception) {
 	if end := e.End(); !end.IsZero() && !time.Now().Before(end) {
-		r.Warn(e.LastDayAt, "this exception ended on %s: remove it, or give it a later date", e.LastDay.Format(time.DateOnly))
+		r.Warn(e.LastDayAt, "ended-exception", "this exception ended on %s: remove it, or give it a later date", e.LastDay.Format(time.DateOnly))
 	}
 }
 
@@ -48,7 +48,7 @@ func selectsAll(s *tree.Selector) bool {
 func (r rule) lintBlindException(e *plan.Exception, at tree.Position) {
 	for _, c := range slices.Concat(r.Kinds, r.Doors) {
 		if c.HasOwnKind() && (e.ReadsMetadata() || c.Plan.Door && e.BlindOn(c.Plan.Way) != "") {
-			r.Warn(at, "its exception does not apply to %s, whose requests lack the object's labels and fields: except by namespaces, names or users", lower.ShortName(c.Target))
+			r.Warn(at, "exception-on-subresource", "its exception does not apply to %s, whose requests lack the object's labels and fields: except by namespaces, names or users", lower.ShortName(c.Target))
 		}
 	}
 }
@@ -58,15 +58,15 @@ func (r rule) lintControls(syntax *tree.Exception, e *plan.Exception) {
 	all, at := r.General.Requirements, syntax.Controls.At
 	for _, id := range e.Controls {
 		if len(all) == 0 || all[0].Control == nil {
-			r.Warn(at, "this exception exempts nothing from %s, since controls is only for podSecurity: take that key out", r.Name)
+			r.Warn(at, "exempts-nothing", "this exception exempts nothing from %s, since controls is only for podSecurity: take that key out", r.Name)
 			return
 		}
 		named := slices.DeleteFunc(slices.Clone(all), func(c plan.Requirement) bool { return !slices.Contains(c.Control.IDs, id) })
 		switch {
 		case len(named) == 0:
-			r.Warn(at, "%s exempts nothing, since the level %s has no such control: name the one that the finding does", id, all[0].Control.Standard)
+			r.Warn(at, "exempts-nothing", "%s exempts nothing, since the level %s has no such control: name the one that the finding does", id, all[0].Control.Standard)
 		case e.Level() > plan.PerObject && !slices.ContainsFunc(named, func(c plan.Requirement) bool { return c.Level > plan.PerObject }):
-			r.Warn(at, "%s exempts nothing, since it is about the whole pod and this exception picks containers: give it an exception by labels", id)
+			r.Warn(at, "exempts-nothing", "%s exempts nothing, since it is about the whole pod and this exception picks containers: give it an exception by labels", id)
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (r rule) lintSomeItem(p *plan.Plan, e *plan.Exception) {
 	for _, leaf := range plan.Leaves(e.Where...) {
 		if leaf.Negated || slices.ContainsFunc(leaf.Tests, func(t plan.Test) bool { return t.Kind == terms.CountMax }) {
 			bounded[listOf(leaf.Field)] = true
-		} else if leaf.Field.Many() {
+		} else if leaf.Field.Many() && leaf.Items == nil {
 			some = append(some, leaf)
 		}
 	}
@@ -88,8 +88,7 @@ func (r rule) lintSomeItem(p *plan.Plan, e *plan.Exception) {
 		if bounded[list] || !slices.ContainsFunc(p.Using(plan.Judges|plan.Writes), func(f *plan.Field) bool { return f.OfObject() && listOf(f) == list }) {
 			continue
 		}
-		r.Warn(leaf.At, "this holds as soon as one item of %s passes, and then spares the others too: to ask it of every item, write not: {path: %q, noneOf: [...]}",
-			leaf.Field.Path, leaf.Field.String())
+		r.Warn(leaf.At, "spares-other-items", "this holds as soon as one item of %s passes, and then spares the others too: to ask it of every item, use every", leaf.Field.Path)
 	}
 }
 

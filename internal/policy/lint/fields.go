@@ -49,8 +49,8 @@ func (r rule) lintField(inEachKind []*plan.Field) {
 		return
 	}
 	f := slices.MinFunc(inEachKind, func(a, b *plan.Field) int { return a.DeadEnd.Left - b.DeadEnd.Left })
-	if f.Root != fieldpath.Item || f.DeadEnd.Left <= len(f.Steps) { // or it is reported once, for the each
-		r.Warn(f.At, "%s %s", f.Path, findsNothing(f.DeadEnd))
+	if f.DeadEnd.Left <= len(f.Steps) { // or it is reported once, for the list whose item it starts at
+		r.Warn(f.At, "unknown-field", "%s %s", f.Path, findsNothing(f.DeadEnd))
 	}
 }
 
@@ -96,7 +96,7 @@ func (r rule) lintIdleKind(c lower.Case) {
 	if _, holdsPod := podview.PathOf(c.Target); holdsPod && slices.ContainsFunc([]string{"template", "containers"}, first.GoesThrough) {
 		remedy = "start the path at $pod or $container"
 	}
-	r.Warn(first.At, "a %s has no %s: %s", c.Kind, first.Path, remedy)
+	r.Warn(first.At, "kind-lacks-field", "a %s has no %s: %s", c.Kind, first.Path, remedy)
 }
 
 // lintLiteralStars warns of the places in a path where a star is no wildcard.
@@ -104,9 +104,9 @@ func (r rule) lintLiteralStars(f *plan.Field) {
 	for i, step := range f.Steps {
 		switch {
 		case step.Kind == fieldpath.Select && (step.Value == "*" || isPattern(step.Value, f)):
-			r.Warn(f.At, "a star is literal in [%s=%s]: to pick items by a pattern, use each, with like in match.where", step.Name, step.Value)
+			r.Warn(f.At, "literal-star", "a star is literal in [%s=%s]: to pick items by a pattern, use each, with like in match.where", step.Name, step.Value)
 		case step.Kind == fieldpath.Member && i == len(f.Steps)-1 && f.Schema.InMap() && !step.IsComputed() && strings.Contains(step.Name, "*"):
-			r.Warn(f.At, "a star is literal in the name that is written, and the API server refuses such a name: name one member, or use each and write to $item")
+			r.Warn(f.At, "literal-star", "a star is literal in the name that is written, and the API server refuses such a name: name one member, or use each and write to $item")
 		}
 	}
 }

@@ -20,7 +20,8 @@ type grant struct {
 }
 
 // Grant gives each rule the teams' exceptions that name it, and warns of those that would exempt nothing.
-func Grant(files []*tree.Exceptions, rules []*lower.Rule, report *yamlform.Report) {
+// Idle names the rules that values have switched off.
+func Grant(files []*tree.Exceptions, rules []*lower.Rule, idle []string, report *yamlform.Report) {
 	named := map[string][]rule{}
 	var names []string
 	for _, r := range rules {
@@ -37,10 +38,11 @@ func Grant(files []*tree.Exceptions, rules []*lower.Rule, report *yamlform.Repor
 			noRule.lintAlone(g)
 			for _, name := range e.Rules.Items {
 				switch {
+				case named[name] == nil && slices.Contains(idle, name):
 				case len(rules) == 0:
-					report.Warn(e.Rules.At, "this exception exempts nothing, since there are no rules: add the policy, or remove the exception")
+					report.Warn(e.Rules.At, "exempts-nothing", "this exception exempts nothing, since there are no rules: add the policy, or remove the exception")
 				case named[name] == nil:
-					report.Warn(e.Rules.At, "this exception exempts nothing from %q, since there is no such rule: %s", name, spelling.Hint(name, names))
+					report.Warn(e.Rules.At, "exempts-nothing", "this exception exempts nothing from %q, since there is no such rule: %s", name, spelling.Hint(name, names))
 				case len(g.within) > 0:
 					g.give(name, named[name])
 				}
@@ -60,14 +62,14 @@ func selected(names []string, patterns tree.List[string]) []string {
 func (r rule) lintAlone(g grant) {
 	r.lintEnd(g.Exception)
 	if len(g.within) == 0 && g.Namespaces.Given() {
-		r.Warn(g.Namespaces.At, "this exception exempts nothing, since it can only narrow the namespaces at the top of its document: add these there")
+		r.Warn(g.Namespaces.At, "exempts-nothing", "this exception exempts nothing, since it can only narrow the namespaces at the top of its document: add these there")
 	}
 	for _, t := range g.Kinds.Items {
 		if t.ClusterScoped() {
-			r.Warn(g.Kinds.At, "an Exceptions document never exempts a %s, which is cluster-scoped: write that exception in the rule", t.Kind)
+			r.Warn(g.Kinds.At, "exempts-nothing", "an Exceptions document never exempts a %s, which is cluster-scoped: write that exception in the rule", t.Kind)
 		}
 	}
-	for _, leaf := range plan.Leaves(r.Try(g.Exception).Where...) {
+	for _, leaf := range plan.AllLeaves(r.Try(g.Exception).Where...) {
 		r.checkBounds(leaf)
 	}
 }
@@ -88,14 +90,14 @@ func (g grant) give(name string, rules []rule) {
 		r.lintGranted(g, first)
 	}
 	if !taken {
-		rules[0].Warn(g.At, "this exception exempts nothing from %s, since %s", name, why)
+		rules[0].Warn(g.At, "exempts-nothing", "this exception exempts nothing from %s, since %s", name, why)
 	}
 }
 
 // obstacleTo says why an exception can never hold for the rule, and what to do about it.
 func (r rule) obstacleTo(g grant) string {
 	e := r.Try(g.Exception)
-	namespaced := slices.DeleteFunc(lower.Targets(r.Kinds, r.Doors), target.Target.ClusterScoped)
+	namespaced := slices.DeleteFunc(lower.Targets(r.Rule.Kinds, r.Rule.Doors), target.Target.ClusterScoped)
 	sharesAKind := slices.ContainsFunc(g.Kinds.Items, func(t target.Target) bool {
 		return slices.ContainsFunc(namespaced, func(own target.Target) bool { return own.Covers(t.Group, t.Kind) || t.Covers(own.Group, own.Kind) })
 	})
@@ -129,11 +131,13 @@ func (r rule) lintGranted(g grant, first int) {
 	}
 	for _, p := range r.plans() {
 		r.lintSomeItem(p, p.Exceptions[last])
-		for _, leaf := range plan.Leaves(p.Exceptions[last].Where...) {
+		for _, leaf := range plan.AllLeaves(p.Exceptions[last].Where...) {
 			r.lintTests(leaf)
 		}
 	}
-	r.lintBlindException(r.General.Exceptions[last], tree.Position{File: g.At.File, Line: g.At.Line, Subject: r.At.Subject})
+	at := g.At
+	at.Subject = r.At.Subject
+	r.lintBlindException(r.General.Exceptions[last], at)
 	if r.General.AboutPods && slices.ContainsFunc(r.kinds, lower.IsPod) {
 		r.lintPodException(g.Exception)
 	}

@@ -2,12 +2,15 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/lower"
 	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
+	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
 
@@ -15,17 +18,55 @@ import (
 type rule struct {
 	*lower.Rule
 	*yamlform.Report
-	kinds []target.Target
+	// Kinds and Doors are those of the rule, less what its exceptions take out altogether.
+	Kinds, Doors []lower.Case
+	kinds        []target.Target
 }
 
 func reading(r *lower.Rule, report *yamlform.Report) rule {
-	return rule{r, report, lower.Targets(r.Kinds)}
+	left := func(cases []lower.Case) (kept []lower.Case) {
+		for _, c := range cases {
+			if c.Operations &^= exempted(r, c.Target); c.Operations != 0 {
+				kept = append(kept, c)
+			}
+		}
+		return kept
+	}
+	kinds := left(r.Kinds)
+	return rule{r, report, kinds, left(r.Doors), lower.Targets(kinds)}
+}
+
+// exempted returns the operations in which the rule's exceptions spare every request to a target, for good.
+func exempted(r *lower.Rule, t target.Target) (operations target.Operations) {
+	const all = target.Create | target.Update | target.Delete | target.Connect
+	for _, e := range r.Exceptions {
+		others := e.Selector
+		others.Kinds, others.Operations = tree.List[target.Target]{}, 0
+		if e.Action != terms.Exempt || !e.LastDay.IsZero() || e.Controls.Given() || !selectsAll(&others) {
+			continue
+		}
+		if !e.Kinds.Given() {
+			operations |= e.Operations // with none, it has a warning of its own
+		}
+		for _, kind := range e.Kinds.Items {
+			throughDoor := kind.Subresource == "" && !r.Names(t)
+			if kind.Covers(t.Group, t.Kind) && (kind.Version == t.Version || kind.Version == target.AnyVersion) && (kind.Subresource == t.Subresource || throughDoor) {
+				operations |= cmp.Or(e.Operations, all) & cmp.Or(kind.Operations, all)
+			}
+		}
+	}
+	return operations
+}
+
+// leavesOut reports whether the rule's author has said that a target is not the rule's business.
+func (r rule) leavesOut(t target.Target) bool {
+	return t.OrDefault().Operations&^exempted(r.Rule, t) == 0
 }
 
 // plans lists, once each, those of the kinds that the rule asks for.
 func (r rule) plans() []*plan.Plan {
 	var all []*plan.Plan
-	for _, c := range r.Kinds {
+	for _, c := range r.Rule.Kinds {
 		if !slices.Contains(all, c.Plan) {
 			all = append(all, c.Plan)
 		}
@@ -91,12 +132,12 @@ func (r rule) lintOld() {
 	tellsApart := len(r.Exceptions) > 0 || slices.ContainsFunc(r.General.Using(plan.Selects), func(f *plan.Field) bool { return fromOld(f) || f.Root == fieldpath.Request })
 	if r.General.Mutates && slices.ContainsFunc(r.kinds, both) && !tellsApart &&
 		slices.ContainsFunc(r.General.Using(plan.Copies), func(f *plan.Field) bool { return fromOld(f) && f.Needed }) {
-		r.Warn(r.At, "$old is absent on CREATE, so the rule refuses new objects: give the reference a fallback, or add operations: [UPDATE] to match")
+		r.Warn(r.At, "old-on-create", "$old is absent on CREATE, so the rule refuses new objects: give the reference a fallback, or add operations: [UPDATE] to match")
 	}
 	if i := slices.IndexFunc(r.General.Fields, fromOld); i >= 0 && len(r.kinds) > 0 && !r.has(target.Update|target.Delete) {
-		r.Warn(r.General.Fields[i].At, "$old is always absent without UPDATE: add it to match.operations")
+		r.Warn(r.General.Fields[i].At, "no-old-object", "$old is always absent without UPDATE: add it to match.operations")
 	}
 	if len(r.kinds) > 0 && len(r.General.Frozen) > 0 && !r.has(target.Update) {
-		r.Warn(r.At, "immutable can never fire without UPDATE: add it to match.operations")
+		r.Warn(r.At, "no-old-object", "immutable can never fire without UPDATE: add it to match.operations")
 	}
 }

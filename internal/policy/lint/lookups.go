@@ -53,18 +53,18 @@ func (r rule) lintLookups() {
 	for _, l := range r.General.Lookups {
 		switch {
 		case !r.General.Uses(l, ^plan.Purpose(0)):
-			r.Warn(l.At, "nothing reads the look-up %s: use $lookup.%[1]s, or take it out", l.As)
+			r.Warn(l.At, "unused-lookup", "nothing reads the look-up %s: use $lookup.%[1]s, or take it out", l.As)
 		case l.Public && strings.Contains(l.Name.With(""), "*"):
-			r.Warn(l.At, "a star in a look-up's name is only a star: for a list, leave the name out and test metadata.name with like in where")
+			r.Warn(l.At, "literal-star", "a star in a look-up's name is only a star: for a list, leave the name out and test metadata.name with like in where")
 		case l.Kind.Doubt() != "":
-			r.Warn(l.At, "the look-up %s finds nothing: %s", l.As, l.Kind.Doubt())
+			r.Warn(l.At, "lookup-finds-nothing", "the look-up %s finds nothing: %s", l.As, l.Kind.Doubt())
 		case r.General.CopiesHiddenFrom(l):
-			r.Warn(l.At, "the rule copies from objects outside the request's namespace, so a requester can read them: give the look-up %s a constant name", l.As)
+			r.Warn(l.At, "copies-hidden", "the rule copies from objects outside the request's namespace, so a requester can read them: give the look-up %s a constant name", l.As)
 		case clusterWide && !l.IsElsewhere() && l.Kind.Builtin():
-			r.Warn(l.At, `the look-up %s finds nothing, since the rule's kinds have no namespace: give it a namespace, or "*"`, l.As)
+			r.Warn(l.At, "lookup-finds-nothing", `the look-up %s finds nothing, since the rule's kinds have no namespace: give it a namespace, or "*"`, l.As)
 		}
 	}
 	if i := slices.IndexFunc(r.General.Fields, func(f *plan.Field) bool { return f.Root == fieldpath.Namespace && !f.Shared }); i >= 0 && clusterWide {
-		r.Warn(r.General.Fields[i].At, "$namespace is always absent, since the rule's kinds have no namespace: read the object's own fields")
+		r.Warn(r.General.Fields[i].At, "lookup-finds-nothing", "$namespace is always absent, since the rule's kinds have no namespace: read the object's own fields")
 	}
 }

@@ -22,7 +22,7 @@ func (r rule) lintPods(all []*lower.Rule) {
 	if slices.ContainsFunc(r.General.Fields, addsContainers) {
 		everyPod := pod >= 0 && len(r.Match.Labels)+len(r.Match.Annotations)+len(r.Match.Where)+len(r.Exceptions) == 0
 		if everyPod || slices.ContainsFunc(r.kinds, func(t target.Target) bool { return t.Is("batch", "Job") || t.Is("batch", "CronJob") }) {
-			r.Warn(r.Match.Kinds.At, "a container that keeps running stops a Job from completing: move it from inject.containers to inject.sidecars")
+			r.Warn(r.Match.Kinds.At, "job-never-ends", "a container that keeps running stops a Job from completing: move it from inject.containers to inject.sidecars")
 		}
 	}
 	if pod < 0 {
@@ -36,12 +36,12 @@ func (r rule) lintPods(all []*lower.Rule) {
 		}
 	}
 	if slices.ContainsFunc(p.Using(plan.Judges), func(f *plan.Field) bool { return f.InPodUnder("spec", "nodeName") }) {
-		r.Warn(r.At, "it sees only a nodeName that an author wrote, since a Pod is placed through pods/binding: "+
+		r.Warn(r.At, "binding-gets-past", "it sees only a nodeName that an author wrote, since a Pod is placed through pods/binding: "+
 			"to cover that, add a rule on Pod/binding and Binding that tests target.name")
 	}
 	for _, edit := range p.Edits {
 		if f := edit.Field; edit.Operation <= terms.Set && isPriority(f) && (f.InPod[1].Name != "priorityClassName" || !slices.ContainsFunc(all, removesPriority)) {
-			r.Warn(edit.At, "the API server works out a Pod's priority before any webhook, and refuses a Pod whose %s is changed afterwards: %s", f.InPod[1].Name, onWorkloads)
+			r.Warn(edit.At, "pod-priority", "the API server works out a Pod's priority before any webhook, and refuses a Pod whose %s is changed afterwards: %s", f.InPod[1].Name, onWorkloads)
 		}
 	}
 }
@@ -49,11 +49,11 @@ func (r rule) lintPods(all []*lower.Rule) {
 // lintPodSelection warns of selecting Pods by what only their workload has.
 func (r rule) lintPodSelection(s *tree.Selector) {
 	if i := slices.IndexFunc(s.Names.Items, func(pattern string) bool { return !strings.HasSuffix(pattern, "*") }); i >= 0 {
-		r.Warn(s.Names.At, "controllers make Pods with generated names, so %q in names will not select a workload's Pods: end it in *, or use labels", s.Names.Items[i])
+		r.Warn(s.Names.At, "generated-names", "controllers make Pods with generated names, so %q in names will not select a workload's Pods: end it in *, or use labels", s.Names.Items[i])
 	}
 	for i, list := range [...]tree.List[string]{s.Users, s.UserGroups} {
 		if list.Given() {
-			r.Warn(list.At, "controllers make Pods under their own user, so %s will not select a workload's Pods: use labels or namespaces",
+			r.Warn(list.At, "controller-user", "controllers make Pods under their own user, so %s will not select a workload's Pods: use labels or namespaces",
 				[...]string{"users", "userGroups"}[i])
 		}
 	}
@@ -61,8 +61,9 @@ func (r rule) lintPodSelection(s *tree.Selector) {
 
 func (r rule) lintPodException(e *tree.Exception) {
 	r.lintPodSelection(&e.Selector)
-	if e.Kinds.Given() && !slices.ContainsFunc(e.Kinds.Items, func(t target.Target) bool { return t.Covers("", "Pod") }) {
-		r.Warn(e.Kinds.At, "this exempts the workload but not its Pods: except by the template's labels")
+	whole := slices.ContainsFunc(e.Kinds.Items, func(t target.Target) bool { return t.Subresource == "" })
+	if whole && !slices.ContainsFunc(e.Kinds.Items, func(t target.Target) bool { return t.Covers("", "Pod") }) {
+		r.Warn(e.Kinds.At, "pods-not-exempt", "this exempts the workload but not its Pods: except by the template's labels")
 	}
 }
 
@@ -87,7 +88,7 @@ func (r rule) lintPartialContainers(leaf *plan.Leaf) {
 	list, field := f.InContainer()
 	if list == "containers" && f.Absolute.Root != fieldpath.Container && f.InPod[min(2, len(f.InPod)-1)].Kind == fieldpath.Every &&
 		(field == "image" || field == "securityContext") {
-		r.Warn(leaf.At, "%s leaves out init and ephemeral containers: start the path at $container.%s", f.Path, field)
+		r.Warn(leaf.At, "other-containers", "%s leaves out init and ephemeral containers: start the path at $container.%s", f.Path, field)
 	}
 }
 
@@ -106,6 +107,6 @@ func (r rule) lintExplicit(all []*lower.Rule) {
 		}
 	}
 	if len(filled) > 0 {
-		r.Warn(r.At, "explicit cannot see what the author wrote in a template that the policy fills first: make the change on Pod only, not on %s", strings.Join(filled, ", "))
+		r.Warn(r.At, "explicit-after-fill", "explicit cannot see what the author wrote in a template that the policy fills first: make the change on Pod only, not on %s", strings.Join(filled, ", "))
 	}
 }

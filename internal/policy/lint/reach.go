@@ -22,7 +22,7 @@ import (
 // lintReach warns where the policy's keys do not fit the requests that the rule needs.
 func (r rule) lintReach() {
 	if namespaces := r.Match.Namespaces; namespaces.Given() && !slices.ContainsFunc(namespaces.Items, r.reaches) {
-		r.Warn(namespaces.At, "it can never fire, since the webhooks always leave out kube-system and kube-node-lease unless the policy includes them: add includeNamespaces: [%s]",
+		r.Warn(namespaces.At, "left-out-namespace", "it can never fire, since the webhooks always leave out kube-system and kube-node-lease unless the policy includes them: add includeNamespaces: [%s]",
 			strings.Join(namespaces.Items, ", "))
 	}
 	for _, t := range lower.Targets(r.Kinds, r.Doors) {
@@ -30,11 +30,11 @@ func (r rule) lintReach() {
 			continue
 		}
 		if r.Policy.ObjectSelector != nil {
-			r.Warn(r.At, "a request to %s lacks its object's labels, so objectSelector does not limit the rule there: move it to a policy with no objectSelector", lower.ShortName(t))
+			r.Warn(r.At, "selector-on-subresource", "a request to %s lacks its object's labels, so objectSelector does not limit the rule there: move it to a policy with no objectSelector", lower.ShortName(t))
 		}
 		for _, c := range r.Policy.MatchConditions {
 			if readsAnyObject(c.Expression) {
-				r.Warn(r.At, "the condition %s reads the object, but a request to %s carries another: start it with has(request.subResource) ||", c.Name, lower.ShortName(t))
+				r.Warn(r.At, "condition-on-subresource", "the condition %s reads the object, but a request to %s carries another: start it with has(request.subResource) ||", c.Name, lower.ShortName(t))
 			}
 		}
 	}
@@ -58,12 +58,12 @@ func Reach(policy *tree.Policy, rules []*lower.Rule, report *yamlform.Report) {
 
 func lintWorkload(w tree.Workload, rules []*lower.Rule, report *yamlform.Report) {
 	if found := regexp.MustCompile(`^(.*[tT]emplate)\.spec(\.containers)?$`).FindStringSubmatch(w.Template); found != nil {
-		report.Warn(w.At, "%s is inside a template, so rules would find no pod there: give the path of what holds metadata and spec, such as %s", w.Template, found[1])
+		report.Warn(w.At, "workload-path", "%s is inside a template, so rules would find no pod there: give the path of what holds metadata and spec, such as %s", w.Template, found[1])
 	}
 	if !slices.ContainsFunc(rules, func(r *lower.Rule) bool {
 		return r.General.Mutates && r.General.CoversNewPods || slices.ContainsFunc(lower.Targets(r.Kinds), func(t target.Target) bool { return t.Covers(w.Group, w.Kind) })
 	}) {
-		report.Warn(w.At, "no rule of this policy is for %s: add it to the match.kinds of a pod rule, or move workloads to the policy that has the pod rules", w.Kind)
+		report.Warn(w.At, "unused-workload", "no rule of this policy is for %s: add it to the match.kinds of a pod rule, or move workloads to the policy that has the pod rules", w.Kind)
 	}
 }
 
@@ -73,7 +73,7 @@ func lintIncluded(policy *tree.Policy, namespace string, rules []*lower.Rule, re
 		terms, _ := selector.Requirements()
 		for _, term := range terms {
 			if term.Key() == wellknown.NamespaceNameLabel && !term.Matches(labels.Set{wellknown.NamespaceNameLabel: namespace}) {
-				report.Warn(at, "%s is still left out, by the namespaceSelector's term %q: let that term select it", namespace, term.String())
+				report.Warn(at, "left-out-namespace", "%s is still left out, by the namespaceSelector's term %q: let that term select it", namespace, term.String())
 				return
 			}
 		}
@@ -90,10 +90,10 @@ func lintIncluded(policy *tree.Policy, namespace string, rules []*lower.Rule, re
 	}
 	const remedy = "set failurePolicy: Ignore"
 	if namespace == metav1.NamespaceSystem && gates("", "Pod") {
-		report.Warn(at, "while Usher is down, the cluster's own Pods in %s cannot start, and Usher may need them to come back: %s", namespace, remedy)
+		report.Warn(at, "system-pods", "while Usher is down, the cluster's own Pods in %s cannot start, and Usher may need them to come back: %s", namespace, remedy)
 	}
 	if gates("coordination.k8s.io", "Lease") {
-		report.Warn(at, "while Usher is down, the Leases in %s cannot be renewed, so nodes or controllers count as lost: %s", namespace, remedy)
+		report.Warn(at, "system-leases", "while Usher is down, the Leases in %s cannot be renewed, so nodes or controllers count as lost: %s", namespace, remedy)
 	}
 }
 

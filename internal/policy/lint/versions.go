@@ -22,7 +22,7 @@ func (r rule) lintDeniedVersion() {
 			kinds = named.BuiltinKinds()
 		}
 		if i := slices.IndexFunc(kinds, r.isInALesserVersion); i >= 0 {
-			r.Warn(r.Match.Kinds.At, "it refuses %s in every version, since the API server converts each to %s: "+
+			r.Warn(r.Match.Kinds.At, "every-version", "it refuses %s in every version, since the API server converts each to %s: "+
 				"leave the version out, and to refuse only that one add where: [{path: $request.requestKind.version, equals: %[2]s}] to match",
 				kinds[i].Kind, named.Version)
 		}

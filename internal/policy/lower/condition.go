@@ -6,11 +6,12 @@ import (
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 )
 
 func (l *lowering) allOf(syntax []*tree.Condition, role plan.Role, purpose plan.Purpose) *plan.Condition {
-	return conditions{l, role, purpose}.join(syntax, false, false)
+	return conditions{lowering: l, role: role, purpose: purpose, demands: role == plan.Required}.join(syntax, false, false)
 }
 
 // conditions lowers those of one role.
@@ -18,6 +19,8 @@ type conditions struct {
 	*lowering
 	role    plan.Role
 	purpose plan.Purpose
+	// These two are as in a leaf, but for its own not.
+	demands, inverted bool
 }
 
 func (l conditions) condition(syntax *tree.Condition, negated bool) (c *plan.Condition) {
@@ -54,25 +57,29 @@ func (l conditions) leaf(syntax *tree.Condition, negated bool) *plan.Leaf {
 	first := len(l.Fields)
 	leaf := &plan.Leaf{
 		At: syntax.At, Field: l.field(syntax.Path, l.purpose), Number: len(l.Leaves), Role: l.role,
-		Negated: negated, Optional: syntax.Optional, Immutable: syntax.Immutable,
+		Demands: l.demands, Inverted: l.inverted != negated, Negated: negated, Optional: syntax.Optional, Immutable: syntax.Immutable,
 	}
 	if l.Leaves = append(l.Leaves, leaf); leaf.Immutable {
 		leaf.Field.Purpose |= plan.Freezes
 	}
 	for _, t := range syntax.Tests {
 		l.tests++
-		test := plan.Test{At: t.At, Kind: t.Kind, Demand: "test " + strconv.Itoa(l.tests)}
+		test := plan.Test{At: t.At, Kind: t.Kind, OfKeys: t.OfKeys, Demand: "test " + strconv.Itoa(l.tests)}
 		for _, operand := range t.Operands {
 			test.Operands = append(test.Operands, l.operand(operand, l.purpose))
 		}
 		leaf.Tests = append(leaf.Tests, test)
 	}
-	references := referencesIn(leaf)
-	leaf.Compares, leaf.TestLevel, leaf.Reads = len(references) > 0, levelOf(references), l.readSince(first)
-	leaf.Level = max(leaf.Field.Level, leaf.TestLevel)
-	leaf.ReadsOld = slices.ContainsFunc(leaf.Reads, func(f *plan.Field) bool { return f.Absolute.Root == fieldpath.Old })
+	references := leaf.References()
+	leaf.Compares, leaf.TestLevel, leaf.Field.Keys = len(references) > 0, levelOf(references), bannedKeys(leaf)
+	if leaf.Level = max(leaf.Field.Level, leaf.TestLevel); syntax.Items != nil {
+		l.items(leaf, syntax.Items, first)
+	} else {
+		leaf.Reads = l.readSince(first)
+		leaf.ReadsOld = readsOld(leaf.Reads)
+	}
 	if l.StandsIn() {
-		leaf.Merges = l.Way.Merges && l.role == plan.Required && leaf.Field.ChangedBy(l.Way)
+		leaf.Merges = l.Way.Merges && l.role == plan.Required && len(l.named) == 0 && leaf.Field.ChangedBy(l.Way)
 		if i := slices.IndexFunc(leaf.Reads, func(f *plan.Field) bool { return !f.ShownBy(l.Way) && (f != leaf.Field || !leaf.Merges) }); i >= 0 {
 			leaf.Lacks = leaf.Reads[i]
 		}
@@ -80,13 +87,21 @@ func (l conditions) leaf(syntax *tree.Condition, negated bool) *plan.Leaf {
 	return leaf
 }
 
-func referencesIn(leaf *plan.Leaf) (all []*plan.Reference) {
+func readsOld(fields []*plan.Field) bool {
+	return slices.ContainsFunc(fields, func(f *plan.Field) bool { return f.Absolute.Root == fieldpath.Old })
+}
+
+// bannedKeys lists the keys that a leaf rules out, if it asks nothing else.
+func bannedKeys(leaf *plan.Leaf) (patterns []string) {
 	for _, test := range leaf.Tests {
+		if !test.OfKeys || test.Kind != terms.NoneOf && test.Kind != terms.NotLike || leaf.Immutable || len(leaf.References()) > 0 {
+			return nil
+		}
 		for _, operand := range test.Operands {
-			all = append(all, operand.References()...)
+			patterns = append(patterns, operand.Text.With(""))
 		}
 	}
-	return all
+	return patterns
 }
 
 // readSince lists the plan's fields from this position on, and those of the look-ups that they read.

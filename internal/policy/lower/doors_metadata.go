@@ -109,6 +109,8 @@ func keysIn(fields []*plan.Field, t target.Target, field string) []string {
 	for _, f := range fields {
 		switch steps := f.Absolute.Steps; {
 		case !inOwnMetadata(f, t, field):
+		case len(steps) == 2 && f.Keys != nil:
+			keys = append(keys, f.Keys...)
 		case len(steps) < 3 || steps[2].IsComputed():
 			keys = append(keys, "*")
 		default:

@@ -16,9 +16,14 @@ func (l *lowering) field(p *tree.Path, purpose plan.Purpose) *plan.Field {
 	if each := l.rule.Each; p.Root == fieldpath.Item && each != nil {
 		f.Absolute = fieldpath.Path{Root: each.Root, Steps: slices.Concat(each.Steps, p.Steps)}
 	}
+	if p.Root == fieldpath.Named {
+		list, level := l.listOf(p.Start)
+		f.Absolute = fieldpath.Path{Root: list.Absolute.Root, Steps: slices.Concat(list.Absolute.Steps, p.Steps)}
+		f.InOther, f.Level, list.Entered = list.InOther, level, true
+	}
 	// It sees only the look-ups so far, so one that names itself is no circle.
 	if i := l.rule.LookupIndex(f.Absolute); i >= 0 && i < len(l.Lookups) {
-		f.Lookup, f.Level = l.Lookups[i], l.Lookups[i].Level
+		f.Lookup, f.Level = l.Lookups[i], max(f.Level, l.Lookups[i].Level)
 	}
 	switch p.Root {
 	case fieldpath.Container:
@@ -26,7 +31,7 @@ func (l *lowering) field(p *tree.Path, purpose plan.Purpose) *plan.Field {
 	case fieldpath.Item:
 		f.Level = plan.PerItem
 	}
-	if purpose&plan.Writes != 0 {
+	if f.StartLevel = f.Level; purpose&plan.Writes != 0 {
 		purpose = plan.Copies
 	}
 	for _, computed := range p.Computed {
@@ -48,7 +53,7 @@ func (l *lowering) template(syntax tree.Template, purpose plan.Purpose) plan.Tem
 		if t[i].Text = part.Text; part.Reference == nil {
 			continue
 		}
-		r := &plan.Reference{Field: l.field(part.Reference.Path, purpose), Conversion: part.Reference.Conversion}
+		r := &plan.Reference{Field: l.field(part.Reference.Path, purpose), Conversions: part.Reference.Conversions}
 		if r.Field.Needed = part.Reference.Fallback == nil; !r.Field.Needed {
 			r.Fallback = plan.Text(*part.Reference.Fallback)
 		}

@@ -34,7 +34,7 @@ func (r *Rule) addKinds(report *yamlform.Report) {
 		c := Case{t.OrDefault(), r.planFor(t, wayOf(t), false, report)}
 		useful, why := c.usefulOperations()
 		if !c.Operations.Has(useful) {
-			report.Warn(at, "it can never fire on %s of %s, since %s: change match.operations", c.Operations, ShortName(t), why)
+			report.Warn(at, "never-fires", "it can never fire on %s of %s, since %s: change match.operations", c.Operations, ShortName(t), why)
 			continue
 		}
 		c.Operations &= useful

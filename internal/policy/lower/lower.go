@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/subresource"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
 )
@@ -24,7 +22,9 @@ type lowering struct {
 	// shared and within say where in the rule it is: in an exception for many rules, or in a look-up.
 	shared bool
 	within *tree.Lookup
-	tests  int
+	// named are the items of the some and every that it is in, the innermost last.
+	named []namedItem
+	tests int
 }
 
 // A way is how requests reach a rule. The zero value is the object's own.
@@ -122,36 +122,11 @@ func (l *lowering) lookup(syntax *tree.Lookup) *plan.Lookup {
 	l.within, out.Name = syntax, l.template(syntax.Name, plan.Copies)
 	out.Where = l.allOf(syntax.Where, plan.InLookup, plan.Copies)
 	l.within, out.Reads, out.Inputs = nil, l.readSince(first), out.Name.References()
-	for _, leaf := range plan.Leaves(out.Where) {
-		out.Inputs = append(out.Inputs, referencesIn(leaf)...)
-		for _, computed := range leaf.Field.Computed {
-			out.Inputs = append(out.Inputs, computed.Name.References()...)
-		}
+	for _, leaf := range plan.AllLeaves(out.Where) {
+		out.Inputs = append(out.Inputs, leaf.Inputs()...)
 	}
-	out.Level = levelOf(out.Inputs)
-	out.Index, out.Key = indexFor(out.Where.Parts)
+	out.Level = levelOutside(l.Fields[first:], plan.PerItem+1)
+	out.Tested = slices.DeleteFunc(slices.Clone(l.Fields[first:]), func(f *plan.Field) bool { return !f.InOther })
+	out.Index, out.Key = indexFor(out.Where)
 	return out
-}
-
-// indexFor returns the equals test by which a look-up's list is best asked for, if it has one.
-func indexFor(conditions []*plan.Condition) (index *fieldpath.Path, key plan.Operand) {
-	for _, c := range conditions {
-		// An index goes by spelling, and a quantity has many.
-		if c.Leaf == nil || c.Leaf.Negated || len(c.Leaf.Field.Computed) > 0 || c.Leaf.Field.Schema.Shape() == podschema.Quantity {
-			continue
-		}
-		for _, test := range c.Leaf.Tests {
-			if test.Kind != terms.Equals {
-				continue
-			}
-			switch operand := test.Operands[0]; {
-			case len(operand.References()) > 0:
-				return &c.Leaf.Field.Path, operand
-			// A constant picks out less, and YAML may have spelled it otherwise than JSON does.
-			case index == nil && !c.Leaf.Optional && operand.Document.Text() == operand.Text.With(""):
-				index, key = &c.Leaf.Field.Path, operand
-			}
-		}
-	}
-	return index, key
 }

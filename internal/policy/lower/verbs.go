@@ -64,14 +64,14 @@ func (l *lowering) require(syntax []*tree.Condition, control *plan.Control) {
 
 func (l *lowering) control(level string, syntax tree.Control) *plan.Control {
 	c := &plan.Control{IDs: syntax.IDs, Standard: level, Note: " (" + level + " control " + syntax.IDs[0] + ")"}
-	if c.Unless = (conditions{l, plan.InException, plan.Judges}).join(syntax.Unless, true, false); syntax.PodLine != "" {
+	if c.Unless = (conditions{lowering: l, role: plan.InException, purpose: plan.Judges}).join(syntax.Unless, true, false); syntax.PodLine != "" {
 		c.Note = "; or give the whole pod " + syntax.PodLine + c.Note
 	}
 	return c
 }
 
 func (l *lowering) edit(syntax tree.Edit) {
-	edit := plan.Edit{At: syntax.At, Operation: syntax.Operation, Field: l.field(syntax.Path, plan.Writes), Key: syntax.Key}
+	edit := plan.Edit{At: syntax.At, Operation: syntax.Operation, Field: l.field(syntax.Path, plan.Writes), Key: syntax.Key, First: syntax.First}
 	schema := edit.Field.Schema
 	if edit.Operation == terms.Append {
 		schema = schema.Item()

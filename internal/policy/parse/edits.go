@@ -39,7 +39,8 @@ func edit(v yamlform.Value, operation terms.Operation) tree.Edit {
 func appendVerb(list yamlform.Value) tree.Verb {
 	verb := &tree.Edits{}
 	for _, v := range list.Some() {
-		a := edit(v.Keys("path", "value", "key"), terms.Append)
+		a := edit(v.Keys("path", "value", "key", "first"), terms.Append)
+		a.First = v.Get("first").Bool()
 		if a.Key = v.Get("key").Text(); a.Key != "" && a.Value.Document != nil && a.Value.Text.Whole() == nil && a.Value.Member(a.Key) == nil {
 			v.Get("key").Fail("the value has no field %q to know it by", a.Key)
 		}
@@ -51,7 +52,7 @@ func appendVerb(list yamlform.Value) tree.Verb {
 func removeVerb(list yamlform.Value) tree.Verb {
 	verb := &tree.Edits{}
 	for _, v := range list.Some() {
-		p := path(v)
+		p := scope{}.path(v)
 		if n := len(p.Steps); n > 0 && p.Steps[n-1].Kind == fieldpath.Index {
 			v.Fail("%s would take out one more item each time the object is reviewed: pick it with [name=…], or with each and where", p)
 		}
@@ -93,9 +94,9 @@ func injectVerb(v yamlform.Value) tree.Verb {
 	case total == 0:
 		v.Fail("inject adds nothing: give it sidecars, initContainers, containers, volumes or app")
 	case in.AppTypes != 0 && len(in.Mounts)+len(in.Env) == 0:
-		app.Warn("containerTypes has no effect without volumeMounts or env beside it: add them, or leave app out")
+		app.Warn("no-effect", "containerTypes has no effect without volumeMounts or env beside it: add them, or leave app out")
 	case in.First && len(in.Sidecars)+len(in.InitContainers)+len(in.Containers) == 0:
-		v.Get("first").Warn("first has no effect, since the rule adds no container: leave it out")
+		v.Get("first").Warn("no-effect", "first has no effect, since the rule adds no container: leave it out")
 	}
 	if in.AppTypes == 0 {
 		in.AppTypes = podview.Regular
@@ -107,25 +108,25 @@ func writtenValue(v yamlform.Value) *tree.Value {
 	if v.Required().Tag() == yamldoc.Null {
 		v.Fail("%s is empty; to take a field out, use remove", v.Key())
 	}
-	return value(v, v.Document(), oneText)
+	return scope{}.value(v, v.Document())
 }
 
 // value reads v, which document is as JSON.
-func value(v yamlform.Value, document *patch.Document, text func(yamlform.Value) tree.Template) *tree.Value {
+func (s scope) value(v yamlform.Value, document *patch.Document) *tree.Value {
 	out := &tree.Value{At: v.Position(), Key: v.Key(), Document: document.Clone()}
 	switch {
 	case document.IsScalar():
-		out.Text = text(v)
+		out.Text = s.text(v)
 	case document.Kind() == patch.Array:
 		for i, item := range v.Items() {
-			out.Children = append(out.Children, value(item, document.Index(i), text))
+			out.Children = append(out.Children, s.value(item, document.Index(i)))
 		}
 	case document.Kind() == patch.Object:
 		for key, entry := range v.Entries() {
 			if strings.Contains(key, opening) {
-				entry.Warn("${{ }} works in values, not in keys: to compute a name, put it in a path's brackets")
+				entry.Warn("literal-reference", "${{ }} works in values, not in keys: to compute a name, put it in a path's brackets")
 			}
-			out.Children = append(out.Children, value(entry, document.Get(key), text))
+			out.Children = append(out.Children, s.value(entry, document.Get(key)))
 		}
 	}
 	return out

@@ -17,7 +17,7 @@ func (d document) exceptions(items yamlform.Value) []tree.Exception {
 	var all []tree.Exception
 	for _, v := range items.OrAbsent().Items() {
 		failures := v.Failures()
-		if e := d.exception(v); v.Failures() == failures {
+		if e := d.exception(v); v.Failures() == failures && !matchesNothing(v) {
 			all = append(all, e)
 		}
 	}
@@ -43,19 +43,19 @@ func (d document) exception(v yamlform.Value, moreKeys ...string) tree.Exception
 
 // teamExceptions reads a document of the kind Exceptions.
 func (p *Parser) teamExceptions(v yamlform.Value) *tree.Exceptions {
-	v.Keys("apiVersion", "kind", "namespaces", "except")
+	v.Keys("apiVersion", "kind", "namespaces", "except", "accept")
 	file := &tree.Exceptions{Namespaces: list(v.Get("namespaces").Required(), namespaceName).Items}
 	slices.Sort(file.Namespaces)
 	file.Namespaces = slices.Compact(file.Namespaces)
 
 	items := v.Get("except").Required()
 	if items.Exists() && !items.OrAbsent().Exists() {
-		items.Warn("except has nothing after it, so this document does nothing: indent the exceptions under it, or write except: []")
+		items.Warn("empty-document", "except has nothing after it, so this document does nothing: indent the exceptions under it, or write except: []")
 	}
 	for _, item := range items.OrAbsent().Items() {
 		failures := v.Failures()
 		e := tree.TeamException{Exception: document{Parser: p}.exception(item, "rules"), Rules: list(item.Get("rules").Required(), ruleReference)}
-		if v.Failures() == failures {
+		if v.Failures() == failures && !v.Get("namespaces").Emptied() && !matchesNothing(item) {
 			file.Except = append(file.Except, e)
 		}
 	}

@@ -3,7 +3,6 @@ package parse
 import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -13,7 +12,7 @@ func (d document) lookups(entries yamlform.Value) []*tree.Lookup {
 	var all []*tree.Lookup
 	for as, v := range entries.Entries() {
 		v.Keys("kind", "namespace", "name", "where")
-		l := &tree.Lookup{At: v.Position(), As: as, Namespace: v.Get("namespace").Text(), Name: oneText(v.Get("name")), Where: where(v.Get("where"))}
+		l := &tree.Lookup{At: v.Position(), As: as, Namespace: v.Get("namespace").Text(), Name: scope{}.text(v.Get("name")), Where: scope{inOther: true}.where(v.Get("where"))}
 		if kind := v.Get("kind").Required(); kind.Exists() {
 			l.Kind = d.target(kind)
 		}
@@ -22,13 +21,6 @@ func (d document) lookups(entries yamlform.Value) []*tree.Lookup {
 		}
 		if at := v.Get("name"); at.IsScalar() && len(l.Name) == 0 {
 			at.Fail("name is empty: leave it out for a list")
-		}
-		for _, c := range l.Where {
-			for leaf := range c.Leaves() {
-				if leaf.Path.InOther = true; leaf.Path.Root != fieldpath.Object {
-					v.Get("where").Fail("the paths of a look-up start at the other object: put %s in a test, as in equals: \"${{ %[1]s }}\"", leaf.Path)
-				}
-			}
 		}
 		all = append(all, l)
 	}

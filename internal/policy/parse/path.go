@@ -11,36 +11,45 @@ import (
 )
 
 // path reads a path in which a star in a name is any text.
-func path(v yamlform.Value) *tree.Path {
-	p := literalPath(v)
+func (s scope) path(v yamlform.Value) *tree.Path {
+	p := s.literalPath(v)
 	openStars(p, len(p.Steps))
+	return p
+}
+
+// itemsPath reads the path of a list, and returns that of its items.
+func (s scope) itemsPath(v yamlform.Value) *tree.Path {
+	p := s.path(v)
+	if n := len(p.Steps); n == 0 || p.Steps[n-1].Kind == fieldpath.Member || p.Steps[n-1].Kind == fieldpath.Index {
+		p.Steps = append(p.Steps, fieldpath.Step{Kind: fieldpath.Every})
+	}
 	return p
 }
 
 // writtenPath reads a path whose last name may be created, and so keeps its stars.
 func writtenPath(v yamlform.Value) *tree.Path {
-	p := literalPath(v)
+	p := scope{}.literalPath(v)
 	openStars(p, len(p.Steps)-1)
 	return p
 }
 
-func literalPath(v yamlform.Value) *tree.Path {
-	parsed, err := fieldpath.Parse(v.Required().Text())
+func (s scope) literalPath(v yamlform.Value) *tree.Path {
+	parsed, err := fieldpath.Parse(v.Required().Text(), s.items...)
 	if err != nil && v.IsScalar() {
 		v.Fail("%v", err)
 	}
-	return withNames(parsed, v, 0)
+	return s.withNames(parsed, v)
 }
 
 // withNames reads the references in a path's quoted names.
-func withNames(parsed fieldpath.Path, at yamlform.Value, depth int) *tree.Path {
+func (s scope) withNames(parsed fieldpath.Path, at yamlform.Value) *tree.Path {
 	p := &tree.Path{At: at.Position(), Path: parsed}
 	for i := range p.Steps {
 		text := &p.Steps[i].Name
 		if p.Steps[i].Kind == fieldpath.Select {
 			text = &p.Steps[i].Value
 		}
-		if name := references(*text, at, leeway{depth: depth}); name.Constant() {
+		if name := s.withMany(false).references(*text, at); name.Constant() {
 			*text = name.With("")
 		} else {
 			p.Computed = append(p.Computed, tree.ComputedName{Step: i, Name: name})

@@ -1,12 +1,14 @@
-# The Pod Security Standards of Kubernetes 1.37, in the policy format. A control may have several entries.
+# The Pod Security Standards of Kubernetes 1.25 to 1.37, in the policy format. A control may have several entries.
 #
-#   control  upstream's ID for the check
-#   levels   where it applies
-#   also     the ID of the baseline check that it replaces. An exception may name either.
-#   unless   conditions, any one of which lifts the entry
-#   require  conditions, as in a rule
-#   sources  the only names that are allowed for what is at the path members
-#   hint     a further way to pass
+#   control       upstream's ID for the check
+#   levels        where it applies
+#   since         the minor version from which it does
+#   also          the ID of the baseline check that it replaces. An exception may name either.
+#   unless        conditions, any one of which lifts the entry
+#   unlessSince   one more, from some version on
+#   require       conditions, as in a rule
+#   allowedSince  the versions from which some of the values in a oneOf are allowed
+#   hint          a further way to pass
 
 - control: privileged
   levels: &both [baseline, restricted]
@@ -25,6 +27,7 @@
 
 - control: hostProbesAndHostLifecycle
   levels: *both
+  since: 34
   require:
     - {path: $container.livenessProbe.httpGet.host, <<: &empty {equals: "", optional: true}}
     - {path: $container.livenessProbe.tcpSocket.host, <<: *empty}
@@ -52,6 +55,7 @@
 
 - control: seLinuxOptions
   levels: *both
+  allowedSince: {container_engine_t: 31}
   require:
     - path: $pod.spec.securityContext.seLinuxOptions.type
       <<: &containerTypes {oneOf: [container_t, container_init_t, container_kvm_t, container_engine_t, ""], optional: true}
@@ -63,6 +67,16 @@
 
 - control: sysctls
   levels: *both
+  allowedSince:
+    net.ipv4.ip_local_reserved_ports: 27
+    net.ipv4.tcp_fin_timeout: 29
+    net.ipv4.tcp_keepalive_intvl: 29
+    net.ipv4.tcp_keepalive_probes: 29
+    net.ipv4.tcp_keepalive_time: 29
+    net.ipv4.tcp_rmem: 32
+    net.ipv4.tcp_wmem: 32
+    net.ipv4.tcp_notsent_lowat: 37
+    net.ipv4.tcp_slow_start_after_idle: 37
   require:
     - path: $pod.spec.securityContext.sysctls[*].name
       oneOf:
@@ -93,7 +107,7 @@
 
 - control: procMount
   levels: [baseline]
-  unless: [&userNamespace {path: $pod.spec.hostUsers, equals: false}]
+  unlessSince: &userNamespace {since: 35, holds: {path: $pod.spec.hostUsers, equals: false}}
   require: &maskedProc [{path: $container.securityContext.procMount, equals: Default, optional: true}]
 
 - control: seccompProfile_baseline
@@ -109,9 +123,11 @@
 
 - control: restrictedVolumes
   levels: [restricted]
-  # The entry above reports hostPath.
-  members: '$pod.spec.volumes[*]["*"]'
-  sources: [name, configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret, hostPath]
+  require:
+    - every: $pod.spec.volumes
+      where: [{path: $it.hostPath, present: false}] # the entry above reports those
+      require:
+        - {path: $it, keys: {oneOf: [name, configMap, csi, downwardAPI, emptyDir, ephemeral, image, persistentVolumeClaim, projected, secret]}}
 
 - control: allowPrivilegeEscalation
   levels: [restricted]
@@ -136,7 +152,7 @@
 
 - control: runAsNonRoot
   levels: [restricted]
-  unless: [*userNamespace]
+  unlessSince: *userNamespace
   require:
     - {path: $pod.spec.securityContext.runAsNonRoot, equals: true, optional: true}
     - {path: $container.securityContext.runAsNonRoot, equals: true, optional: true}
@@ -146,13 +162,13 @@
   unless:
     - {path: $pod.spec.securityContext.runAsNonRoot, equals: true}
     - {path: $container.securityContext.runAsNonRoot, present: true}
-    - *userNamespace
+  unlessSince: *userNamespace
   require: [{path: $container.securityContext.runAsNonRoot, equals: true}]
   hint: "spec.securityContext.runAsNonRoot: true"
 
 - control: runAsUser
   levels: [restricted]
-  unless: [*userNamespace]
+  unlessSince: *userNamespace
   require:
     - {path: $pod.spec.securityContext.runAsUser, noneOf: [0]}
     - {path: $container.securityContext.runAsUser, noneOf: [0]}

@@ -4,7 +4,9 @@ package parse
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +24,7 @@ const (
 	APIVersion     = "usher.internal/v1"
 	PolicyKind     = "Policy"
 	ExceptionsKind = "Exceptions"
+	ValuesKind     = "Values"
 )
 
 // A Parser reads any number of documents. Making one is the costly part.
@@ -44,21 +47,25 @@ type document struct {
 }
 
 // Document reads a document, and reports its mistakes through v. At most one result is set.
+// Package values reads the key values.
 func (p *Parser) Document(v yamlform.Value) (*tree.Policy, *tree.Exceptions) {
 	failures := v.Failures()
 	v.Get("apiVersion").Required().Choice(0, APIVersion)
-	switch kind := v.Get("kind").Required().Choice(0, PolicyKind, ExceptionsKind); {
+	switch kind := v.Get("kind").Required().Choice(0, PolicyKind, ExceptionsKind, ValuesKind); {
 	case v.Get("kind").Exists() && v.Failures() > failures:
 		return nil, nil // its every key would be a mistake
 	case kind == 1:
-		return nil, p.teamExceptions(v)
+		return nil, p.teamExceptions(v.Accepting(v.Get("accept").OrAbsent()))
+	case kind == 2:
+		v.Keys("apiVersion", "kind", "values").Get("values").Required()
+		return nil, nil
 	}
-	return p.policy(v), nil
+	return p.policy(v.Accepting(v.Get("accept").OrAbsent())), nil
 }
 
 func (p *Parser) policy(v yamlform.Value) *tree.Policy {
 	v.Keys("apiVersion", "kind", "name", "rules", "namespaceSelector", "failurePolicy", "timeoutSeconds", "plurals", "action", "except",
-		"objectSelector", "matchConditions", "includeNamespaces", "workloads", "limitRanges")
+		"objectSelector", "matchConditions", "includeNamespaces", "workloads", "limitRanges", "values", "accept")
 	policy := &tree.Policy{At: v.Position(), Name: policyName(v.Get("name")), NameAt: v.Get("name").Position(), Settings: settings(v)}
 	policy.IncludeNamespacesAt = v.Get("includeNamespaces").Position()
 	d := document{Parser: p, action: action(v.Get("action"), terms.Enforce), plurals: p.plurals(v.Get("plurals"))}
@@ -69,12 +76,13 @@ func (p *Parser) policy(v yamlform.Value) *tree.Policy {
 	rules := v.Get("rules").Required()
 	switch items := rules.OrAbsent().Items(); {
 	case rules.Exists() && !rules.OrAbsent().Exists():
-		rules.Warn("rules has nothing after it, so this policy does nothing: indent the rules under it, or write rules: []")
+		rules.Warn("empty-document", "rules has nothing after it, so this policy does nothing: indent the rules under it, or write rules: []")
 	case len(items) == 0 && len(policy.Except) > 0:
-		v.Get("except").Warn("except is only for the rules of its own document, which has none: move it there, or use kind: Exceptions")
+		v.Get("except").Warn("no-effect", "except is only for the rules of its own document, which has none: move it there, or use kind: Exceptions")
 	default:
 		for _, item := range items {
 			if rule := d.rule(item); rule != nil {
+				rule.Idle = rule.Idle || selectsNothing(v.Get("namespaceSelector")) || selectsNothing(v.Get("objectSelector"))
 				policy.Rules = append(policy.Rules, rule)
 			}
 		}
@@ -131,7 +139,9 @@ func labelSelector(v yamlform.Value) *metav1.LabelSelector {
 		for _, value := range e.Get("values").Items() {
 			term.Values = append(term.Values, value.Text())
 		}
-		selector.MatchExpressions = append(selector.MatchExpressions, term)
+		if !e.Get("values").Emptied() || !strings.HasSuffix(string(term.Operator), "In") { // the API server would refuse it; for In, see selectsNothing
+			selector.MatchExpressions = append(selector.MatchExpressions, term)
+		}
 	}
 	if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
 		return nil
@@ -140,6 +150,13 @@ func labelSelector(v yamlform.Value) *metav1.LabelSelector {
 		v.Fail("the API server would refuse this %s: %v", v.Key(), err)
 	}
 	return &selector
+}
+
+// selectsNothing reports a label selector in which values have left In with nothing.
+func selectsNothing(v yamlform.Value) bool {
+	return slices.ContainsFunc(v.OrAbsent().Get("matchExpressions").Items(), func(e yamlform.Value) bool {
+		return e.Get("values").Emptied() && e.Get("operator").Text() == "In"
+	})
 }
 
 func (p *Parser) plurals(v yamlform.Value) map[string]string {

@@ -48,7 +48,7 @@ rules:
 	assert.Equal(t, tree.Position{File: "p.yaml", Line: 11, Subject: "rule r"}, test.At)
 	reference := test.Operands[0].Text.Whole()
 	assert.Equal(t, "80", *reference.Fallback)
-	assert.Equal(t, terms.AsNumber, reference.Conversion)
+	assert.Equal(t, terms.Conversions{{Kind: terms.AsNumber}}, reference.Conversions)
 	assert.Equal(t, "metadata.name", reference.Path.Computed[0].Name.Whole().Path.String())
 }
 
@@ -59,7 +59,7 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 	_, report := parsed(t, requiring(nested(16)))
 	assert.Empty(t, report.Errors)
 	for text, want := range map[string]string{
-		requiring(nested(17)):                                                        "anyOf, allOf and not nest more than 16 deep here: split the rule",
+		requiring(nested(17)):                                                        "conditions nest more than 16 deep here: split the rule",
 		requiring(`{anyof: [{path: a, present: true}]}`):                             `unknown key "anyof" in require: did you mean "anyOf"?`,
 		requiring(`{anyOf: []}`):                                                     "anyOf is empty: give it an item, or leave it out",
 		requiring(`{path: a, anyOf: [{path: a, equals: 1}]}`):                        "anyOf stands alone in its condition: move path into it, or into a condition of its own",

@@ -44,7 +44,7 @@ func includedNamespaces(v yamlform.Value) (names []string) {
 		case len(validation.IsDNS1123Label(name)) > 0:
 			item.Fail("%q is not a namespace's name: includeNamespaces takes %s", name, strings.Join(leftOut, " and "))
 		default:
-			item.Warn("including %s changes nothing: only %s can be added, and Usher's own namespace is never covered; to choose among the others, use namespaceSelector",
+			item.Warn("no-effect", "including %s changes nothing: only %s can be added, and Usher's own namespace is never covered; to choose among the others, use namespaceSelector",
 				name, strings.Join(leftOut, " and "))
 		}
 	}
@@ -107,6 +107,6 @@ func checkExpression(v yamlform.Value, expression string) {
 	case regexp.MustCompile(`(^|[^=!<>])=($|[^=])`).MatchString(code):
 		v.Fail("expression has a single =, so the API server would refuse it: compare with ==")
 	case !regexp.MustCompile(`\b(request|object|oldObject|authorizer|true|false)\b`).MatchString(code):
-		v.Warn("expression reads nothing of the request, so the API server may refuse it: start at request, object, oldObject or authorizer")
+		v.Warn("idle-expression", "expression reads nothing of the request, so the API server may refuse it: start at request, object, oldObject or authorizer")
 	}
 }

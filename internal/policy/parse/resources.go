@@ -50,7 +50,7 @@ func requireResourcesVerb(v yamlform.Value) tree.Verb {
 		Min: amounts(v.Get("min")), Max: amounts(v.Get("max")), MaxRatio: amounts(v.Get("maxRatio")),
 		Explicit: v.Get("explicit").Bool(),
 	}
-	if len(b.Requests)+len(b.Limits)+len(b.Min)+len(b.Max)+len(b.MaxRatio) == 0 {
+	if len(b.Requests)+len(b.Limits)+len(b.Min)+len(b.Max)+len(b.MaxRatio) == 0 && !v.Get("requests").Emptied() && !v.Get("limits").Emptied() {
 		v.Fail("requireResources checks nothing: give it requests, limits, min, max or maxRatio")
 	}
 	for _, lowest := range b.Min {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/policy/tree"
 	"github.com/usher/usher/internal/text/yamlform"
@@ -36,19 +35,20 @@ func (d document) rule(v yamlform.Value) *tree.Rule {
 	if name != "" {
 		v = v.About("rule " + name)
 	}
+	v = v.Accepting(v.Get("accept").OrAbsent())
 	if v.Get("name").IsScalar() && !d.ruleName.MatchString(name) {
 		v.Get("name").Fail("a name is %s", hooklimit.RouteNameRule)
 	}
 	readers := verbs()
 	keys := slices.Sorted(maps.Keys(readers))
 	named := v.Failures()
-	v.Keys(append(keys, "name", "match", "except", "each", "lookup", "action", "advice")...)
+	v.Keys(append(keys, "name", "match", "except", "each", "lookup", "action", "advice", "accept")...)
 	misspelled := v.Failures() > named
 
 	r := &tree.Rule{
 		At: v.Position(), Name: name, Action: action(v.Get("action"), d.action), Advice: plainText(v.Get("advice")),
 		Match: d.selector(v.Get("match").OrAbsent().Keys(selectorKeys()...)), Except: d.exceptions(v.Get("except")),
-		Each: each(v.Get("each")), Lookups: d.lookups(v.Get("lookup")),
+		Each: each(v.Get("each")), Lookups: d.lookups(v.Get("lookup")), Idle: matchesNothing(v.Get("match").OrAbsent()),
 	}
 	switch written := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !v.Get(key).Exists() }); {
 	case len(written) == 1:
@@ -68,20 +68,16 @@ func each(v yamlform.Value) *tree.Path {
 	if !v.Exists() {
 		return nil
 	}
-	p := path(v)
-	if n := len(p.Steps); n == 0 || p.Steps[n-1].Kind == fieldpath.Member || p.Steps[n-1].Kind == fieldpath.Index {
-		p.Steps = append(p.Steps, fieldpath.Step{Kind: fieldpath.Every})
-	}
-	return p
+	return scope{}.itemsPath(v)
 }
 
 func requireVerb(list yamlform.Value) tree.Verb {
-	return &tree.Require{Conditions: conditions(list, 0)}
+	return &tree.Require{Conditions: scope{}.conditions(list)}
 }
 
 func denyVerb(v yamlform.Value) tree.Verb {
 	if text := v.Text(); v.IsScalar() && (strings.TrimSpace(text) == "" || text == "true" || text == "false") {
 		v.Fail("deny takes the message for the requester, such as deny: use a ClusterIP Service")
 	}
-	return &tree.Deny{Message: oneText(v)}
+	return &tree.Deny{Message: scope{}.text(v)}
 }

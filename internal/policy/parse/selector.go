@@ -22,10 +22,10 @@ func (d document) selector(v yamlform.Value) tree.Selector {
 	s := tree.Selector{
 		At: v.Position(), Kinds: list(v.Get("kinds"), d.target),
 		Namespaces: texts("namespaces"), Names: texts("names"), Users: texts("users"), UserGroups: texts("userGroups"),
-		Labels: pairs(v.Get("labels")), Annotations: pairs(v.Get("annotations")), Where: where(v.Get("where")),
+		Labels: pairs(v.Get("labels")), Annotations: pairs(v.Get("annotations")), Where: scope{}.where(v.Get("where")),
 		Containers: texts("containers"), Images: texts("images"), ContainerTypes: list(v.Get("containerTypes"), containerType),
 	}
-	for _, item := range v.Get("operations").Some() {
+	for _, item := range v.Get("operations").Choices() {
 		operation, err := target.ParseOperation(item.Text())
 		if err != nil {
 			item.Fail("%v", err)
@@ -35,9 +35,19 @@ func (d document) selector(v yamlform.Value) tree.Selector {
 	return s
 }
 
+// matchesNothing reports a match or an exception with a list that values have left empty.
+func matchesNothing(v yamlform.Value) bool {
+	for _, entry := range v.Entries() {
+		if entry.Emptied() {
+			return true
+		}
+	}
+	return false
+}
+
 func list[T any](v yamlform.Value, read func(yamlform.Value) T) tree.List[T] {
 	l := tree.List[T]{At: v.Position()}
-	for _, item := range v.Some() {
+	for _, item := range v.Choices() {
 		l.Items = append(l.Items, read(item))
 	}
 	return l

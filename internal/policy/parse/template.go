@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
-	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/internal/text/yamlform"
 )
 
@@ -21,22 +20,12 @@ const (
 	maxReferenceNesting = 4
 )
 
-// leeway is what a template's references may do.
-type leeway struct {
-	// many lets a path lead to many values.
-	many  bool
-	depth int
-}
-
-func oneValue() leeway   { return leeway{} }
-func manyValues() leeway { return leeway{many: true} }
-
-// oneText reads a string, in which each reference is one value.
-func oneText(v yamlform.Value) tree.Template { return references(v.Text(), v, oneValue()) }
+// text reads a string, in which each reference is one value.
+func (s scope) text(v yamlform.Value) tree.Template { return s.references(v.Text(), v) }
 
 // references reads the references in text that was written at a value.
-func references(text string, at yamlform.Value, allowed leeway) tree.Template {
-	t, err := template(text, at, allowed)
+func (s scope) references(text string, at yamlform.Value) tree.Template {
+	t, err := s.template(text, at)
 	if err != nil {
 		at.Fail("%v: %s", err, templateForms)
 		return tree.Template{{Text: text}}
@@ -46,8 +35,8 @@ func references(text string, at yamlform.Value, allowed leeway) tree.Template {
 
 // plainText is for a key that takes no reference, though its author may think so.
 func plainText(v yamlform.Value) string {
-	if t, err := template(scalarText(v), v, manyValues()); err == nil && !t.Constant() {
-		v.Warn("${{ }} stays literal text in %s: it works in a condition's test, in a written value and in deny's message", v.Key())
+	if t, err := (scope{many: true}).template(scalarText(v), v); err == nil && !t.Constant() {
+		v.Warn("literal-reference", "${{ }} stays literal text in %s: it works in a condition's test, in a written value and in deny's message", v.Key())
 	}
 	return v.Text()
 }
@@ -59,7 +48,7 @@ func scalarText(v yamlform.Value) string {
 	return v.Text()
 }
 
-func template(rest string, at yamlform.Value, allowed leeway) (tree.Template, error) {
+func (s scope) template(rest string, at yamlform.Value) (tree.Template, error) {
 	var (
 		t       tree.Template
 		literal strings.Builder
@@ -78,7 +67,7 @@ func template(rest string, at yamlform.Value, allowed leeway) (tree.Template, er
 		if !found {
 			return t, checkConversions(t)
 		}
-		reference, after, err := cutReference(rest, at, allowed)
+		reference, after, err := s.cutReference(rest, at)
 		if err != nil {
 			return nil, err
 		}
@@ -88,66 +77,58 @@ func template(rest string, at yamlform.Value, allowed leeway) (tree.Template, er
 
 func checkConversions(t tree.Template) error {
 	for _, r := range t.References() {
-		if t.Whole() == nil && (r.Conversion == terms.AsList || r.Conversion == terms.AsValue) {
-			return fmt.Errorf("| %s gives no text, so nothing may stand beside its reference", r.Conversion)
+		if gives := r.Gives(); t.Whole() == nil && (gives == terms.AsList || gives == terms.AsValue) {
+			return fmt.Errorf("| %s gives no text, so nothing may stand beside its reference", gives)
 		}
 	}
 	return nil
 }
 
-func cutReference(text string, at yamlform.Value, allowed leeway) (r *tree.Reference, rest string, err error) {
-	if allowed.depth == maxReferenceNesting {
+func (s scope) cutReference(text string, at yamlform.Value) (r *tree.Reference, rest string, err error) {
+	if s.depth++; s.depth > maxReferenceNesting {
 		return nil, "", fmt.Errorf("references nest more than %d deep", maxReferenceNesting)
 	}
-	parsed, rest, err := fieldpath.Cut(afterSpace(text))
+	parsed, rest, err := fieldpath.Cut(afterSpace(text), s.items...)
 	if err != nil {
 		return nil, "", err
 	}
-	if parsed.Many() && !allowed.many {
+	if parsed.Many() && !s.many {
 		return nil, "", fmt.Errorf("%s is many values, not one", parsed)
 	}
-	r = &tree.Reference{Path: withNames(parsed, at, allowed.depth+1)}
-	if allowed.many {
+	r = &tree.Reference{Path: s.withNames(parsed, at)}
+	if s.many {
 		openStars(r.Path, len(parsed.Steps))
 	}
 	rest, piped := cutWord(rest, "|")
-	if piped && strings.IndexAny(rest, `"'`) == 0 {
+	if piped && startsQuoted(rest) {
 		r.Fallback = new(string)
 		if *r.Fallback, rest, err = fieldpath.CutQuoted(rest); err != nil {
 			return nil, "", err
 		}
 		rest, piped = cutWord(rest, "|")
 	}
-	if piped {
-		if r.Conversion, rest, err = cutConversion(rest); err != nil {
+	for ; piped; rest, piped = cutWord(rest, "|") {
+		var conversion terms.Conversion
+		if conversion, rest, err = cutConversion(rest); err != nil {
 			return nil, "", err
 		}
+		if r.Conversions = append(r.Conversions, conversion); len(r.Conversions) > maxConversions {
+			return nil, "", fmt.Errorf("a reference can have %d conversions", maxConversions)
+		}
 	}
-	if r.Conversion == terms.AsNumber && r.Fallback != nil {
-		if _, err := strconv.ParseFloat(strings.TrimSpace(*r.Fallback), 64); err != nil {
+	if r.Gives() == terms.AsNumber && r.Fallback != nil {
+		if _, err := strconv.ParseFloat(strings.TrimSpace(r.OfText(*r.Fallback)), 64); err != nil {
 			return nil, "", fmt.Errorf("the fallback %q is no number", *r.Fallback)
 		}
 	}
-	rest, closed := strings.CutPrefix(afterSpace(rest), "}}")
-	switch {
-	case closed:
-		return r, rest, nil
-	case piped && strings.HasPrefix(rest, "|"):
-		return nil, "", errors.New("a reference ends in one conversion, and a fallback comes before it")
+	rest, closed := strings.CutPrefix(rest, "}}")
+	if !closed {
+		return nil, "", errors.New("}} must follow the path")
 	}
-	return nil, "", errors.New("}} must follow the path")
+	return r, rest, nil
 }
 
-func cutConversion(text string) (terms.Conversion, string, error) {
-	rest := strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyz")
-	switch word := terms.Conversion(text[:len(text)-len(rest)]); word {
-	case terms.AsList, terms.AsNumber, terms.AsValue:
-		return word, rest, nil
-	default:
-		known := []string{string(terms.AsList), string(terms.AsNumber), string(terms.AsValue)}
-		return "", "", fmt.Errorf("after | comes a fallback in quotes, or a conversion: %s", spelling.Hint(string(word), known))
-	}
-}
+func startsQuoted(text string) bool { return strings.IndexAny(text, `"'`) == 0 }
 
 // cutWord takes a word off the start of text, with the spaces around it.
 func cutWord(text, word string) (rest string, found bool) {

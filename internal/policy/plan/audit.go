@@ -16,16 +16,19 @@ func (p *Plan) AuditObstacle() string {
 		return "it depends on the user, which a stored object does not record"
 	case slices.ContainsFunc(fields, isWrittenVersion):
 		return "it depends on the version in which an object was written, which a cluster does not keep"
-	case slices.ContainsFunc(Reads(p.Match.Where...), isOld), p.onlyCompares():
+	case slices.ContainsFunc(Reads(p.Match.Where...), isOld), len(p.Required()) > 0 && onlyCompare(p.Required()):
 		return "it judges a change, and not an object"
 	}
 	return ""
 }
 
-// onlyCompares reports whether every requirement is about the old object.
-func (p *Plan) onlyCompares() bool {
-	return len(p.Requirements) > 0 && !slices.ContainsFunc(p.Requirements, func(r Requirement) bool {
-		return (r.Leaf == nil || len(r.Leaf.Tests) > 0) && !slices.ContainsFunc(Reads(r.Condition), isOld)
+// onlyCompare reports whether each of the conditions is about the old object.
+func onlyCompare(conditions []*Condition) bool {
+	return !slices.ContainsFunc(conditions, func(c *Condition) bool {
+		if c.Leaf != nil && c.Leaf.AsksOfEach() && !c.Leaf.ReadsOld {
+			return !onlyCompare(c.Leaf.Items.Require.Parts)
+		}
+		return (c.Leaf == nil || len(c.Leaf.Tests) > 0) && !slices.ContainsFunc(Reads(c), isOld)
 	})
 }
 

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/policy/terms"
 )
 
@@ -24,6 +26,13 @@ type Leaf struct {
 	// Level is that of the whole leaf, and TestLevel that of its operands.
 	Level, TestLevel Level
 	Role             Role
+	// Items is set for some and every. Field then picks items, and Tests bound the number of those that count.
+	Items *Items
+
+	// Demands says that the nearest key above it is require, where every item of a [*] must pass. In a where, some item must.
+	Demands bool
+	// Inverted says that an object which passes its tests is further from meeting the whole condition, as under not.
+	Inverted bool
 
 	Negated, Optional, Immutable bool
 	// Compares says that an operand has a reference.
@@ -38,10 +47,22 @@ type Leaf struct {
 	Merges bool
 }
 
-// A Role is what a condition is for.
+// Items says which items count: those that pass Where and, if there is a Require, fail that.
+type Items struct {
+	Where, Require *Condition
+	// Level is that of what reads the item.
+	Level Level
+	// Given are the single values from outside on which it depends.
+	Given []*Field
+}
+
+// AsksOfEach reports whether the leaf is an every, under no not.
+func (l *Leaf) AsksOfEach() bool { return l.Items != nil && l.Items.Require != nil && !l.Negated }
+
+// A Role is the part of a rule that a condition is in.
 type Role uint8
 
-// Under Required, every item of a [*] must pass. The others want some item to pass.
+// A control's Unless counts as InException.
 const (
 	Required Role = iota
 	InMatch
@@ -56,6 +77,8 @@ type Test struct {
 	Operands []Operand
 	// Demand tells it from the plan's other tests, which is how an old violation is known again.
 	Demand string
+	// OfKeys makes it a test of each of the value's keys.
+	OfKeys bool
 }
 
 // An Operand is a value to compare with. Text is a scalar as it was spelled, so that 1.10 keeps its zero.
@@ -73,11 +96,24 @@ func (o Operand) References() []*Reference {
 	return all
 }
 
-// Leaves lists those within the conditions.
+// Leaves lists those within the conditions. A some or an every is one leaf.
 func Leaves(conditions ...*Condition) (all []*Leaf) {
 	for _, c := range conditions {
 		if all = append(all, Leaves(c.Parts...)...); c.Leaf != nil {
 			all = append(all, c.Leaf)
+		}
+	}
+	return all
+}
+
+// AllLeaves is [Leaves] with those within each some and every.
+func AllLeaves(conditions ...*Condition) (all []*Leaf) {
+	for _, l := range Leaves(conditions...) {
+		if all = append(all, l); l.Items != nil {
+			all = append(all, AllLeaves(l.Items.Where)...)
+		}
+		if l.Items != nil && l.Items.Require != nil {
+			all = append(all, AllLeaves(l.Items.Require)...)
 		}
 	}
 	return all
@@ -89,4 +125,23 @@ func Reads(conditions ...*Condition) (all []*Field) {
 		all = append(all, l.Reads...)
 	}
 	return all
+}
+
+// References lists those in the leaf's operands.
+func (l *Leaf) References() (all []*Reference) {
+	for _, test := range l.Tests {
+		for _, operand := range test.Operands {
+			all = append(all, operand.References()...)
+		}
+	}
+	return all
+}
+
+// Inputs lists the references in the leaf's operands and names that read no item of a some or an every.
+func (l *Leaf) Inputs() []*Reference {
+	all := l.References()
+	for _, computed := range l.Field.Computed {
+		all = append(all, computed.Name.References()...)
+	}
+	return slices.DeleteFunc(all, func(r *Reference) bool { return r.Field.Level > PerItem })
 }

@@ -13,7 +13,7 @@ import (
 // Level is how often a part of a rule runs.
 type Level uint8
 
-// From the widest to the narrowest.
+// From the widest to the narrowest. Each some or every adds a level to that of the one around it, or to PerItem.
 const (
 	PerObject Level = iota
 	PerContainer
@@ -39,7 +39,7 @@ type Field struct {
 	At terms.Position
 	fieldpath.Path
 	Type
-	// Absolute is the same path with $item spelled out.
+	// Absolute is the same path with $item or $NAME spelled out.
 	Absolute fieldpath.Path
 	// InOther says that it starts at an object that a look-up is considering.
 	InOther bool
@@ -47,7 +47,10 @@ type Field struct {
 	Lookup *Lookup
 	// Computed fills in the steps that depend on the request.
 	Computed []ComputedName
-	Level    Level
+	// Level is that of the whole path, and StartLevel that of its start alone.
+	Level, StartLevel Level
+	// Keys, if set, are patterns for the only keys of the map that make a difference.
+	Keys []string
 
 	Purpose Purpose
 	// Containers are the types of container in which it is used.
@@ -58,6 +61,8 @@ type Field struct {
 	Implied bool
 	// Needed says that it is a reference with no fallback.
 	Needed bool
+	// Entered says that it picks the items of a some or an every, and that other fields say what is read of them.
+	Entered bool
 }
 
 // A ComputedName is the name of a path's step or, in [name=value], its value.

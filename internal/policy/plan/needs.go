@@ -31,8 +31,10 @@ func (p *Plan) Needs(namespaced bool) []lookup.Need {
 			skip, need.Index = 2, l.Index
 		}
 		need.Fields = p.fieldsRead(func(f *Field) bool { return f.Lookup == l }, skip, 1)
-		for _, leaf := range Leaves(l.Where) {
-			need.Fields = append(need.Fields, knownPart(leaf.Field.Steps))
+		for _, f := range l.Tested {
+			if !f.Entered {
+				need.Fields = append(need.Fields, knownPart(f.Absolute.Steps))
+			}
 		}
 		needs = append(needs, need)
 	}
@@ -45,7 +47,7 @@ func (p *Plan) fieldsRead(wanted func(*Field) bool, skip, least int) []fieldpath
 	var fields []fieldpath.Path
 	for _, f := range p.Fields {
 		switch steps := f.Absolute.Steps; {
-		case !wanted(f):
+		case !wanted(f), f.Entered:
 		case len(steps) >= skip+least:
 			fields = append(fields, knownPart(steps[skip:]))
 		case f.Purpose&Copies != 0:

@@ -14,7 +14,7 @@ func (p *Plan) StandsIn() bool { return p.Door && p.Way.StandIn }
 // ShownBy reports whether requests to a subresource tell the field's value.
 func (f *Field) ShownBy(s subresource.Subresource) bool {
 	switch root := f.Absolute.Root; {
-	case !s.StandIn || !f.OfObject():
+	case !s.StandIn || !f.OfObject(), f.Root == fieldpath.Named: // an item is there if its list is
 		return true
 	case root == fieldpath.Pod && !s.Merges, root == fieldpath.Container:
 		return false

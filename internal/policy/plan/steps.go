@@ -43,6 +43,8 @@ type Edit struct {
 	Value *Value
 	// Key, if set, is the member that identifies an item which is appended.
 	Key string
+	// First puts that item at the front.
+	First bool
 }
 
 // A Builtin is work that conditions and edits cannot express. It is a pointer to one of the types below.

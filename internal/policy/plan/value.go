@@ -17,8 +17,8 @@ type Template = terms.Template[Reference]
 type Reference struct {
 	Field *Field
 	// Fallback is text, or nil.
-	Fallback   *patch.Document
-	Conversion terms.Conversion
+	Fallback *patch.Document
+	terms.Conversions
 }
 
 // A Value is JSON whose scalars have the types that its field wants: cpu: 1 is "1".
@@ -54,6 +54,8 @@ type Lookup struct {
 	Inputs []*Reference
 	// Reads has those of its fields, and of the look-ups that they read.
 	Reads []*Field
+	// Tested are the fields that Where reads in the other object.
+	Tested []*Field
 	// Index and Key, if set, narrow a list before Where is asked.
 	Index *fieldpath.Path
 	Key   Operand

@@ -18,7 +18,7 @@ import (
 //go:embed schema.yaml
 var written string
 
-// JSON returns the schema of the kinds Policy and Exceptions.
+// JSON returns the schema of the kinds Policy, Exceptions and Values.
 func JSON() ([]byte, error) {
 	root, err := yamldoc.NewDecoder(strings.NewReader(written), yamldoc.Limits{}).Next()
 	if err != nil {
@@ -31,6 +31,11 @@ func JSON() ([]byte, error) {
 	schema, err := patch.Parse(text)
 	if err != nil {
 		return nil, err
+	}
+	for _, definition := range schema.Get("definitions").Members() {
+		if err := admitValues(definition); err != nil {
+			return nil, err
+		}
 	}
 	define := func(name string, definition *node) error {
 		text, err := json.Marshal(definition, json.Deterministic(true))
@@ -54,6 +59,37 @@ func JSON() ([]byte, error) {
 	out := jsontext.Value(schema.JSON())
 	err = out.Indent(jsontext.WithIndent("  "))
 	return append(out, '\n'), err
+}
+
+// admitValues lets ${{ $values.NAME }} stand for each member and item that a schema describes.
+func admitValues(schema *patch.Document) (err error) {
+	inner := []*patch.Document{schema.Get("items"), schema.Get("additionalProperties")}
+	for name, property := range schema.Get("properties").Members() {
+		if schema.Get("properties", "apiVersion") == nil || name != "apiVersion" && name != "kind" && name != "values" {
+			inner = append(inner, property)
+		}
+	}
+	for _, part := range inner {
+		if part.Kind() != patch.Object {
+			continue
+		}
+		err = errors.Join(err, admitValues(part))
+		either, _ := patch.Parse(`{"anyOf":[{"$ref":"#/definitions/filledIn"}]}`)
+		if description := part.Get("description"); description != nil {
+			err = errors.Join(err, either.Set(description, "description"))
+			part.Remove("description")
+		}
+		err = errors.Join(err, either.Insert(0, part, "anyOf"), part.Set(either))
+	}
+	for _, key := range []string{"anyOf", "allOf"} {
+		for _, alternative := range schema.Get(key).Items() {
+			err = errors.Join(err, admitValues(alternative))
+		}
+	}
+	if otherwise := schema.Get("else"); otherwise != nil {
+		err = errors.Join(err, admitValues(otherwise))
+	}
+	return err
 }
 
 // A node is a part of the schema that comes from Kubernetes' own types.

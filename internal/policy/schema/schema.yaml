@@ -1,8 +1,9 @@
 # The JSON Schema of policy files, in draft 7, which editors know best. A test holds its keys and
-# choices to the parser. schema.go adds the definitions builtinKind, container, volume, mount and variable.
+# choices to the parser. schema.go adds the definitions builtinKind, container, volume, mount and variable,
+# and lets filledIn stand for any value.
 $schema: http://json-schema.org/draft-07/schema#
 title: Usher policy
-description: A document of the kind Policy or Exceptions.
+description: A document of the kind Policy, Exceptions or Values.
 type: [object, "null"]
 required: [apiVersion, kind]
 properties:
@@ -10,15 +11,22 @@ properties:
     description: The version of the format.
     enum: [usher.internal/v1]
   kind:
-    description: A Policy has rules. Exceptions lifts rules of any policy, for one team's namespaces.
-    enum: [Policy, Exceptions]
+    description: A Policy has rules. Exceptions lifts rules of any policy, for one team's namespaces. Values are one cluster's.
+    enum: [Policy, Exceptions, Values]
 if:
   type: object
   required: [kind]
   properties:
     kind: {enum: [Exceptions]}
 then: {$ref: "#/definitions/Exceptions"}
-else: {$ref: "#/definitions/Policy"}
+else:
+  if:
+    type: object
+    required: [kind]
+    properties:
+      kind: {enum: [Values]}
+  then: {$ref: "#/definitions/Values"}
+  else: {$ref: "#/definitions/Policy"}
 
 definitions:
   # The loader takes 1 and "1" for the same text.
@@ -36,6 +44,10 @@ definitions:
   path: &path
     type: string
     pattern: '^([^$./]|\$(pod|container|item|request|old|namespace|lookup)([.\[]|$))'
+  # Within some and every, a path may start at a name of the author's.
+  testedPath: &testedPath
+    type: string
+    pattern: '^[^./]'
   reference: &reference
     type: string
     pattern: '\$\{\{'
@@ -70,6 +82,22 @@ definitions:
     type: array
     minItems: 1
     items: {$ref: "#/definitions/condition"}
+  # Outside some and every, a path has one of the fixed starts.
+  outerConditions: &outerConditions
+    <<: *conditions
+    allOf: [{items: {$ref: "#/definitions/knownStarts"}}]
+  knownStarts:
+    properties:
+      path: *path
+      some: *path
+      every: *path
+      anyOf: &knownStarts {items: {$ref: "#/definitions/knownStarts"}}
+      allOf: *knownStarts
+      not: {$ref: "#/definitions/knownStarts"}
+  filledIn:
+    description: A value that is filled in at load.
+    type: string
+    pattern: '\$\{\{\s*\$values[.\[]'
 
   labelSelector: &labelSelector
     type: [object, "null"]
@@ -160,6 +188,14 @@ definitions:
       action:
         description: The action of each rule in this document that has none of its own.
         enum: &actions [enforce, warn, audit]
+      values: &values
+        description: "Defaults for ${{ $values.NAME }}, which is filled in at load. A document of the kind Values overrides them by name."
+        type: [object, "null"]
+        propertyNames: {pattern: '^[-\w]+$'}
+      accept: &accept
+        description: IDs of the warnings at load that are accepted in this document, so that they pass --strict.
+        type: [array, "null"]
+        items: *text
       except:
         description: Exceptions to every rule in this document.
         type: [array, "null"]
@@ -185,7 +221,7 @@ definitions:
       userGroups: {<<: *texts, description: Groups of which the requester is in at least one. * is any text.}
       labels: {<<: *textMap, description: Labels that must all be there. * is any text. A pod rule reads those of the Pod or the template.}
       annotations: {<<: *textMap, description: 'Annotations that must all be there. * in a key is any text, and the value "*" is any value.'}
-      where: {<<: *conditions, description: Conditions that must all hold. With $container or $item they pick containers or items one by one.}
+      where: {<<: *outerConditions, description: Conditions that must all hold. With $container or $item they pick containers or items one by one.}
       containers: {<<: *texts, description: Picks containers by name. * is any text.}
       images: {<<: *texts, description: Picks containers by image. * is any text. redis is every tag of docker.io/library/redis.}
       containerTypes: {<<: *containerTypes, description: Picks containers by type.}
@@ -214,6 +250,7 @@ definitions:
     properties:
       apiVersion: *apiVersion
       kind: {description: A team's exceptions., enum: [Exceptions]}
+      accept: *accept
       namespaces:
         description: The only namespaces in which these exceptions hold, each by its full name. Review every change to this list.
         type: array
@@ -235,24 +272,41 @@ definitions:
               minItems: 1
               items: {<<: *text, pattern: '^[^*]*$'}
 
-  condition:
-    description: A path with tests of what is there, or one of anyOf, allOf and not.
+  Values:
     type: object
     additionalProperties: false
-    anyOf: [{required: [path], minProperties: 2}, {required: [anyOf]}, {required: [allOf]}, {required: [not]}]
+    required: [values]
+    properties:
+      apiVersion: *apiVersion
+      kind: {description: One cluster's values., enum: [Values]}
+      values: {<<: *values, description: Values that replace those of the same names in the policies. Review them as you do a policy.}
+
+  condition:
+    description: A path with tests of what is there, or one of anyOf, allOf, not, some and every.
+    type: object
+    additionalProperties: false
+    anyOf: [{required: [path], minProperties: 2}, {required: [anyOf]}, {required: [allOf]}, {required: [not]}, {required: [some]}, {required: [every]}]
     dependencies:
       anyOf: &alone {maxProperties: 1}
       allOf: *alone
       not: *alone
+      some: {required: [where], propertyNames: {enum: [some, as, where, count]}}
+      every: {required: [require], propertyNames: {enum: [every, as, where, require]}}
+      path: {propertyNames: {not: {enum: [as, where, require]}}}
     properties:
       anyOf: {<<: *conditions, description: Holds if one of these conditions does.}
       allOf: {<<: *conditions, description: Holds if all of these conditions do.}
       not: {description: Holds if this condition does not., $ref: "#/definitions/condition"}
+      some: {<<: *testedPath, description: "The path of a list. Holds if an item passes where, or as many as count says."}
+      every: {<<: *testedPath, description: The path of a list. Holds if each item that passes where passes require.}
+      as: {<<: *text, pattern: '^[-\w]+$', description: "Makes the item of some or every $NAME. The default is $it."}
+      where: {<<: *conditions, description: "Conditions on the item of some or every. [*] means some item."}
+      require: {<<: *conditions, description: "Conditions that each item of every must pass. [*] means every item."}
       path:
-        <<: *path
+        <<: *testedPath
         description: >-
           The field to test, such as spec.ports[*].port or metadata.labels["example.com/team"]. It starts at the object, or at
-          $pod, $container, $item, $request, $old, $namespace or $lookup.NAME.
+          $pod, $container, $item, $request, $old, $namespace, $lookup.NAME or the item of a some or an every.
       optional: {description: "Lets an absent value pass, and in require also a reference that has no value.", type: boolean}
       present: {description: Whether the value must be there. Null counts as absent., type: boolean}
       equals: &operand
@@ -263,23 +317,29 @@ definitions:
         type: [array, string]
         pattern: '\$\{\{'
         minItems: 1
-      noneOf: {<<: *operands, description: The value is none of these. A star is only a star. An absent value passes.}
-      like: {<<: *operands, items: *text, description: "The value matches one of these patterns, in which * is any text. An absent value fails."}
-      notLike: {<<: *operands, items: *text, description: "The value matches none of these patterns, in which * is any text. An absent value passes."}
-      regex: {<<: *text, description: The whole value matches this RE2 expression. An absent value fails.}
+      noneOf: &noneOf {<<: *operands, description: The value is none of these. A star is only a star. An absent value passes.}
+      like: &like {<<: *operands, items: *text, description: "The value matches one of these patterns, in which * is any text. An absent value fails."}
+      notLike: &notLike {<<: *operands, items: *text, description: "The value matches none of these patterns, in which * is any text. An absent value passes."}
+      regex: &regex {<<: *text, description: The whole value matches this RE2 expression. An absent value fails.}
       contains: {<<: *operand, description: The value is a list with this item. An absent value fails.}
-      min: {<<: *amount, description: The value is a number or quantity of at least this. An absent value fails.}
-      max: {<<: *amount, description: The value is a number or quantity of at most this. An absent value fails.}
-      above: {<<: *amount, description: The value is a number or quantity greater than this. An absent value fails.}
-      below: {<<: *amount, description: The value is a number or quantity less than this. An absent value fails.}
+      min: &min {<<: *amount, description: The value is a number or quantity of at least this. An absent value fails.}
+      max: &max {<<: *amount, description: The value is a number or quantity of at most this. An absent value fails.}
+      above: &above {<<: *amount, description: The value is a number or quantity greater than this. An absent value fails.}
+      below: &below {<<: *amount, description: The value is a number or quantity less than this. An absent value fails.}
       count:
-        description: How many items the list or map has. An absent one has 0.
+        description: How many items the list or map has, or how many pass the where of some. An absent list has 0.
         type: object
         additionalProperties: false
         minProperties: 1
         properties:
           min: {<<: *amount, description: The fewest items.}
           max: {<<: *amount, description: The most items.}
+      keys:
+        description: Tests that every key of the map must pass. An absent map passes.
+        type: object
+        additionalProperties: false
+        minProperties: 1
+        properties: {equals: *operand, oneOf: *operands, noneOf: *noneOf, like: *like, notLike: *notLike, regex: *regex, min: *min, max: *max, above: *above, below: *below}
       selects: {<<: [*reference, *textMap], type: [object, string], description: The value is a label selector that matches these labels.}
       selectedBy:
         description: "The value is labels that this selector matches: a plain map, or matchLabels and matchExpressions."
@@ -337,6 +397,7 @@ definitions:
       action:
         description: enforce is the default. warn admits the object unchanged and tells the requester. audit only logs and counts.
         enum: *actions
+      accept: {<<: *accept, description: "IDs of the warnings at load that are accepted in this rule, so that they pass --strict."}
       advice: {<<: *text, description: Text that is added to the rule's findings.}
       lookup:
         description: Other objects that the rule reads. Each key NAME is then $lookup.NAME.
@@ -349,11 +410,23 @@ definitions:
             kind: {description: The kind of the other objects. Secrets cannot be read., $ref: "#/definitions/target"}
             namespace: {<<: *text, description: 'One namespace, or "*" for all. The default is that of the request.'}
             name: {<<: *text, description: "The object's name, which may hold ${{ }}. Without it, the result is a list."}
-            where: {<<: *conditions, description: "Conditions whose paths start at the other object, and whose ${{ }} read the request's side."}
+            where: {<<: *outerConditions, description: "Conditions whose paths start at the other object, and whose ${{ }} read the request's side."}
 
-      require: {<<: *conditions, description: "Verb: refuses an object unless all these conditions hold. [*] means every item."}
+      require: {<<: *outerConditions, description: "Verb: refuses an object unless all these conditions hold. [*] means every item."}
       deny: {description: "Verb: refuses whatever the rule selects, with this message.", type: string}
-      podSecurity: {description: "Verb: enforces this Pod Security Standard.", enum: [baseline, restricted]}
+      podSecurity:
+        description: "Verb: enforces this Pod Security Standard."
+        anyOf:
+          - &level {description: The standard., enum: [baseline, restricted]}
+          - type: object
+            additionalProperties: false
+            required: [level]
+            properties:
+              level: *level
+              version:
+                description: The version of Kubernetes whose standard it is. Without it, a later Usher has a later standard.
+                type: string
+                pattern: '^(latest|v1\.(2[5-9]|3[0-7]))$'
       requireResources:
         description: "Verb: checks each container's requests and limits."
         type: object
@@ -451,6 +524,7 @@ definitions:
           properties:
             <<: *edit
             key: {description: "The field that identifies an item, such as name. Without it, whole items are compared.", type: string}
+            first: {description: Puts the item at the front of the list., type: boolean}
       remove:
         description: "Verb: takes out the fields at these paths."
         type: array

@@ -38,7 +38,7 @@ func TestTheSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	root, err := patch.Parse(text)
 	require.NoError(t, err)
 	s := survey{T: t, parser: parse.New(), definitions: root.Get("definitions"), words: wordsInSource(t), visited: map[string]bool{}}
-	for _, s.kind = range []string{parse.PolicyKind, parse.ExceptionsKind} {
+	for _, s.kind = range []string{parse.PolicyKind, parse.ExceptionsKind, parse.ValuesKind} {
 		s.visit(s.definitions.Get(s.kind), "%s", "")
 	}
 	assert.True(t, s.visited["not condition"], "the survey should reach the deepest places")
@@ -61,6 +61,15 @@ func wordsInSource(t *testing.T) []string {
 
 // visit takes a place as YAML with %s for the value there.
 func (s *survey) visit(node *patch.Document, place, key string) {
+	if node.Get("anyOf").Index(1).Get("$ref").Text() == "#/definitions/filledIn" {
+		node = node.Get("anyOf").Index(0)
+	}
+	if key == "podSecurity" && node.Get("anyOf") != nil { // a level, or a mapping that has one
+		s.compare(choicesOf(node.Get("anyOf").Index(0)), fmt.Sprintf(place, `"%s"`), `cannot be "%s"`)
+		s.visit(node.Get("anyOf").Index(1).Get("properties", "level"), fmt.Sprintf(place, "{level: %s}"), "level")
+		s.compare([]string{"level", "version"}, fmt.Sprintf(place, "{%s: a}"), `unknown key "%s"`)
+		return
+	}
 	if name, refers := strings.CutPrefix(node.Get("$ref").Text(), "#/definitions/"); refers {
 		// The fields of Kubernetes' types come from the table that the loader uses.
 		if slices.Contains([]string{"container", "volume", "mount", "variable"}, name) || s.visited[key+" "+name] {
@@ -75,17 +84,25 @@ func (s *survey) visit(node *patch.Document, place, key string) {
 	for name, property := range node.Get("properties").Members() {
 		keys = append(keys, name)
 		assert.NotEmpty(s, property.Get("description").Text(), "%s has no description", within(name))
-		if place != "%s" || name != "apiVersion" && name != "kind" {
+		switch {
+		case place == "%s" && (name == "apiVersion" || name == "kind"):
+		case node.Get("properties", "every") != nil && (name == "where" || name == "require"):
+			s.visit(property, within("{every: a, "+name+": %s}"), name)
+		default:
 			s.visit(property, within("{"+name+": %s}"), name)
+		}
+	}
+	for _, word := range []string{"some", "every"} {
+		if beside := node.Get("dependencies", word, "propertyNames"); beside != nil {
+			others := slices.DeleteFunc(choicesOf(beside), func(name string) bool { return name == word })
+			s.compareAmong([]string{"as", "where", "require", "count", "path", "optional", "equals"}, others, within("{"+word+": a, %s: a}"), `unknown key "%s"`)
+			keys = slices.DeleteFunc(keys, func(name string) bool { return name != "count" && slices.Contains(others, name) })
 		}
 	}
 	s.compare(keys, within("{%s: a}"), `unknown key "%s"`)
 	assert.Equal(s, len(keys) > 0, node.Get("additionalProperties").Text() == "false", "%s must refuse other keys", place)
 
-	var choices []string
-	for _, choice := range node.Get("enum").Items() {
-		choices = append(choices, choice.Text())
-	}
+	choices := choicesOf(node)
 	if node.Get("type").Text() == "boolean" {
 		choices = []string{"true", "false"}
 	}
@@ -99,8 +116,19 @@ func (s *survey) visit(node *patch.Document, place, key string) {
 	}
 }
 
+func choicesOf(node *patch.Document) (choices []string) {
+	for _, choice := range node.Get("enum").Items() {
+		choices = append(choices, choice.Text())
+	}
+	return choices
+}
+
 // compare wants the parser to take the schema's words in a place and no others, or any word if the schema has none.
 func (s *survey) compare(inSchema []string, place, refusal string) {
+	s.compareAmong(s.words, inSchema, place, refusal)
+}
+
+func (s *survey) compareAmong(words, inSchema []string, place, refusal string) {
 	takes := func(word string) bool {
 		text := fmt.Sprintf(place, word)
 		if !strings.HasPrefix(text, "{") {
@@ -121,7 +149,7 @@ func (s *survey) compare(inSchema []string, place, refusal string) {
 		assert.True(s, takes("anyWord"), "the parser takes only some words in %s, and the schema any", place)
 		return
 	}
-	for _, word := range slices.Concat(s.words, inSchema) {
+	for _, word := range slices.Concat(words, inSchema) {
 		assert.Equal(s, slices.Contains(inSchema, word), takes(word), "whether the parser takes %s in %s", strconv.Quote(word), place)
 	}
 }

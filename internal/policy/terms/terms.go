@@ -24,41 +24,29 @@ const (
 type TestKind string
 
 // The tests. The key present gives Present or Absent, and count one for each bound.
-// VolumeSource has no key: it is Pod Security's test of the names of a volume's members.
 const (
-	Present      TestKind = "present"
-	Absent       TestKind = "absent"
-	Equals       TestKind = "equals"
-	OneOf        TestKind = "oneOf"
-	NoneOf       TestKind = "noneOf"
-	Contains     TestKind = "contains"
-	Regex        TestKind = "regex"
-	Like         TestKind = "like"
-	NotLike      TestKind = "notLike"
-	Min          TestKind = "min"
-	Max          TestKind = "max"
-	Above        TestKind = "above"
-	Below        TestKind = "below"
-	CountMin     TestKind = "count.min"
-	CountMax     TestKind = "count.max"
-	Selects      TestKind = "selects"
-	SelectedBy   TestKind = "selectedBy"
-	VolumeSource TestKind = "sources"
+	Present    TestKind = "present"
+	Absent     TestKind = "absent"
+	Equals     TestKind = "equals"
+	OneOf      TestKind = "oneOf"
+	NoneOf     TestKind = "noneOf"
+	Contains   TestKind = "contains"
+	Regex      TestKind = "regex"
+	Like       TestKind = "like"
+	NotLike    TestKind = "notLike"
+	Min        TestKind = "min"
+	Max        TestKind = "max"
+	Above      TestKind = "above"
+	Below      TestKind = "below"
+	CountMin   TestKind = "count.min"
+	CountMax   TestKind = "count.max"
+	Selects    TestKind = "selects"
+	SelectedBy TestKind = "selectedBy"
 )
 
 // TakesList reports whether the test has any number of operands. A reference among
 // them that gives a list stands for the list's items.
 func (k TestKind) TakesList() bool { return k == OneOf || k == NoneOf || k == Like || k == NotLike }
-
-// Conversion is the last word of a reference, if it has one.
-type Conversion string
-
-// The conversions.
-const (
-	AsList   Conversion = "list"
-	AsNumber Conversion = "number"
-	AsValue  Conversion = "value"
-)
 
 // Operation is what an edit does at its path.
 type Operation uint8

@@ -1,10 +1,6 @@
 package tree
 
-import (
-	"iter"
-
-	"github.com/usher/usher/internal/policy/terms"
-)
+import "github.com/usher/usher/internal/policy/terms"
 
 // A Condition is exactly one of AnyOf, AllOf, Not, and a Path with its tests.
 type Condition struct {
@@ -15,33 +11,21 @@ type Condition struct {
 	Path                *Path
 	Tests               []Test
 	Optional, Immutable bool
+	// Items is set for some and every. Path then ends in a step that picks items, and Tests bound their count.
+	Items *Items
 }
 
-// Leaves yields each condition within c that has a path, and whether it is negated.
-func (c *Condition) Leaves() iter.Seq2[*Condition, bool] {
-	return func(yield func(*Condition, bool) bool) { c.leaves(false, yield) }
+// Items says which items count: those that pass Where and, for every, fail Require.
+type Items struct {
+	// As is the item's name, with its dollar sign.
+	As             string
+	Where, Require []*Condition
 }
 
-func (c *Condition) leaves(negated bool, yield func(*Condition, bool) bool) bool {
-	switch {
-	case c.Path != nil:
-		return yield(c, negated)
-	case c.Not != nil:
-		return c.Not.leaves(!negated, yield)
-	}
-	for _, parts := range [...][]*Condition{c.AnyOf, c.AllOf} {
-		for _, part := range parts {
-			if !part.leaves(negated, yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// A Test is one demand on a value.
+// A Test is one demand on a value or, with OfKeys, on each of its keys.
 type Test struct {
 	At       Position
 	Kind     terms.TestKind
 	Operands []*Value
+	OfKeys   bool
 }

@@ -64,6 +64,8 @@ type Rule struct {
 	Each    *Path
 	Lookups []*Lookup
 	Verb    Verb
+	// Idle says that values have left it nothing to match.
+	Idle bool
 }
 
 // A List is the items under a key, which has none if it was not written.

@@ -24,9 +24,9 @@ type ComputedName struct {
 
 // A Reference is a ${{ }}.
 type Reference struct {
-	Path       *Path
-	Fallback   *string
-	Conversion terms.Conversion
+	Path     *Path
+	Fallback *string
+	terms.Conversions
 }
 
 // A Template is text with references in it.

@@ -68,6 +68,8 @@ type Edit struct {
 	Value *Value
 	// Key, if set, is the member that identifies an item which is appended.
 	Key string
+	// First puts that item at the front.
+	First bool
 }
 
 // Inject is the verb inject.

@@ -3,10 +3,8 @@
 package yamlform
 
 import (
-	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,46 +12,6 @@ import (
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/patch"
 )
-
-// A Report holds the mistakes found, each as "file:line: subject: message".
-type Report struct {
-	Errors, Warnings []string
-	failures         int
-}
-
-// Failures counts the errors so far, also those that were too many or too alike to list.
-func (r *Report) Failures() int { return r.failures }
-
-// A Position is where something was written.
-type Position struct {
-	File string
-	Line int
-	// Subject, if set, is what a mistake here is about, such as a rule.
-	Subject string
-}
-
-// String is "file:line".
-func (p Position) String() string { return p.File + ":" + strconv.Itoa(p.Line) }
-
-// Fail reports an error.
-func (r *Report) Fail(at Position, format string, args ...any) {
-	r.failures++
-	add(&r.Errors, at, format, args)
-}
-
-// Warn reports a likely mistake.
-func (r *Report) Warn(at Position, format string, args ...any) { add(&r.Warnings, at, format, args) }
-
-func add(list *[]string, at Position, format string, args []any) {
-	const most = 1000
-	line := at.String() + ": "
-	if at.Subject != "" {
-		line += at.Subject + ": "
-	}
-	if line += fmt.Sprintf(format, args...); len(*list) < most && !slices.Contains(*list, line) {
-		*list = append(*list, line)
-	}
-}
 
 // A Value is a node, or the absence of one. A reader that meets the wrong shape
 // reports it and returns a zero value, so that reading can go on.
@@ -85,13 +43,16 @@ func (v Value) Key() string { return v.key }
 func (v Value) Fail(format string, args ...any) { v.report.Fail(v.at, format, args...) }
 
 // Warn reports a likely mistake here.
-func (v Value) Warn(format string, args ...any) { v.report.Warn(v.at, format, args...) }
+func (v Value) Warn(id, format string, args ...any) { v.report.Warn(v.at, id, format, args...) }
 
 // Failures counts the errors so far, in all files.
 func (v Value) Failures() int { return v.report.Failures() }
 
 // Exists reports whether the key was written.
 func (v Value) Exists() bool { return v.node != nil }
+
+// Node is nil for an absent value.
+func (v Value) Node() *yaml.Node { return v.node }
 
 // Tag is one of yamldoc's tags, or empty for an absent value.
 func (v Value) Tag() string {
@@ -128,7 +89,9 @@ func (v Value) is(tag, shape string) bool {
 }
 
 func (v Value) child(key string, line int, node *yaml.Node) Value {
-	v.key, v.at.Line, v.node = key, line, node
+	if v.key, v.at.Line, v.node = key, line, node; node != nil {
+		v.at.origins = v.report.originsOf(node)
+	}
 	return v
 }
 
@@ -185,6 +148,19 @@ func (v Value) Some() []Value {
 	return items
 }
 
+// Emptied reports a list that has no items because of what was filled in from elsewhere.
+func (v Value) Emptied() bool {
+	return v.Tag() == yamldoc.Seq && len(v.node.Content) == 0 && v.at.origins != ""
+}
+
+// Choices is Some, for a list that picks nothing when it is [Value.Emptied].
+func (v Value) Choices() []Value {
+	if v.Emptied() {
+		return nil
+	}
+	return v.Some()
+}
+
 // IsScalar reports whether the value is a string, a number or a boolean.
 func (v Value) IsScalar() bool {
 	return v.Exists() && v.node.Kind == yaml.ScalarNode && v.node.Tag != yamldoc.Null
@@ -203,10 +179,10 @@ func (v Value) Text() string {
 	return ""
 }
 
-// Texts returns a list of scalars that is not empty.
+// Texts returns the scalars that [Value.Choices] does.
 func (v Value) Texts() []string {
 	var texts []string
-	for _, item := range v.Some() {
+	for _, item := range v.Choices() {
 		texts = append(texts, item.Text())
 	}
 	return texts
