@@ -124,6 +124,8 @@ func TestTheSchemaRejectsTheMisspellingsThatTheLoaderDoes(t *testing.T) {
 				// There a kind with no group may be one of the policy's own.
 			case err != nil && overItems.MatchString(text) && strings.Contains(err.Error(), "unknown start"):
 				// There a path may start at a name of the author's.
+			case err != nil && strings.Contains(err.Error(), "(with $values."):
+				// What a value may be depends on where it is used.
 			case err == nil:
 				accepted++
 				assert.NoError(t, schema.Validate(document), "the loader accepts %v", document)

@@ -109,7 +109,7 @@ func TestNeedsAreAsNarrowAsTheLookUps(t *testing.T) {
 func TestARuleThatWouldSilentlyDoNothingIsWarnedOf(t *testing.T) {
 	const onWorkloads = "write it on the workload kinds instead, as in match: {kinds: [Deployment, StatefulSet, DaemonSet, Job, CronJob]}"
 	filled := func(field string) string {
-		return "the API server fills in a Pod's " + field + " before any webhook, so this default never applies to a Pod: " + onWorkloads
+		return "the API server fills in a Pod's " + field + " before any webhook, so this default never applies to a Pod: " + onWorkloads + " [filled-by-server]"
 	}
 	for rule, want := range map[string]string{
 		`require: [{path: $container.image, noneOf: ["k8s.gcr.io/*"]}]`:                                                                                     "noneOf takes a star for a star, so nothing with other text there is refused: use notLike for patterns [literal-star]",
