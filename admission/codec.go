@@ -17,7 +17,8 @@ import (
 
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
+	public "github.com/usher/usher/patch"
 )
 
 // codec carries an object between its document and a handler's type.
@@ -44,15 +45,17 @@ func newCodec[T any]() *codec[T] {
 	}
 }
 
+func isUntyped[T any]() bool { return reflect.TypeFor[T]() == reflect.TypeFor[public.Document]() }
+
 // decode leaves the fields that have a fault at zero.
 func (c *codec[T]) decode(ctx context.Context, object *patch.Document) (*T, []fault) {
 	if object == nil {
 		return nil, nil
 	}
-	if _, untyped := any(object).(*T); untyped {
+	if isUntyped[T]() {
 		object = object.Clone()
 		object.CopyStrings()
-		return any(object).(*T), nil
+		return any((*public.Document)(object)).(*T), nil
 	}
 	value, faults := c.read(ctx, object.JSON(), reflect.TypeFor[T]())
 	return value.Interface().(*T), faults
@@ -121,13 +124,13 @@ func (c *codec[T]) mutate(ctx context.Context, in input, handler func(context.Co
 	if r == nil {
 		return err
 	}
-	if document, untyped := any(in.object).(*T); untyped {
+	if isUntyped[T]() {
 		in.object.CopyStrings()
-		r.Object = document // it records its own edits
+		r.Object = any((*public.Document)(in.object)).(*T) // it records its own edits
 		if err := r.run(ctx, handler); err != nil {
 			return err
 		}
-		return in.object.Set(r.Object)
+		return in.object.Set((*patch.Document)(any(r.Object).(*public.Document)))
 	}
 	if len(r.unread) > 0 {
 		return r.run(ctx, handler) // its edits could be built on a value that it did not see

@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Convert registers the conversion of a custom resource between two of its versions,

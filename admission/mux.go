@@ -10,14 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"reflect"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
 )
 
 // Mux routes AdmissionReviews to handlers. It serves POST /mutate and POST /validate,
@@ -123,8 +121,7 @@ func Validate[T any](mux *Mux, name string, handler func(context.Context, *Reque
 func register[T any](m *Mux, name string, phase dispatch.Phase, patterns []string, check func(target.Target) error, handle func(context.Context, *dispatch.Call) error) {
 	targets, err := parseTargets(patterns, handlers.Of(m).Workloads(), check)
 	if err == nil {
-		untyped := reflect.TypeFor[T]() == reflect.TypeFor[patch.Document]()
-		err = handlers.Of(m).Add(dispatch.Route{Name: name, Phase: phase, Targets: targets, KeepsDocuments: untyped, Handle: handle})
+		err = handlers.Of(m).Add(dispatch.Route{Name: name, Phase: phase, Targets: targets, KeepsDocuments: isUntyped[T](), Handle: handle})
 	}
 	if err != nil {
 		panic(fmt.Sprintf("admission: handler %q: %v", name, err))

@@ -11,7 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
+	public "github.com/usher/usher/patch"
 )
 
 // An outline says where a type's JSON is not a plain picture of its value.
@@ -42,7 +43,7 @@ func outlineOf(t reflect.Type) (o *outline, custom, zeros bool) {
 }
 
 func isCustom(t reflect.Type) bool {
-	if path := t.PkgPath(); path == "time" || path == "encoding/json" || isKubernetes(t) || t == reflect.TypeFor[patch.Document]() {
+	if path := t.PkgPath(); path == "time" || path == "encoding/json" || isKubernetes(t) || t == reflect.TypeFor[public.Document]() {
 		return false
 	}
 	return readsItself(t) || implements[json.Marshaler](t) || implements[json.MarshalerTo](t) || implements[encoding.TextMarshaler](t)

@@ -11,7 +11,7 @@ import (
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Workload declares a custom kind that holds a pod template, so that [MutatePods] and

@@ -181,13 +181,14 @@ func newRequest[T any](in input) *Request[T] {
 		Resource:    schema.GroupVersionResource{Group: own(call.Resource.Group), Version: own(call.Resource.Version), Resource: own(call.Resource.Resource)},
 		Subresource: own(call.Subresource), Namespace: own(call.Namespace), Name: own(call.Name), UID: own(call.UID),
 		DryRun: call.DryRun() || call.Predicted, Predicted: call.Predicted, SpecIsFixed: call.Guard.SpecIsFixed(),
-		User: userOf(call.Fields().Get("userInfo")), in: in,
+		User: userOf((*patch.Document)(call.Fields().Get("userInfo"))), in: in,
 	}
 	if kind := call.Fields().Get("requestKind"); kind.HasValue() {
 		r.RequestKind = schema.GroupVersionKind{Group: own(kind.Get("group").Text()), Version: own(kind.Get("version").Text()), Kind: own(kind.Get("kind").Text())}
 	}
 	if options := call.Fields().Get("options"); options.HasValue() {
-		r.Options, _ = parseEncoded(nil, string(options.JSON())) // a clone would end with the request's arena
+		copied, _ := parseEncoded(nil, string(options.JSON())) // a clone would end with the request's arena
+		r.Options = (*patch.Document)(copied)
 	}
 	return r
 }

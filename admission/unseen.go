@@ -10,7 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // carry makes to an object the edits that turn before into after. The outline is that of the type

@@ -20,15 +20,19 @@ func ExampleDocument() {
 	// Output: [{"op":"add","path":"/metadata/labels","value":{"example.com/app":"web"}}]
 }
 
-func ExampleDiff() {
-	operations, err := patch.Diff(
-		[]byte(`{"containers":[{"name":"app","image":"app:1"}]}`),
-		[]byte(`{"containers":[{"name":"proxy"},{"name":"app","image":"app:2"}]}`),
-		"name",
-	)
+func ExampleDocument_RemoveFunc() {
+	spec, err := patch.Parse(`{"ports":[80,8080,443],"old":{"a":1,"b":2}}`)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(string(operations))
-	// Output: [{"op":"add","path":"/containers/0","value":{"name":"proxy"}},{"op":"replace","path":"/containers/1/image","value":"app:2"}]
+	before := spec.Clone()
+	spec.Get("ports").RemoveFunc(func(port *patch.Document) bool { return port.Text() == "8080" })
+	for name, value := range spec.Get("old").Members() {
+		if err := spec.Append(value, "new", name); err != nil {
+			log.Fatal(err)
+		}
+	}
+	spec.Remove("old")
+	fmt.Println(string(spec.JSON()), spec.Equal(before), spec.Get("old").Kind())
+	// Output: {"ports":[80,443],"new":{"a":[1],"b":[2]}} false absent
 }

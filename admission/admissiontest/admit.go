@@ -39,7 +39,7 @@ import (
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/serve/endpoint"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Admit takes a request through mux's mutators and then its validators. A denial

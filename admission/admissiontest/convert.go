@@ -19,7 +19,7 @@ import (
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Convert sends an object to mux's /convert, for another version such as "v2". The object is

@@ -9,8 +9,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
-	"github.com/usher/usher/patch"
 )
 
 // load returns nil for a source that is nil.

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/text/atomicfile"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/textdiff"
 	"github.com/usher/usher/internal/text/yamldoc"
-	"github.com/usher/usher/patch"
 )
 
 const updateVariable = "UPDATE_GOLDEN"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/usher/usher/admission"
 	"github.com/usher/usher/internal/kube/crd"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 const roundTrips = 200

@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/wellknown"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A restart is some Pods, and the rules that would treat their successors otherwise.

@@ -15,9 +15,9 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/textdiff"
 	"github.com/usher/usher/internal/text/yamldoc"
-	"github.com/usher/usher/patch"
 )
 
 // Journey explains an outcome that was traced, from this table with these options.

@@ -8,8 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/usher/usher/internal/text/arena"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
-	"github.com/usher/usher/patch"
 )
 
 // Object is a Kubernetes object, or a saved AdmissionReview, as it was written.

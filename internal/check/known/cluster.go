@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A Cluster is a real cluster, read a kind at a time.

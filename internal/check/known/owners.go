@@ -9,7 +9,7 @@ import (
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // owners reads an object's controller from the files, or else from the cluster. Few inputs

@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A Want is a kind to be read from a cluster. Namespace and Name narrow it.

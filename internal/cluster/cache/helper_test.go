@@ -26,7 +26,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/serve/metrics"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A stub serves ConfigMaps and Services, for what a real API server cannot be made to do on cue.

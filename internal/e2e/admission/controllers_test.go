@@ -18,7 +18,7 @@ import (
 
 	"github.com/usher/usher/internal/e2e"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // controllers is a cluster with two Nodes, in which the real controllers look after one workload of each kind in a namespace.

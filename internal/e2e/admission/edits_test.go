@@ -15,7 +15,7 @@ import (
 	"github.com/usher/usher/internal/e2e"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // An edit is what a rule of one line does. The tests make it themselves too, to ask the API server about the result.

@@ -20,7 +20,7 @@ import (
 	"github.com/usher/usher/internal/e2e"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func TestCheckAgreesWithTheAPIServer(t *testing.T) {

@@ -25,7 +25,7 @@ import (
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 const shapesGroup = "shapes.example.com"

@@ -30,7 +30,7 @@ import (
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/serve/endpoint"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A witness is a webhook that keeps the dry runs that it is sent, in both phases.

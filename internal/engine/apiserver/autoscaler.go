@@ -3,7 +3,7 @@ package apiserver
 import (
 	"strings"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // In v1, an autoscaler keeps what only v2 has fields for as JSON in annotations.

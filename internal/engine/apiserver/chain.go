@@ -15,7 +15,7 @@ import (
 	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A chain is one request on its way through admission. Everything that plays the API server goes through it.

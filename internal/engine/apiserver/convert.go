@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // AsLookedUp returns a stored object in the version in which routes read its kind, if the model can convert it.

@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/kube/crd"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // schemaOf returns nil unless the kind's definition is known, and has a schema for the version.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // foresightOf is the same for webhooks that count on the same mutators and defaults, and so foresee the same.

@@ -10,8 +10,8 @@ import (
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/spelling"
-	"github.com/usher/usher/patch"
 )
 
 // Client is who submits manifests.

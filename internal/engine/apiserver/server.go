@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/kube/crd"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Server is an API server with the table's webhooks registered. Once it has learned

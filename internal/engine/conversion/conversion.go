@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Path is where the API server sends a ConversionReview.

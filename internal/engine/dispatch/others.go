@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Others returns the other objects for the running route, which has this action. It is nil if there is no cluster.

@@ -11,7 +11,7 @@ import (
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/subresource"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // RegisteredSelector returns the namespaceSelector of the webhook's entries, for an install in

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // newGrant returns a test for the values in a role or a binding at which an update grants more

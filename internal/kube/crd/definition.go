@@ -1,7 +1,7 @@
 // Package crd reads a CustomResourceDefinition, and does to an object what its schemas make the API server do.
 package crd
 
-import "github.com/usher/usher/patch"
+import "github.com/usher/usher/internal/text/patch"
 
 // A Definition is what admission depends on in a CustomResourceDefinition. Goroutines can share it.
 type Definition struct {

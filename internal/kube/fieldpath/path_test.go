@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 const object = `{"a":{"b.c/d":1,"n":null},"l":[{"name":"x","v":1},{"v":2},{"name":"x y"}],"s":"text"}`

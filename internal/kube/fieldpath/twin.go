@@ -3,7 +3,7 @@ package fieldpath
 import (
 	"strconv"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A Twin finds in one version of an object what stands for a value of another.

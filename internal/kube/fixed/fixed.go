@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A Field is one that the API server does not let an update change.

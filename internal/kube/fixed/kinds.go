@@ -8,7 +8,7 @@ import (
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/kube/wellknown"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Of lists a built-in kind's fixed fields: those that some supported release does not let an

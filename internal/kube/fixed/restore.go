@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/usher/usher/internal/kube/podschema"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A Restorer keeps of a mutation only what brings a value back to the stored one. Applying

@@ -6,7 +6,7 @@ package labelselector
 import (
 	"slices"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Matches reports whether the labels meet every term.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // MostMemory is what the other objects that one rule holds at once may take, in bytes.

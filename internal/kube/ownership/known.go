@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Known is a [Reader] of objects that were handed to it. It keeps the selectors of those that have a UID.

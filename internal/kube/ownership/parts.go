@@ -6,7 +6,7 @@ import (
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // claimVolumes finds the edits to the volumes that a StatefulSet gives a Pod for its claim templates.

@@ -2,7 +2,7 @@ package podschema
 
 import (
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Same reports whether the API server would store two values of this type alike. It

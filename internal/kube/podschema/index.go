@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // An Index narrows the search for an item in a list, so that a search for each of many items is not quadratic.

@@ -3,7 +3,7 @@ package podview
 import (
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/review"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A Guard keeps a mutation from making a patch that the API server would refuse, that

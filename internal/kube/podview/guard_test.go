@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func TestOnlyANodesPodIsAMirror(t *testing.T) {

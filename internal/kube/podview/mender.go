@@ -1,6 +1,6 @@
 package podview
 
-import "github.com/usher/usher/patch"
+import "github.com/usher/usher/internal/text/patch"
 
 // A mender makes an edited pod consistent again. It answers only for what differs from
 // the submitted pod: a fault that the author wrote is for the API server to report.

@@ -2,7 +2,7 @@ package podview
 
 import (
 	"github.com/usher/usher/internal/kube/fixed"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // The API server refuses some pairs of fields. Where an edit makes such a pair, the

@@ -3,7 +3,7 @@ package podview
 import (
 	"strings"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // The API server derives some fields from others before it calls a webhook, and never

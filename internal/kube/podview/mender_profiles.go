@@ -5,7 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/wellknown"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A seccomp or AppArmor profile has a field, and an older annotation. The API server refuses a pod in which the two differ.

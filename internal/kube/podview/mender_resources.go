@@ -7,7 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // fitResources keeps edited requests within their limits, and edited containers within their pod.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/podschema"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // allowed returns the draft without the edits that the scope forbids.

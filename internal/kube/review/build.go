@@ -6,7 +6,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Spec describes a request that no API server sent.

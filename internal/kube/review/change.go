@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Change is how much an update asks for. Controllers must make the two lesser

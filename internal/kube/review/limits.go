@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/usher/usher/internal/text/arena"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Limits on the object under review. The old object does not count, so an update can

@@ -10,7 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func list(item string, count int) string { return "[" + strings.Repeat(item+",", count-1) + item + "]" }

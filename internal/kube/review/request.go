@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // The one version of the envelope that is served.

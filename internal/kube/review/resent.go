@@ -1,6 +1,6 @@
 package review
 
-import "github.com/usher/usher/patch"
+import "github.com/usher/usher/internal/text/patch"
 
 // resent is what an API server would send in place of a request's own objects and name.
 // Few routes read those from the fields, so they are written there only on demand.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A test is a demand on a field, whose operands may depend on the request.

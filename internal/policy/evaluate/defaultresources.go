@@ -4,7 +4,7 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func (p *pass) defaultResources(d *plan.ResourceDefaults) {

@@ -5,7 +5,7 @@ import (
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func (p *pass) edit() {

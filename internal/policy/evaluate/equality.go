@@ -6,7 +6,7 @@ import (
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/terms"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // equality is the tests equals, oneOf, noneOf and contains.

@@ -2,7 +2,7 @@ package evaluate
 
 import (
 	"github.com/usher/usher/internal/kube/labelselector"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // selects is the test of a label selector against labels.

@@ -3,7 +3,7 @@ package evaluate
 import (
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // fitResources keeps the amounts that the rule has given a container within the namespace's

@@ -11,7 +11,7 @@ import (
 	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // An answer is an object, a list of them, or nil. A failure has been reported already.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // mayShow reports whether a value from the look-up may be in a reply. A requester must

@@ -7,7 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // An operand is a value that a test compares with.

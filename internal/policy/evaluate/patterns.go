@@ -9,8 +9,8 @@ import (
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/image"
 	"github.com/usher/usher/internal/policy/terms"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/wildcard"
-	"github.com/usher/usher/patch"
 )
 
 // maxRegexText bounds what a request can make the server compile.

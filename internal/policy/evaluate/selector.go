@@ -10,8 +10,8 @@ import (
 	"github.com/usher/usher/internal/kube/image"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/plan"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/wildcard"
-	"github.com/usher/usher/patch"
 )
 
 // A selector is criteria that must all hold.

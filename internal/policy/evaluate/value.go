@@ -3,7 +3,7 @@ package evaluate
 import (
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/plan"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // What rules write in one review stops here, so that it takes bounded memory. The API

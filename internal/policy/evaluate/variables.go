@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // uses has, for each $(NAME) in a container's variables, the first variable that has it.

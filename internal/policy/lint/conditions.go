@@ -9,7 +9,7 @@ import (
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func (r rule) lintRequirements() {

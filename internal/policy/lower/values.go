@@ -12,9 +12,9 @@ import (
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/internal/text/yamlform"
-	"github.com/usher/usher/patch"
 )
 
 // operand lowers a value that is compared, and so has no type to conform to.

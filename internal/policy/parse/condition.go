@@ -9,9 +9,9 @@ import (
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
-	"github.com/usher/usher/patch"
 )
 
 // maxNesting is how deep anyOf, allOf and not may go.

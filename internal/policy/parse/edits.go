@@ -7,9 +7,9 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
-	"github.com/usher/usher/patch"
 )
 
 func setVerb(list yamlform.Value) tree.Verb {

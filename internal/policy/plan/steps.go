@@ -3,8 +3,8 @@ package plan
 import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/terms"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/wildcard"
-	"github.com/usher/usher/patch"
 )
 
 // A Requirement is a condition that must hold.

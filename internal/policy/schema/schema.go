@@ -11,8 +11,8 @@ import (
 
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
-	"github.com/usher/usher/patch"
 )
 
 //go:embed schema.yaml

@@ -16,9 +16,9 @@ import (
 
 	"github.com/usher/usher/internal/policy/parse"
 	"github.com/usher/usher/internal/policy/schema"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
-	"github.com/usher/usher/patch"
 )
 
 // A survey goes to each place that the schema describes, and asks the parser which words it takes there.

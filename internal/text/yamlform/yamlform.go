@@ -10,9 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/spelling"
 	"github.com/usher/usher/internal/text/yamldoc"
-	"github.com/usher/usher/patch"
 )
 
 // A Report holds the mistakes found, each as "file:line: subject: message".

@@ -8,7 +8,7 @@ package builtin
 import (
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // An Object is a request's object on its way through the API server.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/usher/usher/internal/kube/lookup"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Cluster holds the stored objects that the plugins read. The zero value knows of none.

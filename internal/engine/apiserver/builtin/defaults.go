@@ -9,7 +9,7 @@ import (
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/kube/wellknown"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func (o *Object) encodeStringData() {

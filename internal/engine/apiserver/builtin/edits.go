@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/usher/usher/internal/kube/podschema"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Visibility says where people are shown an edit. Rules see every edit.

@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // LimitRangeNeed is what a route needs for [AllowanceIn] and [Cluster.ReadLimitRanges].

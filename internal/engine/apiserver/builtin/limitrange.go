@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // A LimitRange is a stored one, as the plugin reads it. It can be shared among goroutines.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/wellknown"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // RandomSuffix stands for the five characters that the API server draws for a generated name.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/podview"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // pod sets what a Pod gets and a template does not.

@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/usher/usher/patch"
+import "github.com/usher/usher/internal/text/patch"
 
 // resetsStatus reports whether the request's own status is thrown away.
 func (o *Object) resetsStatus() bool {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // requestsFromLimits is for Pods only. A template keeps what its author wrote.

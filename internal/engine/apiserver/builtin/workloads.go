@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/usher/usher/patch"
+import "github.com/usher/usher/internal/text/patch"
 
 const rollingUpdate = "RollingUpdate"
 

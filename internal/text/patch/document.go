@@ -7,6 +7,8 @@
 //
 // Edit a document directly with [Document.Set] and its kin, or edit a Go value
 // and carry the difference over with [Document.Replay].
+//
+// The public package of the same name has the part of this one that handlers get.
 package patch
 
 import (

@@ -36,7 +36,7 @@ func Parse[Text ~string | ~[]byte](text Text) (*Document, error) {
 	return parse(string(text), maxDepth, maxValues, nil)
 }
 
-// ParseIn is [Parse] for Usher's own packages, with their limits and perhaps in an arena. Reading
+// ParseIn is [Parse] with other limits, and perhaps in an arena. Reading
 // a document can take about a kilobyte of stack for each level, and a hundred bytes for each value.
 func ParseIn(in *arena.Arena, text string, depth, values int) (*Document, error) {
 	return parse(text, max(depth, 0), values, memoryOf(in))

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/text/arena"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 func TestAnArenaLeavesNothingOfOneTextInTheNext(t *testing.T) {

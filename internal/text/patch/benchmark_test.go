@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // BenchmarkScan shows what the package's own scanner gains over a general one,
