@@ -6,7 +6,7 @@ import (
 
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
-	"github.com/usher/usher/patch"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // These bound the memory of text that is split into a list, and the time of a replacement.

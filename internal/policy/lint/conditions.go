@@ -9,8 +9,8 @@ import (
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/spelling"
-	"github.com/usher/usher/patch"
 )
 
 func (r rule) lintRequirements() {

@@ -6,8 +6,8 @@ import (
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamlform"
-	"github.com/usher/usher/patch"
 )
 
 // overItems reads some and every as bounds on a count: at least one item passes, or none fails.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
-	"github.com/usher/usher/patch"
 )
 
 func (s scope) operands(v yamlform.Value, form testForm) []*tree.Value {
