@@ -121,7 +121,7 @@ func Validate[T any](mux *Mux, name string, handler func(context.Context, *Reque
 func register[T any](m *Mux, name string, phase dispatch.Phase, patterns []string, check func(target.Target) error, handle func(context.Context, *dispatch.Call) error) {
 	targets, err := parseTargets(patterns, handlers.Of(m).Workloads(), check)
 	if err == nil {
-		err = handlers.Of(m).Add(dispatch.Route{Name: name, Phase: phase, Targets: targets, KeepsDocuments: isUntyped[T](), Handle: handle})
+		err = handlers.Of(m).Add(dispatch.Route{Name: name, Phase: phase, Targets: targets, AboutPods: check != nil, KeepsDocuments: isUntyped[T](), Handle: handle})
 	}
 	if err != nil {
 		panic(fmt.Sprintf("admission: handler %q: %v", name, err))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
@@ -19,11 +18,16 @@ import (
 //
 //	mux.Workload("argoproj.io/v1alpha1/Rollout", "spec.template")
 //
+// A kind may have several paths, and a path may have [*] for each item of a list, or ["*"] for
+// each member of a map. The handlers are then called once for each template.
+//
 // Workload panics on a bad kind or path.
-func (m *Mux) Workload(kind, templatePath string) {
+func (m *Mux) Workload(kind, templatePath string, morePaths ...string) {
 	t, err := target.Parse(kind)
-	if err == nil {
-		t, err = podview.Workload(t, templatePath)
+	for _, path := range append([]string{templatePath}, morePaths...) {
+		if err == nil {
+			t, err = podview.Workload(t, path)
+		}
 	}
 	if err == nil {
 		err = handlers.Of(m).AddWorkload(t)
@@ -33,11 +37,11 @@ func (m *Mux) Workload(kind, templatePath string) {
 	}
 }
 
-// withTemplate says where the pod template is, if the target's kind is one of the workloads.
+// withTemplate says where the pod templates are, if the target's kind is one of the workloads.
 func withTemplate(t target.Target, workloads []target.Target) target.Target {
 	for _, w := range workloads {
 		if w.Is(t.Group, t.Kind) && (w.Version == t.Version || w.Version == target.AnyVersion || t.Version == target.AnyVersion) {
-			if t.Template = w.Template; t.Version == target.AnyVersion {
+			if t.Templates = w.Templates; t.Version == target.AnyVersion {
 				t.Version = w.Version // another version may have its template elsewhere
 			}
 			if t.Guessed {
@@ -71,7 +75,7 @@ func MutatePods[T any](mux *Mux, name string, handler func(context.Context, *Req
 	}
 	codec, origin := newCodec[T](), originOf(mux, name)
 	register[T](mux, name, dispatch.Mutate, targets, podview.CheckMutable, func(ctx context.Context, call *dispatch.Call) error {
-		return call.Guard.Whole().Edit(call.Object, func(object *patch.Document) error {
+		return call.Guard.Whole().PodOnly().Edit(call.Object, func(object *patch.Document) error {
 			pod := podview.In(object, call.Request)
 			if pod == nil {
 				call.Skip(noTemplate)
@@ -146,7 +150,6 @@ func (c podCheck) workload(ctx context.Context, call *dispatch.Call) (err error)
 		call.Skip("this update does not change the template")
 		return nil
 	}
-	prefix := pathTo(pod)
 	if call.Operation != target.Delete {
 		if pod, err = call.FuturePod(ctx); err != nil {
 			return err
@@ -157,17 +160,10 @@ func (c podCheck) workload(ctx context.Context, call *dispatch.Call) (err error)
 		err = c.tolerate(ctx, call, pod, found)
 	}
 	for _, f := range found {
-		f.Field = strings.TrimSuffix(prefix+c.byName(f.Field, pod), ".")
+		f.Field = podview.FieldIn(call.Request, c.byName(f.Field, pod))
 		call.Report(f)
 	}
 	return err
-}
-
-func pathTo(member *patch.Document) string {
-	if member.Parent() == nil {
-		return ""
-	}
-	return pathTo(member.Parent()) + member.Name() + "."
 }
 
 // byName replaces a container's index, which a mutator may have moved from where the template has it.

@@ -88,6 +88,30 @@ func TestACustomWorkloadIsMutatedAsADeploymentIs(t *testing.T) {
 	assert.Contains(t, panicOf(func() { mux.Workload("example.com/v1/Box", "") }), `workload "example.com/v1/Box"`)
 }
 
+func TestHandlersAreCalledForEachTemplate(t *testing.T) {
+	mux := admission.NewMux()
+	mux.Workload("ray.io/v1/RayCluster", "spec.head", "spec.groups[*].template")
+	admission.MutatePods(mux, "host", func(_ context.Context, r *podRequest) error {
+		r.Object.Spec.Hostname = "h"
+		return nil
+	}, "ray.io/RayCluster")
+	admission.ValidatePods(mux, "tag", func(_ context.Context, r *podRequest) error {
+		if strings.HasSuffix(r.Object.Spec.Containers[0].Image, ":latest") {
+			r.Deny("spec.containers[0].image", "is latest")
+		}
+		return nil
+	})
+	cluster := func(head, worker string) string {
+		return "{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: a}, spec: {head: " + template(head) + ", groups: [{groupName: gpu, template: " + template(worker) + "}]}}"
+	}
+	assert.Equal(t, "\n- tag: spec.head.spec.containers[name=app].image: is latest\n- tag: spec.groups[groupName=gpu].template.spec.containers[name=app].image: is latest",
+		admissiontest.Admit(t, mux, admissiontest.Request{Object: cluster("app:latest", "app:latest")}).Message)
+
+	update := admissiontest.Admit(t, mux, admissiontest.Request{OldObject: cluster("app:latest", "app:1"), Object: cluster("app:latest", "app:2")})
+	assert.True(t, update.Allowed, update.Message)
+	assert.JSONEq(t, `[{"op":"add","path":"/spec/groups/0/template/spec/hostname","value":"h"}]`, update.Patch)
+}
+
 func TestAPodFromBeforeTheCheckIsNotWedged(t *testing.T) {
 	pod := func(metadata, image, more string) string {
 		return "{metadata: {name: a, " + metadata + "}, spec: {nodeName: n1, containers: [{name: app, image: '" + image + "'}], " + more + "}}"

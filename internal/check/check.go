@@ -173,7 +173,7 @@ func (r *run) check(ctx context.Context, object *input.Object, problem *input.Pr
 	var err error
 	c.outcome, c.notes, err = r.admit(ctx, room, object)
 	if err == nil {
-		c.result, c.notes = resultOf(object, c.outcome), append(c.notes, uncoveredTemplate(r.Table, object)...)
+		c.result, c.notes = resultOf(object, c.outcome), append(c.notes, uncoveredTemplates(r.Table, c.outcome.Request)...)
 	}
 	if err == nil && r.Show {
 		r.show(c.result, c.outcome)

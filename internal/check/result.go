@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/check/report"
@@ -42,8 +43,12 @@ func resultOf(object *input.Object, o *apiserver.Outcome) *report.Result {
 		result.Verdict = report.Denied
 		return result
 	}
-	if o.Pod != nil && !o.Pod.Denied() {
-		result.PodsChangedBy = o.Pod.Changed
+	for _, pod := range o.Pods {
+		for _, rule := range pod.Changed {
+			if !pod.Denied() && !slices.Contains(result.PodsChangedBy, rule) {
+				result.PodsChangedBy = append(result.PodsChangedBy, rule)
+			}
+		}
 	}
 	return result
 }
@@ -60,8 +65,10 @@ func (r *run) show(result *report.Result, o *apiserver.Outcome) {
 	if o.Request.Operation != target.Connect {
 		result.Stored = o.Stored(visibility)
 	}
-	if o.Pod != nil && !o.Pod.Denied() {
-		result.Pod = o.Pod.Stored(visibility)
+	for _, pod := range o.Pods {
+		if !pod.Denied() && len(pod.Changed) > 0 {
+			result.Pods = append(result.Pods, report.Pod{Template: pod.Template(), JSON: pod.Stored(visibility)})
+		}
 	}
 }
 

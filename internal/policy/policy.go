@@ -118,8 +118,8 @@ func (c *compiler) addWorkload(policy *loaded, w tree.Workload) {
 		sharesAVersion := other.Version == w.Version || other.Version == target.AnyVersion || w.Version == target.AnyVersion
 		switch {
 		case !other.Is(w.Group, w.Kind) || !sharesAVersion:
-		case other.Template != w.Template:
-			c.report.Fail(w.At, "the template of %s is %s at %s, and a policy can give it only one: move this one to a policy with another name", w.Kind, other.Template, other.At)
+		case !other.Templates.Equal(w.Templates):
+			c.report.Fail(w.At, "the template of %s is %s at %s, and a policy can say that only once: list all the paths there", w.Kind, other.Templates, other.At)
 			return
 		case other.Version == w.Version:
 			return

@@ -23,6 +23,11 @@ func condition(expression string) string {
 	return "matchConditions:\n- name: c\n  expression: " + expression + "\n"
 }
 
+// paths is a policy whose one workload has these, from line 5 on.
+func paths(all ...string) string {
+	return "workloads:\n  a.io/B:\n  - " + strings.Join(all, "\n  - ") + "\n" + podRule
+}
+
 // reachErrors are policies without their header, which takes two lines, and how their one error starts.
 func reachErrors() map[string]string {
 	return map[string]string{
@@ -32,10 +37,18 @@ func reachErrors() map[string]string {
 		"workloads: {a.io/*/*: spec.template}\n" + podRule:              "3: workloads: a wildcard cannot be a workload",
 		"workloads: {a.io/B/scale: spec.template}\n" + podRule:          "3: workloads: a workload is a kind, with no subresource",
 		"workloads: {DELETE a.io/B: spec.template}\n" + podRule:         "3: workloads takes no operations",
-		"workloads: {a.io/B: 'spec.jobs[*].template'}\n" + podRule:      "3: workloads: the template of B is given as field names with dots between",
-		"workloads: {a.io/B: [spec.a, spec.b]}\n" + podRule:             "3: workloads gives each kind the path of its pod template",
 		"workloads: [a.io/B]\n" + podRule:                               "3: workloads must be a mapping",
 		"workloads:\n  a.io/B: spec.a\n  a.io/v1/B: spec.b\n" + podRule: "5: the template of B is spec.a at p.yaml:4",
+
+		paths("spec.a", "spec.jobs[0].template"):       "6: workloads: the template of B: its path cannot pick one item of a list, since the others would go unjudged: write [*]",
+		paths("spec.jobs[name=a].template"):            "5: workloads: the template of B: its path cannot pick one item",
+		paths("$pod.spec"):                             "5: workloads: the template of B: its path cannot have $ or ${{ }}: start at the top of the object",
+		paths(`spec["${{ kind }}"]`):                   "5: workloads: the template of B: its path cannot have $",
+		paths("spec.roles.*.template"):                 `5: workloads: the template of B: path "spec.roles.*.template": `,
+		paths("{a: b}"):                                "5: workloads gives each kind the path of its pod template, or a list of paths",
+		paths("spec.a", "spec.a"):                      "6: workloads: spec.a and spec.a lead to the same template of B: leave one out",
+		paths("spec.a.template", `spec["*"].template`): `6: workloads: spec.a.template and spec["*"].template lead to the same template`,
+		"workloads: {a.io/B: []}\n" + podRule:          "3: a.io/B is empty: give it an item",
 
 		"rules: [{name: r, match: {kinds: [a.io/v1/B]}, requireImages: {digest: true}}]":        "3: rule r: this is a rule about pods, but B has no pod",
 		"rules: [{name: r, match: {kinds: ['*']}, requireImages: {digest: true}}]":              "3: rule r: this is a rule about pods, but a wildcard also covers kinds that have no pod",
@@ -85,10 +98,12 @@ func reachWarnings() map[string]string {
 		inSystem      = "rules: [{name: r, match: {kinds: [ConfigMap], namespaces: [kube-system]}, deny: x}]"
 	)
 	return map[string]string{
-		"workloads: {a.io/B: spec.template}\n" + podRule:                                                                                             "",
-		"workloads: {a.io/B: spec.template}\nrules: [{name: r, defaultResources: {limits: {cpu: 1}}}]":                                               "",
-		"workloads: {a.io/B: spec.template}\n" + replicasRule:                                                                                        "3: no rule of this policy is for B",
-		"workloads: {a.io/B: spec.template.spec}\n" + podRule:                                                                                        "3: spec.template.spec is inside a template",
+		"workloads: {a.io/B: spec.template}\n" + podRule:                                               "",
+		"workloads: {a.io/B: spec.template}\nrules: [{name: r, defaultResources: {limits: {cpu: 1}}}]": "",
+		"workloads: {a.io/B: spec.template}\n" + replicasRule:                                          "3: no rule of this policy is for B",
+		paths("spec.a", "spec.b[*].template", `spec.c["*"]`):                                           "",
+		paths("spec.a", "spec.b[*].template.spec"):                                                     "4: spec.b[*].template.spec is inside a template, so rules would find no pod there: give the path of what holds metadata and spec, such as spec.b[*].template",
+		"workloads: {a.io/B: spec.template.spec}\n" + podRule:                                          "3: spec.template.spec is inside a template",
 		"workloads: {a.io/B: spec.template}\nrules: [{name: r, match: {kinds: [B]}, require: [{path: spec.template.spec.hostPid, present: false}]}]": "4: rule r: spec.template.spec.hostPid finds nothing",
 
 		ruleOn("'*'"):                     "",

@@ -22,7 +22,7 @@ func routesOf(r *lower.Rule) []dispatch.Route {
 	route := dispatch.Route{
 		Name: r.Name, Phase: dispatch.Validate, Handle: cases.handle, Targets: lower.Targets(r.Kinds, r.Doors),
 		Needs:    general.Needs(slices.ContainsFunc(r.Kinds, func(c lower.Case) bool { return !c.ClusterScoped() })),
-		Advisory: r.Action != terms.Enforce, LetsGo: !general.AboutLettingGo, Audit: auditFacts(r),
+		Advisory: r.Action != terms.Enforce, LetsGo: !general.AboutLettingGo, Audit: auditFacts(r), AboutPods: general.AboutPods,
 	}
 	for _, door := range r.Watched {
 		route.WatchedDoors = append(route.WatchedDoors, door.WatchedDoor)
@@ -39,7 +39,7 @@ func routesOf(r *lower.Rule) []dispatch.Route {
 	}
 	judge := cases.prepared(labeller)
 	return []dispatch.Route{route, {
-		Name: r.Name, Phase: dispatch.Validate, Targets: selecting, Advisory: route.Advisory, LetsGo: true,
+		Name: r.Name, Phase: dispatch.Validate, Targets: selecting, Advisory: route.Advisory, LetsGo: true, AboutPods: true,
 		Handle: func(ctx context.Context, call *dispatch.Call) error { return judge().JudgeSelector(ctx, call) },
 	}}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -158,12 +159,13 @@ func controllerOf(req *review.Request, namespace string) *named {
 // faultsOf gives each finding a key that is the same in a workload and in its Pods.
 func faultsOf(o *apiserver.Outcome, written *input.Object) []fault {
 	var faults []fault
-	template, _ := podview.PathIn(o.Final)
-	prefix, repeats := strings.Join(template, "."), map[string]int{}
+	kind, repeats := target.Target{Group: o.Final.Kind.Group, Kind: o.Final.Kind.Kind, Templates: o.Final.Templates}, map[string]int{}
 	for _, f := range o.Findings {
 		rule, field := apiserver.RuleName(f.Webhook, f.Rule), f.Field
-		if rest, within := strings.CutPrefix(field, prefix); within && prefix != "" && (rest == "" || rest[0] == '.') {
-			field = strings.TrimPrefix(rest, ".")
+		if path, rest, err := fieldpath.Cut(field); err == nil && path.Root == fieldpath.Object {
+			if inPod, within := podview.Within(kind, path.Steps); within {
+				field = fieldpath.Path{Steps: inPod}.String() + rest
+			}
 		}
 		key := rule + " " + withoutRandomNames(field)
 		repeats[key]++

@@ -139,13 +139,13 @@ func (l *ledger) add(j judged) {
 		if f.in = in; pod {
 			f.pods = 1
 		}
-		if i := indexOf(e.faults[:known], f.key); i >= 0 {
+		if i := indexOf(e.faults[:known], f); i >= 0 {
 			e.faults[i].pods += f.pods
 			continue
 		}
 		// Most often an owner has come earlier with the same fault, and nothing more need be kept.
-		if home := e.home(f); home != e && indexOf(home.faults, f.key) >= 0 {
-			home.faults[indexOf(home.faults, f.key)].pods += f.pods
+		if home := e.home(f); home != e && indexOf(home.faults, f) >= 0 {
+			home.faults[indexOf(home.faults, f)].pods += f.pods
 			continue
 		}
 		if f.wording = l.word(f.wording); in == nil {
@@ -182,8 +182,14 @@ func (e *entry) top() *entry {
 	return e
 }
 
-func indexOf(faults []fault, key string) int {
-	return slices.IndexFunc(faults, func(f fault) bool { return f.key == key })
+// indexOf finds a fault's like. A workload's templates may each have it, and then only the message tells which one a Pod has.
+func indexOf(faults []fault, like fault) int {
+	if stem, first := strings.CutSuffix(like.key, " 1"); first {
+		if i := slices.IndexFunc(faults, func(f fault) bool { return f.message == like.message && f.key[:strings.LastIndex(f.key, " ")] == stem }); i >= 0 {
+			return i
+		}
+	}
+	return slices.IndexFunc(faults, func(f fault) bool { return f.key == like.key })
 }
 
 // home is where a fault is one with its like: in the highest owner that has it too, or
@@ -191,7 +197,7 @@ func indexOf(faults []fault, key string) int {
 func (e *entry) home(f fault) *entry {
 	home := e
 	for above := range e.owner.lineage() {
-		i := indexOf(above.faults, f.key)
+		i := indexOf(above.faults, f)
 		if i >= 0 && above.faults[i].in == above || e.workload && above.workload {
 			home = above
 		}
@@ -201,7 +207,7 @@ func (e *entry) home(f fault) *entry {
 
 // merge prefers the wording of the object itself to an owned one's, and that to a Pod's.
 func (e *entry) merge(f fault) {
-	i := indexOf(e.faults, f.key)
+	i := indexOf(e.faults, f)
 	if i < 0 {
 		e.faults = append(e.faults, f)
 		return

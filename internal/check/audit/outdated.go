@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/usher/usher/internal/check/report"
+	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
@@ -69,7 +70,7 @@ func (in injector) injectedIn(workload *review.Request) []part {
 // wasWritten reports whether a client wrote the part, if the object tells: what a webhook adds has no manager.
 func (p part) wasWritten(workload *review.Request) (written, known bool) {
 	managers := workload.Object.Get("metadata", "managedFields")
-	if managers.Len() == 0 || workload.Template != "" { // a custom kind's lists may be owned whole
+	if managers.Len() == 0 || workload.Templates != nil { // a custom kind's lists may be owned whole
 		return false, false
 	}
 	var keys []string
@@ -87,54 +88,73 @@ func (p part) wasWritten(workload *review.Request) (written, known bool) {
 
 // from returns the part's path from the workload.
 func (p part) from(workload *review.Request) []fieldpath.Step {
-	template, _ := podview.PathIn(workload)
-	return append(fieldpath.Members(template...), p...)
+	return slices.Concat(podview.PathIn(workload), p)
 }
 
 // outdatedIn submits a workload as it is, and again without what was injected, and compares the Pods
 // that they would make. So what other rules and the API server do to a part is in both.
 func (a *auditor) outdatedIn(ctx context.Context, workload *review.Request) ([]report.Outdated, error) {
 	bare := workload.Object.Clone()
-	held, some := make([][]part, len(a.injectors)), false
+	templates, _ := podview.Templates(workload)
+	held, some := make([][]injected, len(a.injectors)), false
 	for i, in := range a.injectors {
-		held[i] = in.injectedIn(workload)
-		for _, p := range held[i] {
-			some = true
-			p.in(podview.In(bare, workload)).Remove()
+		for _, template := range templates {
+			parts := in.injectedIn(template)
+			for _, p := range parts {
+				p.in(podview.In(bare, template)).Remove()
+			}
+			if len(parts) > 0 {
+				held[i], some = append(held[i], injected{template, parts}), true
+			}
 		}
 	}
 	if !some {
 		return nil, nil
 	}
 	kept, err := a.known.Server.Resubmit(ctx, workload)
-	if err != nil || kept == nil {
+	if err != nil {
 		return nil, err
 	}
 	fresh, err := a.known.Server.Resubmit(ctx, workload.WithObject(bare))
-	if err != nil || fresh == nil {
+	if err != nil {
 		return nil, err
 	}
 	var all []report.Outdated
 	for i, in := range a.injectors {
-		if len(held[i]) == 0 || !slices.Contains(fresh.Changed, in.rule) && !slices.Contains(fresh.Pod.Changed, in.rule) {
-			continue
-		}
 		o := report.Outdated{Rule: in.rule}
-		for _, p := range held[i] {
-			if p.differs(kept.Pod.Final.Object, fresh.Pod.Final.Object) {
-				o.Differs = append(o.Differs, fieldpath.Path{Steps: p.from(workload)}.String())
-			}
-		}
-		for _, p := range in.partsOf(podview.In(kept.Final.Object, workload)) {
-			if p.in(podview.In(workload.Object, workload)) == nil {
-				o.Lacks = append(o.Lacks, fieldpath.Path{Steps: p.from(workload)}.String())
-			}
+		for _, h := range held[i] {
+			in.compare(&o, h, kept, fresh)
 		}
 		if o.Differs != nil || o.Lacks != nil {
 			all = append(all, o)
 		}
 	}
 	return all, nil
+}
+
+// injected is what one template holds of a rule's.
+type injected struct {
+	template *review.Request
+	parts    []part
+}
+
+// compare adds to o what is outdated in one template.
+func (in injector) compare(o *report.Outdated, held injected, kept, fresh *apiserver.Outcome) {
+	template := held.template
+	keptPod, freshPod := kept.PodOf(template), fresh.PodOf(template)
+	if keptPod == nil || freshPod == nil || !slices.Contains(fresh.Changed, in.rule) && !slices.Contains(freshPod.Changed, in.rule) {
+		return
+	}
+	for _, p := range held.parts {
+		if p.differs(keptPod.Final.Object, freshPod.Final.Object) {
+			o.Differs = append(o.Differs, fieldpath.Path{Steps: p.from(template)}.String())
+		}
+	}
+	for _, p := range in.partsOf(podview.In(kept.Final.Object, template)) {
+		if p.in(podview.In(template.Object, template)) == nil {
+			o.Lacks = append(o.Lacks, fieldpath.Path{Steps: p.from(template)}.String())
+		}
+	}
 }
 
 // differs is false for a part that the fresh Pod does not get.

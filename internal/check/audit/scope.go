@@ -49,7 +49,7 @@ func coveredKinds(table *dispatch.Table) []target.Target {
 	var kinds []target.Target
 	add := func(targets ...target.Target) {
 		for _, t := range targets {
-			if t.Operations, t.Template = 0, ""; !slices.Contains(kinds, t) {
+			if t.Operations, t.Templates = 0, nil; !slices.Contains(kinds, t) {
 				kinds = append(kinds, t)
 			}
 		}

@@ -72,10 +72,15 @@ func (j *journey) cures(ctx context.Context, o *apiserver.Outcome) []cure {
 			credit(e, j.request(o, e.After))
 		}
 	}
-	if o.Pod != nil {
-		for _, e := range o.Pod.Events {
-			if e.After != nil {
-				credit(e, j.withTemplate(o, e.After))
+	object := o.Final.Object
+	for _, pod := range o.Pods {
+		for _, e := range pod.Events {
+			if e.After == nil {
+				continue
+			}
+			if req := j.withTemplate(pod, object, e.After); req != nil {
+				credit(e, req)
+				object = req.Object // what one Pod has cured stays so for the next
 			}
 		}
 	}
@@ -113,9 +118,9 @@ func (j *journey) request(o *apiserver.Outcome, object []byte) *review.Request {
 }
 
 // withTemplate is a workload's request as if its author had written the Pod.
-func (j *journey) withTemplate(o *apiserver.Outcome, pod []byte) *review.Request {
-	workload, template := j.request(o, o.Final.Object.JSON()), j.request(o.Pod, pod)
-	if workload == nil || template == nil || j.failed(podview.In(workload.Object, workload).Set(template.Object)) {
+func (j *journey) withTemplate(pod *apiserver.Outcome, object *patch.Document, written []byte) *review.Request {
+	workload, template := pod.Request.Workload.WithObject(object), j.request(pod, written)
+	if template == nil || j.failed(podview.At(workload.Object, workload).Set(template.Object)) {
 		return nil
 	}
 	return workload

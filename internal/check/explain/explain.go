@@ -26,30 +26,49 @@ func Journey(ctx context.Context, table *dispatch.Table, options dispatch.Option
 	j := &journey{model: apiserver.Model{Table: table}, options: options}
 	j.start(o)
 	j.mutations(o, "")
-	if o.Pod != nil {
+	for _, pod := range o.Pods {
 		j.stages = append(j.stages, report.Stage{
-			Title:  "The Pod it will become, as its controller submits it",
-			Object: j.yaml(submitted(o.Pod), nil),
+			Title:  "The Pod it will become" + from(pod) + ", as its controller submits it",
+			Object: j.yaml(submitted(pod), nil),
 		})
-		j.mutations(o.Pod, "Pod: ")
+		j.mutations(pod, about(pod))
 	}
+	j.notes("Templates that rules passed over", passedOver(o))
 	j.notes("Other objects that rules looked up", lookups(o))
 	j.notes("Containers and items that exceptions spared", spared(o))
 	if o.Validated {
 		j.seen(ctx, o)
 		j.notes("Validation", verdicts(o.Events, j.cures(ctx, o)))
 	}
-	if o.Pod != nil && o.Pod.Validated {
-		podOnly := slices.DeleteFunc(slices.Clone(o.Pod.Events), func(e apiserver.Event) bool {
+	for _, pod := range o.Pods {
+		if !pod.Validated {
+			continue
+		}
+		podOnly := slices.DeleteFunc(slices.Clone(pod.Events), func(e apiserver.Event) bool {
 			return slices.ContainsFunc(o.Events, func(own apiserver.Event) bool { return name(own) == name(e) && own.Skipped == e.Skipped })
 		})
-		j.notes("Pod: Validation, when the controller creates it", verdicts(podOnly, j.cures(ctx, o.Pod)))
+		j.notes(about(pod)+"Validation, when the controller creates it", verdicts(podOnly, j.cures(ctx, pod)))
 	}
 	if judged, stored := o.Shown(builtin.InExplanation), o.Stored(builtin.InExplanation); !bytes.Equal(judged, stored) {
 		j.stages = append(j.stages, report.Stage{Title: "What the CustomResourceDefinition changes once it is stored", Diff: j.diff(judged, stored)})
 	}
 	j.notCalled(o)
 	return j.stages, j.err
+}
+
+// from names a Pod's template, if there can be several.
+func from(pod *apiserver.Outcome) string {
+	if pod.Template() == "" {
+		return ""
+	}
+	return " from " + pod.Template()
+}
+
+// about starts the title of a stage for a workload's Pod.
+func about(pod *apiserver.Outcome) string { return "Pod" + from(pod) + ": " }
+
+func withPods(o *apiserver.Outcome) []*apiserver.Outcome {
+	return append([]*apiserver.Outcome{o}, o.Pods...)
 }
 
 type journey struct {
@@ -138,8 +157,8 @@ func (j *journey) mutations(o *apiserver.Outcome, prefix string) {
 // lookups has each once, though a rule may run many times, and on the Pod too.
 func lookups(o *apiserver.Outcome) []string {
 	var lines []string
-	for ; o != nil; o = o.Pod {
-		for _, e := range o.Events {
+	for _, step := range withPods(o) {
+		for _, e := range step.Events {
 			lines = withNotes(lines, name(e), e.Lookups)
 		}
 	}
@@ -154,12 +173,19 @@ func spared(o *apiserver.Outcome) []string {
 		lines = withNotes(lines, name(e), e.Spared)
 		said[name(e)] = said[name(e)] || len(e.Spared) > 0
 	}
-	if o.Pod != nil {
-		for _, e := range o.Pod.Events {
+	for _, pod := range o.Pods {
+		for _, e := range pod.Events {
 			if !said[name(e)] {
-				lines = withNotes(lines, "Pod: "+name(e), e.Spared)
+				lines = withNotes(lines, about(pod)+name(e), e.Spared)
 			}
 		}
+	}
+	return lines
+}
+
+func passedOver(o *apiserver.Outcome) (lines []string) {
+	for _, e := range o.Events {
+		lines = withNotes(lines, name(e), e.PassedOver)
 	}
 	return lines
 }
@@ -235,22 +261,24 @@ func (j *journey) seen(ctx context.Context, o *apiserver.Outcome) {
 		return
 	}
 	j.final("What the validators saw", o)
-	if o.Pod == nil {
-		return
+	for _, pod := range o.Pods {
+		if j.final(about(pod)+"What the validators judged the template by", pod); pod.Validated {
+			j.foreseen(ctx, o.Validators, pod)
+		}
 	}
-	j.final("Pod: What the validators judged the template by", o.Pod)
-	if !o.Pod.Validated {
-		return
-	}
-	for _, webhook := range o.Validators {
-		predicted, _, err := j.model.FuturePod(ctx, j.model.Table.Webhook(webhook), o.Final, j.options)
+}
+
+// foreseen shows where the Pod that a webhook predicts differs from the played one.
+func (j *journey) foreseen(ctx context.Context, webhooks []string, pod *apiserver.Outcome) {
+	for _, webhook := range webhooks {
+		predicted, _, err := j.model.FuturePod(ctx, j.model.Table.Webhook(webhook), pod.Request.Workload, j.options)
 		if err != nil {
 			continue // a handler's failure, which is among the findings
 		}
-		if !predicted.Equal(o.Pod.Final.Object) {
+		if !predicted.Equal(pod.Final.Object) {
 			j.stages = append(j.stages, report.Stage{
-				Title: "Pod: How " + webhook + " saw it instead",
-				Diff:  j.diff(o.Pod.Final.Object.JSON(), predicted.JSON()),
+				Title: about(pod) + "How " + webhook + " saw it instead",
+				Diff:  j.diff(pod.Final.Object.JSON(), predicted.JSON()),
 				Notes: []string{
 					"The server plays no ServiceAccount or PriorityClass, and LimitRanges only with limitRanges: true.",
 					"It counts only on the policies that select every namespace that this one does.",

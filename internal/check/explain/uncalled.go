@@ -26,16 +26,16 @@ func (j *journey) notCalled(o *apiserver.Outcome) {
 			notes = append(notes, fmt.Sprintf("every rule of %s: the namespace %s fails the selector term %q", u.Webhook, o.Request.Namespace, u.Term))
 		}
 	}
-	if o.Pod != nil {
-		for _, u := range o.Pod.Unselected {
+	for _, pod := range o.Pods {
+		for _, u := range pod.Unselected {
 			if u.OfObject {
 				accounted[u.Webhook] = true
-				notes = append(notes, fmt.Sprintf("every rule of %s: the labels of its Pods fail the objectSelector term %q", u.Webhook, u.Term))
+				notes = append(notes, fmt.Sprintf("every rule of %s: the labels of its Pods%s fail the objectSelector term %q", u.Webhook, from(pod), u.Term))
 			}
 		}
 	}
 	ran := map[string]bool{}
-	for step := o; step != nil; step = step.Pod {
+	for _, step := range withPods(o) {
 		for _, e := range step.Events {
 			ran[name(e)] = true
 		}

@@ -23,22 +23,23 @@ import (
 type Checker struct{ roots sync.Map }
 
 // Check returns a [*input.Problem] for the first field that is a slip, and otherwise a note for each
-// that may be newer than this program. The template is a custom workload's path to its pod, or empty.
-func (c *Checker) Check(object *input.Object, template string) (notes []string, err error) {
+// that may be newer than this program. The templates are the ways to a custom workload's pods.
+func (c *Checker) Check(object *input.Object, templates [][]fieldpath.Step) (notes []string, err error) {
 	t := target.Of(object.APIVersion, object.Kind)
 	w := walk{object: object}
 	if kind := podschema.Of(t.Group, t.Version, t.Kind); kind.Shape() != podschema.Unknown {
-		w.part(c.root(kind))
+		w.part(c.root(kind), nil)
 		if pod, has := podview.Path(t.Group, t.Kind); has && w.slip == nil && w.unknown != nil && object.Get(append(pod, "spec", "containers")...) == nil {
 			w.fail(w.unknown[0].line, "there is no field %s, and the pod has no containers: they belong in %s", w.unknown[0].path, strings.Join(append(pod, "spec", "containers"), "."))
 		}
 	} else {
 		w.envelope()
-		w.part(c.root(podschema.Metadata()), "metadata")
-		if known := len(w.unknown); template != "" {
-			w.part(c.root(podschema.Pod()), strings.Split(template, ".")...)
-			w.unknown = w.unknown[:known] // a custom kind may add to its template
+		w.part(c.root(podschema.Metadata()), fieldpath.Members("metadata"))
+		known := len(w.unknown)
+		for _, template := range templates {
+			w.part(c.root(podschema.Pod()), template)
 		}
+		w.unknown = w.unknown[:known] // a custom kind may add to its template
 	}
 	if w.slip != nil {
 		return nil, w.slip
@@ -124,11 +125,11 @@ func (w *walk) envelope() {
 	}
 }
 
-// part walks the value under some members of the object.
-func (w *walk) part(f *field, names ...string) {
+// part walks the value that some steps lead to.
+func (w *walk) part(f *field, steps []fieldpath.Step) {
 	const usualDepth = 16
-	w.steps, w.around = slices.Grow(fieldpath.Members(names...), usualDepth), make([]*field, len(names), len(names)+usualDepth)
-	w.value(w.object.Get(names...), f)
+	w.steps, w.around = slices.Grow(slices.Clip(steps), usualDepth), make([]*field, len(steps), len(steps)+usualDepth)
+	w.value(w.object.At(steps), f)
 }
 
 func (w *walk) enter(from *field, step fieldpath.Step, node *yaml.Node, f *field) {

@@ -28,6 +28,13 @@ type record struct {
 	Admitted      jsontext.Value `json:"admitted,omitzero"`
 	PodsChangedBy []string       `json:"podsChangedBy,omitempty"`
 	Pod           jsontext.Value `json:"pod,omitzero"`
+	// Pods takes the place of Pod for a kind that can have several templates.
+	Pods []pod `json:"pods,omitempty"`
+}
+
+type pod struct {
+	Template string         `json:"template"`
+	Pod      jsontext.Value `json:"pod"`
 }
 
 type finding struct {
@@ -57,9 +64,15 @@ func (g *recorder) Result(r *report.Result) (err error) {
 			return err
 		}
 	}
-	if len(r.PodsChangedBy) > 0 {
-		if entry.Pod, err = sorted(r.Pod); err != nil {
+	for _, p := range r.Pods {
+		shown, err := sorted(p.JSON)
+		switch {
+		case err != nil:
 			return err
+		case p.Template == "":
+			entry.Pod = shown
+		default:
+			entry.Pods = append(entry.Pods, pod{p.Template, shown})
 		}
 	}
 	text, err := json.Marshal(entry, jsontext.AllowInvalidUTF8(true))

@@ -37,6 +37,15 @@ func (o *Object) LineOf(field string) int {
 	return line
 }
 
+// At returns the value that steps lead to from the top of the object, or nil.
+func (o *Object) At(steps []fieldpath.Step) *yaml.Node {
+	node := o.Node
+	for _, step := range steps {
+		_, node = follow(node, step)
+	}
+	return node
+}
+
 // follow takes one step. at is the key or the item that it names, or nil.
 func follow(node *yaml.Node, step fieldpath.Step) (at, value *yaml.Node) {
 	if step.Kind == fieldpath.Member {

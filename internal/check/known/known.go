@@ -14,7 +14,9 @@ import (
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
@@ -56,13 +58,11 @@ func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (
 // Address is [apiserver.Server.Address] for an object that a person wrote, whose fields may be
 // misspelled. The notes name those that this program does not know. The arena may be nil.
 func (o *Objects) Address(client apiserver.Client, object *input.Object, room *arena.Arena) (m *apiserver.Manifest, notes []string, err error) {
-	t := target.Of(object.APIVersion, object.Kind)
-	notes, err = o.fields.Check(object, o.table.Template(&review.Request{Kind: review.KindSentFor(t), Operation: target.Create}))
+	document, err := object.DocumentIn(room)
 	if err != nil {
 		return nil, nil, err
 	}
-	document, err := object.DocumentIn(room)
-	if err != nil {
+	if notes, err = o.fields.Check(object, o.templatesIn(target.Of(object.APIVersion, object.Kind), document)); err != nil {
 		return nil, nil, err
 	}
 	if m, err = o.Server.Address(client, object.APIVersion, object.Kind, document); err != nil {
@@ -70,6 +70,19 @@ func (o *Objects) Address(client apiserver.Client, object *input.Object, room *a
 	}
 	m.Arena = room
 	return m, notes, nil
+}
+
+// templatesIn returns the ways to a custom workload's templates.
+func (o *Objects) templatesIn(kind target.Target, object *patch.Document) (ways [][]fieldpath.Step) {
+	req := &review.Request{Kind: review.KindSentFor(kind), Operation: target.Create, Object: object}
+	if podview.Declare(req, o.table.Templates(req)); req.Templates == nil {
+		return nil
+	}
+	templates, _ := podview.Templates(req)
+	for _, template := range templates {
+		ways = append(ways, template.Template)
+	}
+	return ways
 }
 
 // NamespacesIn lists those to which the sources' objects and reviews go. It passes over their problems.

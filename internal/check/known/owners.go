@@ -23,12 +23,12 @@ type owners struct {
 	inFiles ownership.Known
 }
 
-func (o *owners) Selector(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
+func (o *owners) Selectors(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
 	o.once.Do(o.readFiles)
-	if selector, err := o.inFiles.Selector(ctx, owner); selector != nil || o.cluster == nil {
-		return selector, err
+	if selectors, err := o.inFiles.Selectors(ctx, owner); selectors != nil || o.cluster == nil {
+		return selectors, err
 	}
-	return o.cluster.Selector(ctx, owner)
+	return o.cluster.Selectors(ctx, owner)
 }
 
 func (o *owners) readFiles() {

@@ -50,10 +50,17 @@ type Result struct {
 	Findings      []Finding `json:"findings"`
 	// Explanation is filled on request.
 	Explanation []Stage `json:"explanation,omitempty"`
-	// Stored is the admitted object as JSON, Secret values included, and Pod an admitted workload's Pod.
+	// Stored is the admitted object as JSON, Secret values included, and Pods those of a workload that rules change.
 	// They are filled on request, and are nil for what is denied or stores nothing.
 	Stored []byte `json:"-"`
-	Pod    []byte `json:"-"`
+	Pods   []Pod  `json:"-"`
+}
+
+// A Pod is what a template will become.
+type Pod struct {
+	// Template is its field, if the workload's kind can have several.
+	Template string
+	JSON     []byte
 }
 
 // changes says in words which rules changed an admitted object, if any did.

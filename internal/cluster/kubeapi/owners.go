@@ -29,8 +29,8 @@ type Owners struct {
 	selectors map[string]string
 }
 
-// Selector implements [ownership.Reader].
-func (o *Owners) Selector(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
+// Selectors implements [ownership.Reader].
+func (o *Owners) Selectors(ctx context.Context, owner ownership.Reference) (*patch.Document, error) {
 	kind := owner.Kind
 	key := strings.Join([]string{kind.Group, kind.Kind, owner.Namespace, owner.Name, owner.UID}, "/")
 	if text := o.recall(key); text != "" {
@@ -47,7 +47,7 @@ func (o *Owners) Selector(ctx context.Context, owner ownership.Reference) (*patc
 	return review.ParseStored(text)
 }
 
-// read returns the selector's JSON, or "" if there is no such owner.
+// read returns the selectors' JSON, or "" if there is no such owner.
 func (o *Owners) read(ctx context.Context, owner ownership.Reference) (selector string, err error) {
 	kind := owner.Kind
 	if !IsName(kind.Version) || owner.Namespace == "" {
@@ -66,7 +66,7 @@ func (o *Owners) read(ctx context.Context, owner ownership.Reference) (selector 
 	err = api.Read(ctx, ref, func(text []byte) error {
 		object, err := review.ParseStored(string(text))
 		if err == nil && object.Get("metadata", "uid").Text() == owner.UID {
-			selector = string(ownership.SelectorOf(kind, object).JSON())
+			selector = ownership.SelectorsOf(kind, object)
 		}
 		return err
 	})

@@ -35,16 +35,16 @@ func TestAnOwnersSelectorIsRememberedOnlyIfItCannotChange(t *testing.T) {
 		selector, failure    string
 		callsForTwoInARow    int
 	}{
-		{replicaSet, "shop", "web", "real", `{"app":"web"}`, "", 1},
+		{replicaSet, "shop", "web", "real", `[{"app":"web"}]`, "", 1},
 		{replicaSet, "shop", "web", "false", "null", "", 2},
 		{replicaSet, "bank", "absent", "real", "null", "", 2},
 		{replicaSet, "shop", "../secrets/a", "real", "null", "", 0},
 		{replicaSet, "shop", "forbidden", "real", "null", "the server has no right to get replicasets.apps", 2},
-		{controller, "shop", "web", "real", `{"app":"web"}`, "", 2},
+		{controller, "shop", "web", "real", `[{"app":"web"}]`, "", 2},
 	} {
 		calls.Store(0)
 		for range 2 {
-			selector, err := owners.Selector(t.Context(), ownership.Reference{Kind: c.kind, Namespace: c.namespace, Name: c.name, UID: c.uid})
+			selector, err := owners.Selectors(t.Context(), ownership.Reference{Kind: c.kind, Namespace: c.namespace, Name: c.name, UID: c.uid})
 			if assert.JSONEq(t, c.selector, string(selector.JSON()), c); c.failure == "" {
 				require.NoError(t, err)
 			} else {

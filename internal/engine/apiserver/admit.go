@@ -7,12 +7,13 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/patch"
 )
 
-// Admit takes a request through admission, and then a workload's Pod. Its objects are as
+// Admit takes a request through admission, and then a workload's Pods. Its objects are as
 // their authors wrote them. A refusal is an outcome. That it cannot be judged is an error.
 func (s *Server) Admit(ctx context.Context, req *review.Request) (*Outcome, error) {
 	written := req.OldObject
@@ -50,7 +51,7 @@ func (s *Server) chain(req *review.Request, saved bool) *chain {
 	if kind := s.conversionOf(req.Kind); kind != nil {
 		c.call = s.converting(c, kind)
 	}
-	c.Final.Template = s.model.Table.Template(req)
+	podview.Declare(c.Final, s.model.Table.Templates(req))
 	c.object.Saved, c.object.Record, c.object.HasStatus = saved, !s.SkipEdits, s.hasStatusSubresource(req.Kind)
 	c.schema = s.schemaOf(req.Kind, req.Kind.Version)
 	c.object.Defined = c.schema != nil
@@ -89,15 +90,11 @@ func (s *Server) admit(ctx context.Context, c *chain) (*Outcome, error) {
 	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
-	pod, err := s.preparePod(ctx, c)
+	pods, err := s.preparePods(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	var predictor dispatch.Predictor = s.model
-	if pod != nil {
-		predictor = playedPod{s.model, pod, c.Final.Template}
-	}
-	c.options.Predictor = s.sharing(predictor)
+	c.options.Predictor = s.sharing(playedPods{s.model, pods})
 	if err := c.finish(ctx); err != nil {
 		return nil, err
 	}
@@ -106,13 +103,13 @@ func (s *Server) admit(ctx context.Context, c *chain) (*Outcome, error) {
 	if err := c.Unjudged(); err != nil {
 		return nil, err
 	}
-	if pod == nil {
-		return &c.Outcome, nil
+	for _, pod := range pods {
+		if err := pod.finish(ctx); err != nil {
+			return nil, err
+		}
+		c.Pods = append(c.Pods, &pod.Outcome)
 	}
-	if err := pod.finish(ctx); err != nil {
-		return nil, err
-	}
-	c.addPod(&pod.Outcome)
+	c.hearFromPods()
 	return &c.Outcome, nil
 }
 

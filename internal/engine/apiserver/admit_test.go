@@ -46,7 +46,7 @@ func TestOnlyValidatorsSeeAGeneratedName(t *testing.T) {
 
 	assert.Empty(t, job.Findings)
 	requireSame(t, "{apiVersion: batch/v1, kind: Job, metadata: {generateName: report-, namespace: shop, labels: {seen: none}}, spec: {template: {spec: {"+app+"}}}}", job.Shown(builtin.InCheck))
-	assert.Equal(t, "report-xxxxx-xxxxx", job.Pod.Final.Name)
+	assert.Equal(t, "report-xxxxx-xxxxx", job.Pods[0].Final.Name)
 
 	long := c.admit("{apiVersion: v1, kind: ConfigMap, metadata: {generateName: " + strings.Repeat("a", 70) + "}}")
 	assert.Len(t, long.Final.Name, 63)
@@ -69,7 +69,7 @@ func TestWhatIsShownHoldsOnlyWhatAuthorsAndRulesWrote(t *testing.T) {
 	assert.Contains(t, string(pod.Shown(builtin.InExplanation)), "LimitRanger plugin set")
 
 	workload := c.admit(strings.Replace(web, app, written, 1))
-	requireSame(t, want, parse(t, string(workload.Pod.Shown(builtin.InCheck))).Get("spec").JSON())
+	requireSame(t, want, parse(t, string(workload.Pods[0].Shown(builtin.InCheck))).Get("spec").JSON())
 	assert.Equal(t, string(workload.Request.Object.JSON()), string(workload.Shown(builtin.InCheck)), "in the author's order")
 }
 

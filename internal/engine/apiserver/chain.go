@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/crd"
 	"github.com/usher/usher/internal/kube/hooklimit"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/patch"
@@ -47,9 +48,9 @@ type chain struct {
 func newChain(req *review.Request, cluster *builtin.Cluster, options dispatch.Options) *chain {
 	final := *req
 	final.Object = req.Object.Clone()
-	if req.Template != "" { // the API server does not know that a custom kind holds a pod
+	if req.Templates != nil { // the API server does not know that a custom kind holds a pod
 		req = new(*req)
-		req.Template = ""
+		podview.Declare(req, nil)
 	}
 	return &chain{
 		Outcome: Outcome{Request: req, Final: &final},

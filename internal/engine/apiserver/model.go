@@ -110,8 +110,8 @@ func ofTemplate(f dispatch.Finding, workload *review.Request) dispatch.Finding {
 	} else {
 		f.Message = "in its Pods: " + f.Message
 	}
-	if template, _ := podview.PathIn(workload); !strings.HasPrefix(f.Field, "$") {
-		f.Field = strings.TrimSuffix(strings.Join(template, ".")+"."+f.Field, ".")
+	if !strings.HasPrefix(f.Field, "$") {
+		f.Field = podview.FieldIn(workload, f.Field)
 	}
 	return f
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/text/patch"
 )
@@ -21,8 +22,8 @@ type Outcome struct {
 	Findings []dispatch.Finding
 	// Changed has the [RuleName] of each rule that changed the object.
 	Changed []string
-	// Pod is the creation of a workload's Pod by its controller.
-	Pod *Outcome
+	// Pods has, for each template of a workload, the creation of a Pod by its controller.
+	Pods []*Outcome
 
 	// Validated says that nothing refused before the validating webhooks, and Validators names the
 	// webhooks that were called then.
@@ -88,6 +89,24 @@ func (o *Outcome) shown(object *patch.Document, edits builtin.Edits, visibility 
 	shown := submitted.Clone()
 	shown.Replay(submitted, edits.Undo(object, visibility), "name")
 	return shown.JSON()
+}
+
+// Template is the field that a workload's Pod was made from, if the workload's kind can have several.
+func (o *Outcome) Template() string {
+	if !podview.HasSeveral(o.Request.Workload) {
+		return ""
+	}
+	return podview.FieldIn(o.Request.Workload, "")
+}
+
+// PodOf returns the Pod of one of a workload's templates, or nil.
+func (o *Outcome) PodOf(template *review.Request) *Outcome {
+	for _, pod := range o.Pods {
+		if podview.SameTemplate(pod.Request.Workload, template) {
+			return pod
+		}
+	}
+	return nil
 }
 
 // Denied reports whether the request was refused.

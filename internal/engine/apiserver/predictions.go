@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/text/patch"
 )
@@ -23,8 +24,10 @@ type predictions struct {
 }
 
 type question struct {
-	foresight, version, template string
-	old                          bool
+	foresight, version string
+	// template is what a Pod is wanted of, and old says that the mutated old object is.
+	template *patch.Document
+	old      bool
 }
 
 type prediction struct {
@@ -34,7 +37,10 @@ type prediction struct {
 }
 
 func (p *predictions) answer(webhook *dispatch.Webhook, req *review.Request, old bool, predict func() prediction) prediction {
-	q := question{p.hooks[webhook].foresight, req.Kind.Version, req.Template, old}
+	q := question{foresight: p.hooks[webhook].foresight, version: req.Kind.Version, old: old}
+	if !old && req.Template != nil {
+		q.template = podview.In(req.Subject(), req)
+	}
 	made, known := p.made[q]
 	if !known {
 		// A failure, such as the end of its time, may be the asking webhook's alone.

@@ -21,25 +21,22 @@ const storedTemplate = "stored-template"
 // nothing, and a mutation that is newer than the template must leave it alone.
 func (m Model) mutateUpdate(ctx context.Context, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error) {
 	sent := *req
-	sent.Object, sent.Template = req.Object.Clone(), m.Table.Template(req)
+	sent.Object = req.Object.Clone()
+	podview.Declare(&sent, m.Table.Templates(req))
 	result, err := m.Table.Run(ctx, dispatch.Mutate, webhook, req, options)
-	mutated, stored := podview.In(req.Object, &sent), podview.In(req.OldObject, &sent)
-	if err != nil || mutated.Untouched() && !result.Denied() || !podview.TemplateChanging(&sent) || mutated.Equal(stored) || req.OverLimit != "" {
+	if err != nil || req.Object.Untouched() && !result.Denied() || req.OverLimit != "" {
 		return result, err
 	}
-	template := podview.In(sent.Object, &sent)
-	if _, whole := m.playTemplate(ctx, webhook, req, options, false); whole == nil || !broughtBack(podschema.Pod(), template, whole, stored) {
-		return result, nil
-	}
-	// What else the mutations wrote must be due to a newer one, and not to something of the user's that they took out.
-	reversed := sent
-	reversed.Object, reversed.OldObject = req.OldObject, sent.Object
-	if before, after := m.playTemplate(ctx, webhook, &reversed, options, true); after == nil || after.Equal(before) {
+	undone := m.undoneTemplates(ctx, webhook, &sent, req.Object, result.Denied(), options)
+	if len(undone) == 0 {
 		return result, nil
 	}
 
 	step := dispatch.Step{Webhook: webhook, Rule: storedTemplate, Before: sent.Object.JSON()}
-	template.Replay(template.Clone(), stored, "name")
+	for _, one := range undone {
+		template := podview.In(sent.Object, one)
+		template.Replay(template.Clone(), podview.In(req.OldObject, one), "name")
+	}
 	req.Object, step.After = sent.Object, sent.Object.JSON()
 	result, err = m.Table.Run(ctx, dispatch.Mutate, webhook, req, options)
 	if result.Changed = append(result.Changed, storedTemplate); options.Trace {
@@ -48,18 +45,45 @@ func (m Model) mutateUpdate(ctx context.Context, webhook string, req *review.Req
 	return result, err
 }
 
-// playTemplate returns a template with the API server's defaults, and then as the mutators beside a webhook leave it.
+// undoneTemplates lists those in which the update, as it was sent, only undoes earlier mutations.
+func (m Model) undoneTemplates(ctx context.Context, webhook string, sent *review.Request, mutated *patch.Document, denied bool, options dispatch.Options) []*review.Request {
+	templates, tooMany := podview.Templates(sent)
+	templates = slices.DeleteFunc(templates, func(one *review.Request) bool {
+		now := podview.In(mutated, one)
+		return now.Untouched() && !denied || !podview.TemplateChanging(one) || now.Equal(podview.In(sent.OldObject, one))
+	})
+	if len(templates) == 0 || tooMany {
+		return nil
+	}
+	_, whole := m.play(ctx, webhook, sent.WithObject(mutated), options, false)
+	templates = slices.DeleteFunc(templates, func(one *review.Request) bool {
+		now := podview.In(whole, one)
+		return now == nil || !broughtBack(podschema.Pod(), podview.In(sent.Object, one), now, podview.In(sent.OldObject, one))
+	})
+	if len(templates) == 0 {
+		return nil
+	}
+	// What else the mutations wrote must be due to a newer one, and not to something of the user's that they took out.
+	reversed := *sent
+	reversed.Object, reversed.OldObject = sent.OldObject, sent.Object
+	before, after := m.play(ctx, webhook, &reversed, options, true)
+	return slices.DeleteFunc(templates, func(one *review.Request) bool {
+		now := podview.In(after, one)
+		return now == nil || now.Equal(podview.In(before, one))
+	})
+}
+
+// play returns an object with the API server's defaults, and then as the mutators beside a webhook leave it.
 // The second is nil if one of them fails, which is for its own call to report.
-func (m Model) playTemplate(ctx context.Context, webhook string, req *review.Request, options dispatch.Options, withOwn bool) (before, after *patch.Document) {
+func (m Model) play(ctx context.Context, webhook string, req *review.Request, options dispatch.Options, withOwn bool) (before, after *patch.Document) {
 	c := m.chain(m.Table.Webhook(webhook), req, options)
 	c.webhooks = slices.DeleteFunc(c.webhooks, func(w *dispatch.Webhook) bool { return !withOwn && (webhook == "" || w.Name == webhook) })
-	c.Final.Template = m.Table.Template(req)
 	c.run(builtin.Decoding()...)
-	before = podview.In(c.Final.Object, c.Final).Clone()
+	before = c.Final.Object.Clone()
 	if c.mutate(ctx) != nil {
 		return before, nil
 	}
-	return before, podview.In(c.Final.Object, c.Final)
+	return before, c.Final.Object
 }
 
 // broughtBack reports whether, wherever a value as it was sent differs from the stored one, the mutated one has what is stored.

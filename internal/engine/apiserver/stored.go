@@ -50,10 +50,10 @@ func (s *Server) Judge(ctx context.Context, stored *review.Request) (*Outcome, e
 }
 
 // Recreate plays the mutation of a new Pod: one from a workload's template, or a Pod itself.
-// The outcome has the events of the rules. It is nil if the object holds no pod.
+// The outcome has the events of the rules. It is nil if the object holds no pod, or can hold several.
 func (s *Server) Recreate(ctx context.Context, stored *review.Request) (_ *Outcome, err error) {
 	req := new(*stored)
-	req.Template = s.model.Table.Template(req)
+	podview.Declare(req, s.model.Table.Templates(req))
 	workload := podview.IsWorkload(req)
 	if workload {
 		req, err = podview.Creation(req)
@@ -66,17 +66,18 @@ func (s *Server) Recreate(ctx context.Context, stored *review.Request) (_ *Outco
 	return &c.Outcome, c.prepare(ctx)
 }
 
-// Resubmit plays the mutation of a stored workload as if it were new, and then that of its Pod.
-// The outcome is nil if either is refused, or if there will be no Pod.
+// Resubmit plays the mutation of a stored workload as if it were new, and then that of its Pods.
+// The outcome has those that are not refused.
 func (s *Server) Resubmit(ctx context.Context, stored *review.Request) (*Outcome, error) {
 	c := s.chain(stored, true)
 	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
-	pod, err := s.preparePod(ctx, c)
-	if err != nil || pod == nil || pod.Denied() {
-		return nil, err
+	pods, err := s.preparePods(ctx, c)
+	for _, pod := range pods {
+		if !pod.Denied() {
+			c.Pods = append(c.Pods, &pod.Outcome)
+		}
 	}
-	c.Pod = &pod.Outcome
-	return &c.Outcome, nil
+	return &c.Outcome, err
 }

@@ -39,8 +39,10 @@ type Call struct {
 	skipped string
 	lookups []string
 	spared  []string
-	futures map[future]*patch.Document
-	olds    map[*Webhook]*patch.Document
+	// passedOver says why the running route did not apply to some of several templates.
+	passedOver []string
+	futures    map[future]*patch.Document
+	olds       map[*Webhook]*patch.Document
 	// shared has a pointer for each type that [Shared] was asked for.
 	shared []any
 }
@@ -57,49 +59,10 @@ func Shared[T any](c *Call) *T {
 	return made
 }
 
-// A view is the request as the routes that have one path to its pod template see it.
-type view struct {
-	request *review.Request
-	guard   podview.Guard
-}
-
 // A future is a template's Pod, as one webhook foresees it.
 type future struct {
 	webhook  *Webhook
-	template string
-}
-
-// prepareViews must come before any edit, since a guard remembers the pod as it was submitted.
-func (c *Call) prepareViews(phase Phase, routes []row) {
-	for _, e := range routes {
-		if c.viewFor(e) != nil {
-			continue
-		}
-		v := view{request: c.Request}
-		if e.template != c.Template {
-			v.request = new(*c.Request)
-			v.request.Template = e.template
-		}
-		if phase == Mutate {
-			v.guard = podview.GuardFor(v.request)
-		}
-		c.views = append(c.views, v)
-	}
-}
-
-func (c *Call) viewFor(e row) *view {
-	for i := range c.views {
-		if c.views[i].request.Template == e.template {
-			return &c.views[i]
-		}
-	}
-	return nil
-}
-
-// enter makes a route the running one.
-func (c *Call) enter(e row) {
-	v := c.viewFor(e)
-	c.running, c.skipped, c.Request, c.Guard, c.Restorer = e, "", v.request, v.guard, fixed.Restorer{}
+	template *review.Request
 }
 
 // Report records a finding of the running route.
@@ -164,7 +127,7 @@ type Predictor interface {
 // FuturePod returns the Pod that the request's template will become, or nil if
 // there is no template.
 func (c *Call) FuturePod(ctx context.Context) (*patch.Document, error) {
-	key := future{c.running.webhook, c.Template}
+	key := future{c.running.webhook, c.Request}
 	if pod, ok := c.futures[key]; ok {
 		return pod, nil
 	}

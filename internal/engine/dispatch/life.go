@@ -23,10 +23,17 @@ type limits struct {
 	fixed []fixed.Field
 	// restored is the object after the last edit to a fixed field, so that no route answers for an earlier one.
 	restored *patch.Document
-	// unselectedBy has, for a label of a template, the route by whose edit it first left the selector.
-	unselectedBy map[string]row
+	// unselected has the labels by whose edits a template has left its selector at some time.
+	unselected []unselected
 	// tookBack says that an edit has been taken back, so that counting edits no longer shows a change.
 	tookBack bool
+}
+
+// unselected is a label of a template, and the first route by whose edit that left the selector.
+type unselected struct {
+	template *review.Request
+	label    []string
+	by       row
 }
 
 func (c *Call) limits() *limits {
@@ -66,47 +73,59 @@ func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Fi
 	if c.Predicted && c.Auditing != nil {
 		findings = nil // an audit would take them for a preview
 	}
-	if object == c.Object && podview.IsWorkload(c.Request) {
-		for _, path := range ownership.Unselected(c.Request, object, l.sent) {
-			if l.unselectedBy == nil {
-				l.unselectedBy = map[string]row{}
-			}
-			if _, known := l.unselectedBy[fieldOf(path)]; !known {
-				l.unselectedBy[fieldOf(path)] = c.running
+	if object == c.Object {
+		c.noteUnselected()
+	}
+	return findings, err
+}
+
+func (c *Call) noteUnselected() {
+	note := func(template *review.Request) {
+		for _, label := range ownership.Unselected(template, c.Object, c.life.sent) {
+			if !slices.ContainsFunc(c.life.unselected, func(u unselected) bool { return u.template == template && slices.Equal(u.label, label) }) {
+				c.life.unselected = append(c.life.unselected, unselected{template, label, c.running})
 			}
 		}
 	}
-	return findings, err
+	if several := c.viewFor(c.running).several; several != nil && c.Template == nil {
+		for _, v := range several.present {
+			note(v.request)
+		}
+	} else if podview.IsWorkload(c.Request) {
+		note(c.Request)
+	}
 }
 
 // keepTemplatesSelected takes back the edits by which a template has left its own selector. That is known only
 // after the last route, since a later one may write the label again, or the selector.
 func (c *Call) keepTemplatesSelected(ctx context.Context) {
-	if c.life.unselectedBy == nil {
-		return
-	}
-	for _, v := range c.views {
-		for _, path := range ownership.Unselected(v.request, c.Object, c.life.sent) {
-			e, known := c.life.unselectedBy[fieldOf(path)]
-			if before := c.Object.JSON(); known && fixed.Revert(c.Object, c.life.sent, path...) {
-				c.enter(e)
-				if c.Report(c.Defeated(ctx, path)); c.Trace {
-					c.addStep(c.result.Findings[c.Reported()-1:], true, before)
-				}
+	for _, u := range c.life.unselected {
+		if !slices.ContainsFunc(ownership.Unselected(u.template, c.Object, c.life.sent), func(label []string) bool { return slices.Equal(label, u.label) }) {
+			continue
+		}
+		var before []byte
+		if c.Trace {
+			before = c.Object.JSON()
+		}
+		if fixed.Revert(podview.At(c.Object, u.template), podview.At(c.life.sent, u.template), u.label...) {
+			c.enter(u.by, view{request: u.template})
+			if c.Report(c.Defeated(ctx, u.label)); c.Trace {
+				c.addStep(c.result.Findings[c.Reported()-1:], true, before)
 			}
 		}
 	}
 }
 
-// Defeated is the finding for a label that a workload's selector keeps from a mutation. It refuses
+// Defeated is the finding for a template's label that a workload's selector keeps from a mutation. It refuses
 // only a selector that a user is writing, since most cannot change.
 func (c *Call) Defeated(ctx context.Context, label []string) Finding {
 	const defeats = "would be changed, but the selector depends on it"
+	field := podview.FieldIn(c.Request, fieldOf(label))
 	stored := c.OldObject != nil && ownership.SelectorIn(c.Object, c.Request).Equal(ownership.SelectorIn(c.OldObject, c.Request))
 	if stored || c.limits().owner.HasOwner(ctx) {
-		return Finding{Field: fieldOf(label), Action: Warn, Message: defeats + ", so it is left as it is"}
+		return Finding{Field: field, Action: Warn, Message: defeats + ", so it is left as it is"}
 	}
-	return Finding{Field: fieldOf(label), Message: defeats + ": take the label out of the selector"}
+	return Finding{Field: field, Message: defeats + ": take the label out of the selector"}
 }
 
 // WithoutOwner returns a predicted Pod as the mutations would leave it if it had no owner to keep to.

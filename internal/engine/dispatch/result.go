@@ -81,6 +81,8 @@ type Step struct {
 	Lookups []string
 	// Spared are the containers and items that exceptions took from the route.
 	Spared []string
+	// PassedOver are the templates to which it did not apply, each with the reason, if it did apply to others.
+	PassedOver []string
 	// Before and After are the object's JSON, if the route changed it.
 	Before, After []byte
 	Findings      []Finding
@@ -114,12 +116,12 @@ func (r *Result) Rules(action Action) []string {
 	return distinct(names)
 }
 
-// distinct keeps the first of each name, in place.
-func distinct(names []string) []string {
-	met := make(map[string]bool, len(names))
-	return slices.DeleteFunc(names, func(name string) bool {
-		repeated := met[name]
-		met[name] = true
+// distinct keeps the first of equal items, in place.
+func distinct[T comparable](items []T) []T {
+	met := make(map[T]bool, len(items))
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := met[item]
+		met[item] = true
 		return repeated
 	})
 }

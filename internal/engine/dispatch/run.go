@@ -95,18 +95,15 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 }
 
 func (c *Call) invoke(ctx context.Context, e *row) error {
-	c.enter(*e)
-	c.lookups, c.spared = nil, nil
+	c.lookups, c.spared, c.passedOver = nil, nil, nil
 	found, edits := len(c.result.Findings), c.Object.Edits()
 	var before []byte
 	if e.route.Phase == Mutate && (c.Trace || c.life.tookBack) {
 		before = c.Object.JSON()
 	}
-	used := c.Memory.Used
-	if err := c.handle(ctx); err != nil {
+	if err := c.handleViews(ctx, *e); err != nil {
 		return err
 	}
-	c.Memory.Used = used
 	if c.repeating {
 		found = c.supersede(found)
 	}
@@ -132,7 +129,7 @@ func (c *Call) addStep(findings []Finding, edited bool, before []byte) {
 	if c.repeating && !edited && len(findings) == 0 {
 		return
 	}
-	step := Step{Webhook: c.running.webhook.Name, Rule: c.running.route.Name, Skipped: c.skipped, Lookups: c.lookups, Spared: c.spared, Findings: slices.Clone(findings)}
+	step := Step{Webhook: c.running.webhook.Name, Rule: c.running.route.Name, Skipped: c.skipped, Lookups: c.lookups, Spared: c.spared, PassedOver: c.passedOver, Findings: slices.Clone(findings)}
 	if edited {
 		step.Before, step.After = before, c.Object.JSON()
 	}
@@ -148,10 +145,11 @@ func (c *Call) handle(ctx context.Context) (failure error) {
 			fail(fmt.Errorf("panic: %v", cause), debug.Stack())
 		}
 	}()
-	err, edits := ctx.Err(), c.Object.Edits()
+	err, edits, used := ctx.Err(), c.Object.Edits(), c.Memory.Used
 	if err == nil {
 		err = c.running.route.Handle(ctx, c)
 	}
+	c.Memory.Used = used
 	if err == nil && c.running.route.Phase == Mutate && c.Object.Edits() != edits {
 		var findings []Finding
 		findings, err = c.Limit(ctx, c.Object)

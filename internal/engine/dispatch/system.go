@@ -39,7 +39,7 @@ func (w *Webhook) selectorWith(operator metav1.LabelSelectorOperator, ownNamespa
 
 // coversSystem leaves out a workload's target, since no mutator of its Pods is called there.
 func (r *Route) coversSystem(t target.Target) bool {
-	return r.GoHandler && !t.IsWildcard() && !t.Builtin() && t.Template == "" && t.Operations.Has(target.Create|target.Update)
+	return r.GoHandler && !t.IsWildcard() && !t.Builtin() && t.Templates == nil && t.Operations.Has(target.Create|target.Update)
 }
 
 // SystemEntries derives the webhook's entries for the system namespaces.

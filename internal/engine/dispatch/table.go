@@ -51,7 +51,7 @@ type row struct {
 	route      *Route
 	version    string
 	operations target.Operations
-	template   string
+	templates  *target.Templates
 	wildcard   bool
 	reshaped   bool
 	system     bool
@@ -78,8 +78,8 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 			route := &w.Routes[i]
 			t.hasGo, t.keepsDocuments = t.hasGo || route.GoHandler, t.keepsDocuments || route.KeepsDocuments
 			for _, to := range route.AllTargets() {
-				e := row{webhook: w, route: route, version: to.Version, operations: to.Operations, template: to.Template, wildcard: to.IsWildcard(), reshaped: to.Reshaped(), system: route.coversSystem(to)}
-				t.hasTemplates = t.hasTemplates || to.Template != ""
+				e := row{webhook: w, route: route, version: to.Version, operations: to.Operations, templates: to.Templates, wildcard: to.IsWildcard(), reshaped: to.Reshaped(), system: route.coversSystem(to)}
+				t.hasTemplates = t.hasTemplates || to.Templates != nil
 				t.add(bucketKey{route.Phase, to.Group, to.Kind, to.Subresource}, to, e)
 				if to.Subresource != "" && !e.wildcard {
 					t.add(bucketKey{route.Phase, to.Group, to.Resource, to.Subresource}, to, e)
@@ -124,33 +124,34 @@ func (e row) takes(req *review.Request) bool {
 	return e.operations.Has(req.Operation) && (!e.wildcard || req.Namespaced() && !target.IsSpared(req.Resource.Group, req.Resource.Resource))
 }
 
-// Template returns the path of the pod template in the request's kind, as the first route
-// that has one gives it, or else a webhook's workloads.
-func (t *Table) Template(req *review.Request) string {
+// Templates returns the paths of the pod templates in the request's kind, as the first route
+// that has any gives them, or else a webhook's workloads.
+func (t *Table) Templates(req *review.Request) *target.Templates {
 	if !t.hasTemplates {
-		return ""
+		return nil
 	}
 	for _, phase := range [...]Phase{Mutate, Validate} {
 		routes, _ := t.match(phase, req, func(*Webhook) bool { return true })
-		if i := slices.IndexFunc(routes, func(e row) bool { return e.template != "" }); i >= 0 {
-			return routes[i].template
+		if i := slices.IndexFunc(routes, func(e row) bool { return e.templates != nil }); i >= 0 {
+			return routes[i].templates
 		}
 	}
 	for _, w := range t.webhooks {
-		if template := w.templateOf(req.Kind); template != "" {
-			return template
+		if templates := w.TemplatesOf(req.Kind); templates != nil {
+			return templates
 		}
 	}
-	return ""
+	return nil
 }
 
-func (w *Webhook) templateOf(kind review.GroupVersionKind) string {
+// TemplatesOf returns nil unless the kind is among the webhook's workloads.
+func (w *Webhook) TemplatesOf(kind review.GroupVersionKind) *target.Templates {
 	for _, t := range w.Workloads {
 		if t.Is(kind.Group, kind.Kind) && (t.Version == kind.Version || t.Version == target.AnyVersion) {
-			return t.Template
+			return t.Templates
 		}
 	}
-	return ""
+	return nil
 }
 
 // Webhooks returns the webhooks in the order that they run.
@@ -187,12 +188,12 @@ func (t *Table) match(phase Phase, req *review.Request, wanted func(*Webhook) bo
 	matched = make([]row, 0, len(b.rows)/len(t.webhooks)+1)
 	for _, e := range b.rows {
 		if e.wildcard {
-			e.template = e.webhook.templateOf(req.Kind)
+			e.templates = e.webhook.TemplatesOf(req.Kind)
 		}
 		switch last := len(matched) - 1; {
 		case !e.takes(req) || e.version != version && e.version != target.AnyVersion || !wanted(e.webhook) || t.leftOut[e.route] || t.system && !e.system:
 		case last >= 0 && matched[last].route == e.route:
-			matched[last].template = cmp.Or(matched[last].template, e.template)
+			matched[last].templates = cmp.Or(matched[last].templates, e.templates)
 		default:
 			matched = append(matched, e)
 		}

@@ -54,6 +54,8 @@ type Route struct {
 	// Repeatable mutators run again after any edit, their own too, so
 	// that the outcome is the one that a second review would give.
 	Repeatable bool
+	// AboutPods says that it runs once for each template of a workload that has several.
+	AboutPods bool
 	// Advisory says that it never refuses or changes a request.
 	Advisory bool
 	// LetsGo says that it admits, unchanged, every update that only removes finalizers or owner references.

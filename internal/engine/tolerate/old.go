@@ -62,12 +62,22 @@ func (c Check) excuseOld(ctx context.Context, denials []Denial) error {
 // before. A fault there is new, even if the stored object had one like it.
 func (c Check) newCode() func(*patch.Document) bool {
 	req := c.Call.Request
-	pod := podview.In(c.Object, req)
-	if podview.TemplateChanging(req) {
-		return func(at *patch.Document) bool { return isWithin(at, pod) || isWithin(at, c.Future) }
-	}
 	replaced := map[*patch.Document]bool{}
-	if pod != nil && !podview.IsWorkload(req) {
+	if podview.IsWorkload(req) {
+		templates, _ := podview.Templates(req)
+		for _, template := range templates {
+			replaced[podview.In(c.Object, template)] = podview.TemplateChanging(template)
+		}
+		replaced[c.Future] = podview.TemplateChanging(req)
+		return func(at *patch.Document) bool {
+			for at != nil && !replaced[at] {
+				at = at.Parent()
+			}
+			return at != nil
+		}
+	}
+	pod := podview.In(c.Object, req)
+	if pod != nil {
 		stored := podview.ByName(req.OldObject)
 		for _, container := range podview.Containers(pod) {
 			if old := stored[container.Get("name").Text()]; old == nil || !old.Get("image").Equal(container.Get("image")) {

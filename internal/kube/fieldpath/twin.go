@@ -9,6 +9,8 @@ import (
 // A Twin finds in one version of an object what stands for a value of another.
 type Twin struct {
 	Object *patch.Document
+	// Known, if set, is a value and its counterpart.
+	Known [2]*patch.Document
 	// items maps the named items of the lists in paired to their counterparts.
 	items  map[*patch.Document]*patch.Document
 	paired map[*patch.Document]bool
@@ -22,6 +24,8 @@ func (t *Twin) Of(value *patch.Document) *patch.Document {
 		return nil
 	case parent == nil:
 		return t.Object
+	case value == t.Known[0]:
+		return t.Known[1]
 	}
 	twin := t.Of(parent)
 	switch {

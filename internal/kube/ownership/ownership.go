@@ -5,7 +5,6 @@ package ownership
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/kube/fixed"
@@ -24,28 +23,40 @@ type Reference struct {
 
 // A Reader reads owners.
 type Reader interface {
-	// Selector returns what [SelectorOf] finds in the owner, or nil if there is no owner with that UID.
+	// Selectors returns what [SelectorsOf] finds in the owner, or nil if there is no owner with that UID.
 	// An error says why there is no answer, in words that the requester may read.
-	Selector(context.Context, Reference) (*patch.Document, error)
+	Selectors(context.Context, Reference) (*patch.Document, error)
 }
 
-// SelectorOf returns an object's selector, which stands beside its template. Of one that has none, it selects everything.
-func SelectorOf(kind target.Target, object *patch.Document) *patch.Document {
-	path := inSpec("selector")
-	if kind.Template != "" {
-		path = strings.Split(kind.Template, ".")
-		path[len(path)-1] = "selector"
+// SelectorsOf returns a JSON array of an object's selectors, one for each template. Those that select everything come last.
+func SelectorsOf(kind target.Target, object *patch.Document) string {
+	whole := &review.Request{Object: object}
+	podview.Declare(whole, kind.Templates)
+	templates := []*review.Request{whole}
+	if podview.HasSeveral(whole) {
+		templates, _ = podview.Templates(whole)
 	}
-	if selector := object.Get(path...); selector.Kind() == patch.Object {
+	var narrow, wide []string
+	for _, template := range templates {
+		if selector := SelectorIn(object, template); selector.Len() > 0 {
+			narrow = append(narrow, string(selector.JSON()))
+		} else {
+			wide = []string{"{}"}
+		}
+	}
+	return "[" + strings.Join(append(narrow, wide...), ",") + "]"
+}
+
+// SelectorIn returns the selector that stands beside a request's template. Where there is none, it selects everything.
+func SelectorIn(object *patch.Document, req *review.Request) *patch.Document {
+	selector := object.Get("spec", "selector")
+	if req.Template != nil {
+		selector = podview.Beside(object, req, "selector")
+	}
+	if selector.Kind() == patch.Object {
 		return selector
 	}
-	everything, _ := patch.Parse("{}")
-	return everything
-}
-
-// SelectorIn is [SelectorOf] for a request's object.
-func SelectorIn(object *patch.Document, req *review.Request) *patch.Document {
-	return SelectorOf(target.Target{Template: req.Template}, object)
+	return req.Literal("{}")
 }
 
 // A Guard watches over one request's object.
@@ -96,21 +107,25 @@ func (g *Guard) HasOwner(ctx context.Context) bool {
 	return g.selector != nil
 }
 
-func (g *Guard) read(ctx context.Context) (selector *patch.Document, err error) {
+// read returns the first of the owner's selectors that takes the object.
+func (g *Guard) read(ctx context.Context) (_ *patch.Document, err error) {
+	selectors := g.req.Literal("[]")
 	switch workload := g.req.Workload; {
 	case workload != nil:
-		selector = SelectorIn(workload.Subject(), workload)
+		err = selectors.Append(SelectorIn(workload.Subject(), workload))
 	case g.relation.unread:
-		selector = SelectorOf(target.Target{}, nil)
+		selectors = g.req.Literal("[{}]")
 	case g.reader == nil:
 		err = errors.New("this server reads no other objects")
 	default:
-		selector, err = g.reader.Selector(ctx, g.reference)
+		selectors, err = g.reader.Selectors(ctx, g.reference)
 	}
-	if err != nil || !labelselector.Matches(selector, g.sent.Get("metadata", "labels")) {
-		return nil, err
+	for _, selector := range selectors.Items() {
+		if labelselector.Matches(selector, g.sent.Get("metadata", "labels")) {
+			return selector, nil
+		}
 	}
-	return selector, nil
+	return nil, err
 }
 
 // A Harm is an edit that was taken back.
@@ -148,7 +163,7 @@ func (g *Guard) Keep(ctx context.Context, object *patch.Document) (harms []Harm)
 		return harms
 	}
 	if g.HasOwner(ctx) {
-		for _, path := range editedOutOf(g.selector, object, g.sent, []string{"metadata", "labels"}) {
+		for _, path := range editedOutOf(g.selector, object, g.sent) {
 			if fixed.Revert(object, g.sent, path...) {
 				harms = append(harms, Harm{Path: path, Message: "is left as it is, since its " + owner + " selects by it"})
 			}
@@ -199,10 +214,10 @@ func (g *Guard) hasOneController() bool {
 	return count == 1 && podview.ControllerOf(g.now).Equal(podview.ControllerOf(g.sent))
 }
 
-// editedOutOf lists the paths of the labels by whose edits a map of them has left a selector.
-func editedOutOf(selector, object, sent *patch.Document, labels []string) (paths [][]string) {
-	for _, key := range labelselector.Unmet(selector, object.Get(labels...)) {
-		if path := append(slices.Clip(labels), key); !object.Get(path...).Equal(sent.Get(path...)) {
+// editedOutOf lists the paths of the labels by whose edits an object or a template has left a selector.
+func editedOutOf(selector, object, sent *patch.Document) (paths [][]string) {
+	for _, key := range labelselector.Unmet(selector, object.Get("metadata", "labels")) {
+		if path := label(key); !object.Get(path...).Equal(sent.Get(path...)) {
 			paths = append(paths, path)
 		}
 	}
@@ -225,12 +240,15 @@ func (g *Guard) keepLabelsUnread() (harms []Harm) {
 	return harms
 }
 
-// Unselected lists the paths of the labels by whose edits a workload's template has left its own selector.
+// Unselected lists the labels by whose edits a workload's template has left its own selector, as paths from the template.
 func Unselected(req *review.Request, object, sent *patch.Document) (paths [][]string) {
-	template, _ := podview.PathIn(req)
-	labels := slices.Concat(template, []string{"metadata", "labels"})
-	if object.Get(labels...).Untouched() || !labelselector.Matches(SelectorIn(sent, req), sent.Get(labels...)) {
+	now := podview.At(object, req)
+	if now == nil || now.Untouched() || now.Get("metadata", "labels").Untouched() {
 		return nil
 	}
-	return editedOutOf(SelectorIn(object, req), object, sent, labels)
+	was := podview.At(sent, req)
+	if !labelselector.Matches(SelectorIn(sent, req), was.Get("metadata", "labels")) {
+		return nil
+	}
+	return editedOutOf(SelectorIn(object, req), now, was)
 }

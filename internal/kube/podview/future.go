@@ -29,7 +29,7 @@ func Creation(workload *review.Request) (*review.Request, error) {
 	pod.Remove("metadata", "name")
 	err = errors.Join(err, pod.Set(workload.Name+"-", "metadata", "generateName"), pod.Set(workload.Namespace, "metadata", "namespace"))
 	owner := ownerOf(workload.Kind)
-	if (workload.Template != "" || owner.Kind != "PodTemplate") && err == nil { // which owns no Pods
+	if (workload.Templates != nil || owner.Kind != "PodTemplate") && err == nil { // which owns no Pods
 		err = pod.Append(owner.in(workload), "metadata", "ownerReferences")
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package podview
 
 import (
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/fixed"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/text/patch"
@@ -13,6 +14,48 @@ type Guard struct {
 	permit
 	*memory
 	yielding bool
+	// among is set for a workload that can have several templates. Their guards share one snapshot.
+	among *Guards
+	// podOnly says that the edit writes nothing outside the pod.
+	podOnly bool
+}
+
+// Guards are those of one workload's templates. An edit that may write anywhere is held to all of them.
+type Guards struct {
+	all []Guard
+	snapshot
+}
+
+// For is [GuardFor], for one of the templates or for the whole workload.
+func (among *Guards) For(req *review.Request) Guard {
+	g := GuardFor(req)
+	if g.among = among; g.scope != noPod {
+		among.all = append(among.all, g)
+	}
+	return g
+}
+
+// A snapshot is a copy of source, as that was after so many edits.
+type snapshot struct {
+	copied, source *patch.Document
+	edits          int
+}
+
+// draft lets edit work on a copy of object, and carries over what keep leaves of that.
+func (s *snapshot) draft(object *patch.Document, edit func(*patch.Document) error, keep func(before, draft *patch.Document) (*patch.Document, error)) error {
+	if s.source != object || s.edits != object.Edits() {
+		*s = snapshot{object.Clone(), object, object.Edits()}
+	}
+	before := s.copied.Clone()
+	draft := before.Clone()
+	if err := edit(draft); err != nil || draft.Edits() == 0 {
+		return err
+	}
+	allowed, err := keep(before, draft)
+	if err == nil && !allowed.Equal(before) {
+		object.Replay(before, allowed, "name")
+	}
+	return err
 }
 
 // memory is what the copies of one request's Guard share.
@@ -24,10 +67,7 @@ type memory struct {
 	// fragile says that an edit is likely to be dropped, although the pod is free to change.
 	// It is known once the pod has been inspected, which is before its first edit.
 	fragile, inspected bool
-
-	// snapshot is a copy of source, as that was after so many edits.
-	snapshot, source *patch.Document
-	edits            int
+	snapshot
 }
 
 // An edit that is undone in place still counts as one, so a fragile pod is edited on a
@@ -61,6 +101,12 @@ func (g Guard) Yielding() Guard {
 	return g
 }
 
+// PodOnly returns the guard for an edit that writes nothing outside the request's pod.
+func (g Guard) PodOnly() Guard {
+	g.podOnly = true
+	return g
+}
+
 // Restoring returns the guard for an edit whose stored values are put back in this way.
 func (g Guard) Restoring(r fixed.Restorer) Guard {
 	g.restoring = r
@@ -78,38 +124,57 @@ func (g Guard) Whole() Guard {
 // Edit lets edit work on object, or on a copy of it, and keeps what is allowed.
 func (g Guard) Edit(object *patch.Document, edit func(object *patch.Document) error) error {
 	switch {
+	case g.among != nil && !g.podOnly:
+		return g.among.draft(object, edit, g.keepInAll)
 	case g.scope == noPod:
 		return edit(object)
 	case g.scope == nothing:
 		return nil
 	case g.scope == everything && !g.isFragile(In(object, g.req)):
 		return g.editInPlace(object, edit)
+	case g.among != nil:
+		return g.among.draft(object, edit, g.keep)
 	}
-	if g.source != object || g.edits != object.Edits() {
-		g.snapshot, g.source, g.edits = object.Clone(), object, object.Edits()
-	}
-	before := g.snapshot.Clone()
-	draft := before.Clone()
-	if err := edit(draft); err != nil || draft.Edits() == 0 {
-		return err
-	}
+	return g.draft(object, edit, g.keep)
+}
+
+// keep returns what is allowed of a draft.
+func (g Guard) keep(before, draft *patch.Document) (*patch.Document, error) {
 	if g.scope != notOwnedTemplate && g.scope != notSteadyTemplate {
 		g.mend(In(draft, g.req))
 	}
 	allowed, err := g.allowed(before, draft)
-	if err != nil {
-		return err
-	}
-	if g.scope == storedTemplate { // a suspended Job's requests can be raised, past the limits that were just put back
+	if err == nil && g.scope == storedTemplate { // a suspended Job's requests can be raised, past the limits that were just put back
 		(&mender{pod: In(allowed, g.req), submitted: In(before, g.req), yielding: true}).fitResources()
 	}
-	object.Replay(before, allowed, "name")
-	return nil
+	return allowed, err
+}
+
+func (g Guard) keepInAll(before, draft *patch.Document) (_ *patch.Document, err error) {
+	for _, one := range g.among.all {
+		if one.yielding = g.yielding; err == nil && touches(draft, one.req.Template) {
+			draft, err = one.keep(before, draft)
+		}
+	}
+	return draft, err
+}
+
+// touches reports whether an edit may have reached where the steps lead. It decodes nothing that is unedited.
+func touches(edited *patch.Document, steps []fieldpath.Step) bool {
+	for _, step := range steps {
+		if edited = follow(edited, step); edited.Untouched() {
+			return false
+		}
+	}
+	return true
 }
 
 // EditMetadata is Edit for an edit that writes nothing but metadata: the object's, and
 // with ofPod its pod's too. Where that is free to change, nothing is copied.
 func (g Guard) EditMetadata(object *patch.Document, ofPod bool, edit func(object *patch.Document) error) error {
+	if g.among != nil && !g.podOnly {
+		return g.Edit(object, edit)
+	}
 	switch g.scope {
 	case noPod, storedPod:
 		return edit(object)

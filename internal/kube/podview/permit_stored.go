@@ -20,8 +20,11 @@ func (p permit) allowed(before, draft *patch.Document) (*patch.Document, error) 
 	case p.scope == storedTemplate && template != nil:
 		return draft, p.restorer().Restore(podschema.Pod(), In(before, p.req), template, In(p.req.OldObject, p.req))
 	}
-	path, _ := PathIn(p.req)
-	return draft, draft.Set(In(before, p.req), path...)
+	place := find(draft, PathIn(p.req))
+	if names, ok := place.Missing(); ok && (len(names) <= 1 || !HasSeveral(p.req)) { // else the whole group is gone
+		return draft, place.At.Set(In(before, p.req), names...)
+	}
+	return draft, nil
 }
 
 // restorer puts back what an existing Pod or Job was stored with.

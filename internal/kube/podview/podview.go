@@ -8,6 +8,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -40,11 +41,9 @@ func IsContainerList(field string) bool {
 	return field == "containers" || field == "initContainers" || field == "ephemeralContainers"
 }
 
-// pathTo is the way to a kind's pod, with dots between the names. A custom kind gives its own template.
-func pathTo(group, kind, template string) (path string, ok bool) {
+// pathTo is the way to a built-in kind's pod, with dots between the names.
+func pathTo(group, kind string) (path string, ok bool) {
 	switch {
-	case template != "":
-		return template, true
 	case group == "" && kind == "Pod":
 		return "", true
 	case group == "" && kind == "PodTemplate":
@@ -59,55 +58,84 @@ func pathTo(group, kind, template string) (path string, ok bool) {
 	return "", false
 }
 
-func namesIn(path string, ok bool) ([]string, bool) {
+// Path returns the member names that lead to a built-in kind's pod: none for a Pod itself.
+func Path(group, kind string) (names []string, ok bool) {
+	path, ok := pathTo(group, kind)
 	if path == "" {
 		return nil, ok
 	}
 	return strings.Split(path, "."), ok
 }
 
-// Path returns the member names that lead to a built-in kind's pod: none for a Pod itself.
-func Path(group, kind string) (names []string, ok bool) { return namesIn(pathTo(group, kind, "")) }
-
-// PathOf is [Path] for a target, which may be a custom workload.
-func PathOf(t target.Target) (names []string, ok bool) {
-	return namesIn(pathTo(t.Group, t.Kind, t.Template))
+// PathsOf returns the paths to a target's pods. It is nil for a kind that has none.
+func PathsOf(t target.Target) []fieldpath.Path {
+	if t.Templates != nil {
+		return *t.Templates
+	}
+	if names, ok := Path(t.Group, t.Kind); ok {
+		return []fieldpath.Path{{Steps: fieldpath.Members(names...)}}
+	}
+	return nil
 }
 
-// PathIn is [Path] for a request, which may be for a custom workload.
-func PathIn(req *review.Request) (names []string, ok bool) {
-	return namesIn(pathTo(req.Kind.Group, req.Kind.Kind, req.Template))
+// Within returns what is left of steps from the top of a target's object, if they lead to one of its pods or into it.
+func Within(t target.Target, steps []fieldpath.Step) (inPod []fieldpath.Step, ok bool) {
+	for _, path := range PathsOf(t) {
+		if leadsInto(steps, path) {
+			return steps[len(path.Steps):], true
+		}
+	}
+	return nil, false
+}
+
+// PathIn returns the way to the request's pod. The caller must not change it.
+func PathIn(req *review.Request) []fieldpath.Step {
+	if req.Templates != nil {
+		return req.Template
+	}
+	names, _ := Path(req.Kind.Group, req.Kind.Kind)
+	return fieldpath.Members(names...)
 }
 
 // In returns the Pod or pod template in a version of the request's object, or nil.
 func In(object *patch.Document, req *review.Request) *patch.Document {
-	path, ok := pathTo(req.Kind.Group, req.Kind.Kind, req.Template)
-	pod := object
-	for path != "" {
-		var name string
-		name, path, _ = strings.Cut(path, ".")
-		pod = pod.Get(name)
-	}
-	if ok && pod.Kind() == patch.Object && (req.Template == "" || !isBlank(pod)) {
+	if pod := At(object, req); pod.Kind() == patch.Object && (req.Templates == nil || !isBlank(pod)) {
 		return pod
 	}
 	return nil
 }
 
-// IsWorkload reports whether the request's kind holds a pod template.
-func IsWorkload(req *review.Request) bool {
-	path, _ := pathTo(req.Kind.Group, req.Kind.Kind, req.Template)
-	return path != ""
+// At returns whatever is in the place of the request's pod, in a version of its object.
+func At(object *patch.Document, req *review.Request) *patch.Document {
+	if req.Template != nil {
+		return find(object, req.Template).Value()
+	}
+	path, ok := pathTo(req.Kind.Group, req.Kind.Kind)
+	if !ok {
+		return nil
+	}
+	for path != "" {
+		var name string
+		name, path, _ = strings.Cut(path, ".")
+		object = object.Get(name)
+	}
+	return object
 }
 
-// TemplateChanging reports whether an UPDATE of a workload, as it stands, alters its template.
+// IsWorkload reports whether the request's kind holds a pod template.
+func IsWorkload(req *review.Request) bool {
+	path, _ := pathTo(req.Kind.Group, req.Kind.Kind)
+	return path != "" || req.Templates != nil
+}
+
+// TemplateChanging reports whether an UPDATE of a workload, as it stands, alters the request's template.
 func TemplateChanging(req *review.Request) bool {
 	if !IsWorkload(req) {
 		return false
 	}
 	now, was := In(req.Object, req), In(req.OldObject, req)
 	// A custom kind is stored as it was spelled, and its controller may write it back in another spelling.
-	return !now.Equal(was) && (req.Template == "" || !podschema.Pod().Same(now, was))
+	return !now.Equal(was) && (req.Templates == nil || !podschema.Pod().Same(now, was))
 }
 
 // ContainerType is a set of the roles that a container can have.
@@ -172,7 +200,7 @@ func Check(t target.Target) error {
 	if t.IsWildcard() {
 		return fmt.Errorf("a wildcard also covers kinds that have no pod: those that do are %s", strings.Join(Kinds(), ", "))
 	}
-	if _, ok := PathOf(t); !ok {
+	if PathsOf(t) == nil {
 		return fmt.Errorf("%s has no pod: the kinds that do are %s", t.Kind, strings.Join(Kinds(), ", "))
 	}
 	if t.HasOwnKind() {

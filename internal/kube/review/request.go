@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/internal/text/patch"
@@ -50,8 +51,10 @@ type Request struct {
 	// Spared says that the object is over a limit, but that the update at most lets go of it.
 	// It is judged like any other, since a denial would keep the object from being deleted.
 	Spared bool
-	// Template is the path of the pod template in a custom kind, as the running route's target gives it.
-	Template string
+	// Templates are those of a custom workload, as the running route's target gives them. Template is
+	// the way to the one that is being looked at, if one is.
+	Templates *target.Templates
+	Template  []fieldpath.Step
 	// Workload, for a Pod that is only foreseen, is the request whose template it comes from.
 	Workload *Request
 

@@ -25,8 +25,8 @@ type Target struct {
 	Guessed  bool
 	// Operations are those that the pattern named; see OrDefault.
 	Operations Operations
-	// Template is the path of a custom kind's pod template, such as spec.template, or empty.
-	Template string
+	// Templates is set for a custom workload.
+	Templates *Templates
 }
 
 // A Parser reads patterns. Making one is the costly part.

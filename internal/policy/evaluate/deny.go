@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/policy/plan"
 )
 
@@ -16,6 +17,8 @@ func (p *pass) deny(d *plan.Denial) {
 		f := fault{site: site{Place: fieldpath.Place{At: at.container}}}
 		if at.item != nil {
 			f.site = site{fieldpath.Place{At: at.item}, p.rule.Each}
+		} else if level == plan.PerObject && p.rule.AboutPods && podview.HasSeveral(p.call.Request) {
+			f.At = p.pod() // to say which
 		}
 		for _, part := range d.Message {
 			// A value that is missing must not cost the requester the rest of the message.

@@ -50,7 +50,6 @@ func (r *Rule) JudgeSelector(ctx context.Context, call *dispatch.Call) error {
 	}
 	creation.Object, creation.Predicted, creation.Trace = pod, true, false
 	creation.Guard = podview.GuardFor(creation.Request)
-	template, _ := podview.PathIn(call.Request)
 	for _, action := range [...]terms.Action{terms.Enforce, terms.Warn, terms.Audit} {
 		p := r.edit(ctx, &creation, pod.Clone(), action)
 		unmet := labelselector.Unmet(selector, p.object.Get("metadata", "labels"))
@@ -65,7 +64,7 @@ func (r *Rule) JudgeSelector(ctx context.Context, call *dispatch.Call) error {
 		for _, key := range unmet {
 			label := []string{"metadata", "labels", key}
 			if !p.object.Get(label...).Equal(pod.Get(label...)) && !ownership.IsControllersOwn(podview.Targets()[0], label) {
-				f := call.Defeated(ctx, slices.Concat(template, label))
+				f := call.Defeated(ctx, label)
 				f.Action, f.Advice = max(f.Action, reported(action)), r.Advice
 				call.Report(f)
 			}

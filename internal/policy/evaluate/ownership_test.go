@@ -20,7 +20,7 @@ type owners struct {
 	err      error
 }
 
-func (o owners) Selector(_ context.Context, owner ownership.Reference) (*patch.Document, error) {
+func (o owners) Selectors(_ context.Context, owner ownership.Reference) (*patch.Document, error) {
 	if owner.UID != "real" || o.err != nil {
 		return nil, o.err
 	}
@@ -28,7 +28,7 @@ func (o owners) Selector(_ context.Context, owner ownership.Reference) (*patch.D
 }
 
 func selecting(t *testing.T, selector string) dispatch.Options {
-	parsed, err := patch.Parse(toJSON(t, selector))
+	parsed, err := patch.Parse(toJSON(t, "["+selector+"]"))
 	require.NoError(t, err)
 	return dispatch.Options{Owners: owners{selector: parsed}}
 }

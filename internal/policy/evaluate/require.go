@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
+	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
@@ -85,6 +86,9 @@ func (p *pass) reportChangesToFrozen() {
 		return
 	}
 	updated := fieldpath.Twin{Object: old.completed(call.Object)}
+	if call.Template != nil { // it may have moved among others
+		updated.Known = [2]*patch.Document{podview.At(old.object, call.Request), podview.At(call.Object, call.Request)}
+	}
 	for _, to := range r.Frozen {
 		for at := range old.bindings(to.Level) {
 			// A name that the old object cannot give leads to nothing that was set.

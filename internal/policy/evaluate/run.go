@@ -117,6 +117,9 @@ func (r *Rule) guarded(guard podview.Guard, object *patch.Document, edit func(*p
 	if r.Yields {
 		guard = guard.Yielding()
 	}
+	if r.WritesFromPod {
+		guard = guard.PodOnly()
+	}
 	if r.WritesOnlyMetadata {
 		return guard.EditMetadata(object, r.WritesPod, edit)
 	}

@@ -27,7 +27,7 @@ func (p *pass) selectsObject() (open []*exception, selects bool) {
 
 // misshapenTemplate returns the fault of a custom workload in which a pod rule cannot find its way, or nil.
 func (p *pass) misshapenTemplate() *fault {
-	if p.call.Template == "" || !p.rule.AboutPods || p.rule.Way.StandIn || p.call.Operation == target.Delete {
+	if p.call.Template == nil || !p.rule.AboutPods || p.rule.Way.StandIn || p.call.Operation == target.Delete {
 		return nil
 	}
 	value, wanted := podview.Misshapen(p.object, p.call.Request)

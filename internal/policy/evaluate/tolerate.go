@@ -3,6 +3,7 @@ package evaluate
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/tolerate"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
@@ -28,9 +29,25 @@ func (p *pass) tolerate() {
 	}
 }
 
-func (p *pass) replay(stored *patch.Document) ([]tolerate.Denial, error) {
-	old := p.rule.newPass(p.ctx, p.call, stored.Clone())
-	old.predict = p.predict && !podview.TemplateChanging(p.call.Request) // the same template becomes the same Pod
+func (p *pass) replay(stored *patch.Document) (denials []tolerate.Denial, err error) {
+	if req := p.call.Request; req.Template == nil || !podview.HasSeveral(req) || podview.At(stored, req) != nil {
+		return p.replayIn(p.call, stored, p.predict && !podview.TemplateChanging(req)) // the same template becomes the same Pod
+	}
+	// A new template does not make new what is wrong with the rest of the object.
+	call := *p.call
+	templates, _ := podview.Templates(call.WithObject(stored))
+	for i := 0; i < len(templates) && err == nil; i++ {
+		var found []tolerate.Denial
+		call.Request = templates[i]
+		found, err = p.replayIn(&call, stored, false)
+		denials = append(denials, found...)
+	}
+	return denials, err
+}
+
+func (p *pass) replayIn(call *dispatch.Call, stored *patch.Document, predict bool) ([]tolerate.Denial, error) {
+	old := p.rule.newPass(p.ctx, call, stored.Clone())
+	old.predict = predict
 	old.lookupAcrossLines = p.lookupAcrossLines
 	old.run()
 	_, denials := old.denials()

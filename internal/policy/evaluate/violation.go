@@ -147,9 +147,6 @@ func (p *pass) fieldOf(s site) fieldpath.Path {
 		return s.origin.Absolute // its way would give away the names of other objects
 	}
 	field := fieldpath.Path{Steps: s.Steps()}
-	for i := range field.Steps {
-		field.Steps[i].Name, field.Steps[i].Value = shortenName(field.Steps[i].Name), shortenName(field.Steps[i].Value)
-	}
 	switch root := s.root(); {
 	case root == fieldpath.Request:
 		field.Root = root
@@ -159,8 +156,10 @@ func (p *pass) fieldOf(s site) fieldpath.Path {
 	case root == fieldpath.Old || root == fieldpath.Namespace:
 		field.Root = root
 	case p.future != nil && topOf(s.At) == p.future:
-		names, _ := podview.PathIn(p.call.Request)
-		field.Steps = slices.Concat(fieldpath.Members(names...), field.Steps)
+		field.Steps = slices.Concat(podview.PathIn(p.call.Request), field.Steps)
+	}
+	for i := range field.Steps {
+		field.Steps[i].Name, field.Steps[i].Value = shortenName(field.Steps[i].Name), shortenName(field.Steps[i].Value)
 	}
 	return field
 }

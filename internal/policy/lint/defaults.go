@@ -52,7 +52,7 @@ func (r rule) lintIdleDefault(i int) {
 // filledOn returns what the model of the API server gives the field, in an object that has only its parents.
 func filledOn(f *plan.Field, kind target.Target) (filled *patch.Document) {
 	steps := f.Absolute.Steps
-	if names, ok := podview.PathOf(kind); ok && f.InPod != nil {
+	if names, ok := podview.Path(kind.Group, kind.Kind); ok && f.InPod != nil {
 		steps = slices.Concat(fieldpath.Members(names...), f.InPod)
 	} else if f.Absolute.Root != fieldpath.Object {
 		return nil

@@ -93,7 +93,7 @@ func (r rule) lintIdleKind(c lower.Case) {
 		return
 	}
 	remedy := "take it out of match.kinds, or give it a rule of its own"
-	if _, holdsPod := podview.PathOf(c.Target); holdsPod && slices.ContainsFunc([]string{"template", "containers"}, first.GoesThrough) {
+	if podview.PathsOf(c.Target) != nil && slices.ContainsFunc([]string{"template", "containers"}, first.GoesThrough) {
 		remedy = "start the path at $pod or $container"
 	}
 	r.Warn(first.At, "kind-lacks-field", "a %s has no %s: %s", c.Kind, first.Path, remedy)

@@ -96,7 +96,7 @@ func (r rule) lintPartialContainers(leaf *plan.Leaf) {
 func (r rule) lintExplicit(all []*lower.Rule) {
 	var filled []string
 	for _, t := range r.kinds {
-		if names, _ := podview.PathOf(t); names == nil || !r.General.NeedsAuthorsResources {
+		if podview.PathsOf(t) == nil || t.Is("", "Pod") || !r.General.NeedsAuthorsResources {
 			continue
 		}
 		for _, other := range slices.Backward(all) {

@@ -57,8 +57,10 @@ func Reach(policy *tree.Policy, rules []*lower.Rule, report *yamlform.Report) {
 }
 
 func lintWorkload(w tree.Workload, rules []*lower.Rule, report *yamlform.Report) {
-	if found := regexp.MustCompile(`^(.*[tT]emplate)\.spec(\.containers)?$`).FindStringSubmatch(w.Template); found != nil {
-		report.Warn(w.At, "workload-path", "%s is inside a template, so rules would find no pod there: give the path of what holds metadata and spec, such as %s", w.Template, found[1])
+	for _, path := range *w.Templates {
+		if found := regexp.MustCompile(`^(.*[tT]emplate)\.spec(\.containers)?$`).FindStringSubmatch(path.String()); found != nil {
+			report.Warn(w.At, "workload-path", "%s is inside a template, so rules would find no pod there: give the path of what holds metadata and spec, such as %s", path, found[1])
+		}
 	}
 	if !slices.ContainsFunc(rules, func(r *lower.Rule) bool {
 		return r.General.Mutates && r.General.CoversNewPods || slices.ContainsFunc(lower.Targets(r.Kinds), func(t target.Target) bool { return t.Covers(w.Group, w.Kind) })

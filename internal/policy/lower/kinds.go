@@ -20,7 +20,7 @@ func (r *Rule) addKinds(report *yamlform.Report) {
 	for _, t := range asked {
 		if err := podview.Check(t); err != nil && r.General.AboutPods {
 			remedy := ""
-			if !t.Builtin() && !t.IsWildcard() && t.Template == "" {
+			if !t.Builtin() && !t.IsWildcard() && t.Templates == nil {
 				remedy = fmt.Sprintf("; if it holds a pod template, add workloads: {%s/%s: PATH} to the policy", t.APIVersion(), t.Kind)
 			}
 			report.Fail(at, "this is a rule about pods, but %v%s", err, remedy)

@@ -83,6 +83,7 @@ func (l *lowering) addTraits(by way) {
 	l.CopiesHidden = slices.ContainsFunc(l.Lookups, l.CopiesHiddenFrom)
 	l.WritesOnlySpec = l.Mutates && !slices.ContainsFunc(writes, func(f *plan.Field) bool { return !f.InPodUnder("spec") || f.IsImage })
 	l.WritesOnlyMetadata = l.Mutates && !slices.ContainsFunc(writes, func(f *plan.Field) bool { return !f.InMetadata() })
+	l.WritesFromPod = !slices.ContainsFunc(writes, func(f *plan.Field) bool { return f.Absolute.Root == fieldpath.Object })
 	l.WritesPod = slices.ContainsFunc(writes, func(f *plan.Field) bool { return f.InPod != nil })
 }
 

@@ -56,9 +56,9 @@ func (l *lowering) typeInOther(kind target.Target, steps []fieldpath.Step) plan.
 // typeIn follows a path from the top of an object of a kind.
 func typeIn(kind target.Target, steps []fieldpath.Step) plan.Type {
 	path := fieldpath.Path{Steps: steps}
-	switch names, holdsPod := podview.PathOf(kind); {
-	case holdsPod && !kind.HasOwnKind() && len(steps) > 0 && path.HasPrefix(names...):
-		return typeInPod(steps[len(names):])
+	switch inPod, holdsPod := podview.Within(kind, steps); {
+	case holdsPod && !kind.HasOwnKind() && len(steps) > 0:
+		return typeInPod(inPod)
 	case path.HasPrefix("metadata"):
 		return follow(podschema.Metadata(), steps[1:])
 	case path.HasPrefix("data") && kind.Is("", "ConfigMap"):

@@ -11,7 +11,7 @@ func (r *Rule) withTemplates(asked []target.Target) []target.Target {
 	}
 	var all []target.Target
 	for _, t := range asked {
-		var versions []target.Target // that have a template of their own, where t is for all
+		var versions []target.Target // that have templates of their own, where t is for all
 		whole := t
 		for _, w := range r.Policy.Workloads {
 			if !w.Is(t.Group, t.Kind) {
@@ -21,15 +21,15 @@ func (r *Rule) withTemplates(asked []target.Target) []target.Target {
 				whole.Resource, whole.Guessed = w.Resource, w.Guessed
 			}
 			switch {
-			case w.Version == t.Version, w.Version == target.AnyVersion && whole.Template == "":
-				whole.Template = w.Template
+			case w.Version == t.Version, w.Version == target.AnyVersion && whole.Templates == nil:
+				whole.Templates = w.Templates
 			case t.Version == target.AnyVersion:
 				version := whole
-				version.Version, version.Template = w.Version, w.Template
+				version.Version, version.Templates = w.Version, w.Templates
 				versions = append(versions, version)
 			}
 		}
-		if all = append(all, versions...); whole.Template != "" || r.General == nil || !r.General.AboutPods || versions == nil {
+		if all = append(all, versions...); whole.Templates != nil || r.General == nil || !r.General.AboutPods || versions == nil {
 			all = append(all, whole)
 		}
 	}

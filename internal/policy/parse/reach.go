@@ -10,28 +10,43 @@ import (
 
 	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/tree"
+	"github.com/usher/usher/internal/text/yamldoc"
 	"github.com/usher/usher/internal/text/yamlform"
 )
 
 func (d document) readWorkloads(v yamlform.Value) (workloads []tree.Workload) {
-	for kind, path := range v.Entries() {
-		t, err := d.parseTarget(kind)
-		if err == nil && path.IsScalar() {
-			t, err = podview.Workload(t, path.Text())
-		}
-		switch {
+	for kind, paths := range v.Entries() {
+		switch t, err := d.parseTarget(kind); {
 		case err != nil:
-			path.Fail("workloads: %v", err)
-		case !path.IsScalar():
-			path.Fail("workloads gives each kind the path of its pod template, as in {argoproj.io/v1alpha1/Rollout: spec.template}")
+			paths.Fail("workloads: %v", err)
 		case t.Operations != 0:
-			path.Fail("workloads takes no operations: put them in a rule's match")
+			paths.Fail("workloads takes no operations: put them in a rule's match")
 		default:
-			workloads = append(workloads, tree.Workload{At: path.Position(), Target: t})
+			if t = withTemplates(t, paths); t.Templates != nil {
+				workloads = append(workloads, tree.Workload{At: paths.Position(), Target: t})
+			}
 		}
 	}
 	return workloads
+}
+
+// withTemplates reads one path, or a list of them.
+func withTemplates(t target.Target, v yamlform.Value) target.Target {
+	paths := []yamlform.Value{v}
+	if v.Tag() == yamldoc.Seq {
+		paths = v.Some()
+	}
+	for _, path := range paths {
+		var err error
+		if !path.IsScalar() {
+			path.Fail("workloads gives each kind the path of its pod template, or a list of paths, as in {argoproj.io/v1alpha1/Rollout: spec.template}")
+		} else if t, err = podview.Workload(t, path.Text()); err != nil {
+			path.Fail("workloads: %v", err)
+		}
+	}
+	return t
 }
 
 func includedNamespaces(v yamlform.Value) (names []string) {

@@ -69,6 +69,8 @@ type Traits struct {
 	WritesOnlyMetadata bool
 	// WritesPod says that something that it writes is in the Pod or the template.
 	WritesPod bool
+	// WritesFromPod says that each path that it writes starts at $pod or $container.
+	WritesFromPod bool
 	// ComputesNames says that the name of a field that it writes holds a reference.
 	ComputesNames bool
 	// CopiesHidden says that it copies from objects that a reply may not show.

@@ -12,16 +12,16 @@ import (
 
 // WrittenIn lists the paths that the plan writes in a kind, from the top of the object.
 func (p *Plan) WrittenIn(t target.Target) (paths [][]fieldpath.Step) {
-	template, _ := podview.PathOf(t)
 	for _, f := range p.Using(Writes) {
-		switch f.Absolute.Root {
-		case fieldpath.Object:
+		if f.Absolute.Root == fieldpath.Object {
 			paths = append(paths, f.Absolute.Steps)
-		case fieldpath.Container:
-			paths = append(paths, slices.Concat(fieldpath.Members(template...), fieldpath.Members("spec", "initContainers"), f.InPod[2:]))
-			fallthrough
-		default:
-			paths = append(paths, slices.Concat(fieldpath.Members(template...), f.InPod))
+			continue
+		}
+		for _, template := range podview.PathsOf(t) {
+			if f.Absolute.Root == fieldpath.Container {
+				paths = append(paths, slices.Concat(template.Steps, fieldpath.Members("spec", "initContainers"), f.InPod[2:]))
+			}
+			paths = append(paths, slices.Concat(template.Steps, f.InPod))
 		}
 	}
 	return paths

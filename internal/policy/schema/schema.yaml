@@ -179,9 +179,9 @@ definitions:
         type: object
         additionalProperties: {type: string}
       workloads:
-        description: "Custom kinds that hold a pod template, each with its path, as in {argoproj.io/v1alpha1/Rollout: spec.template}."
+        description: 'Custom kinds that hold pod templates, each with a path or a list of paths, as in {argoproj.io/v1alpha1/Rollout: spec.template}. A path may have [*] or ["*"].'
         type: [object, "null"]
-        additionalProperties: {type: string}
+        additionalProperties: {type: [string, array], items: {type: string}, minItems: 1}
       limitRanges:
         description: Makes the server read LimitRanges. Templates are judged with their defaults, and defaultResources and inject stay within them.
         type: boolean

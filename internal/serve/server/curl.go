@@ -5,11 +5,13 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -64,10 +66,16 @@ func sampleReview(to target.Target) ([]byte, error) {
 		to.Version = "v1"
 	}
 	fields := map[string]any{"spec": map[string]any{}}
-	if path, ok := podview.PathOf(to); ok {
+	if paths := podview.PathsOf(to); paths != nil {
 		fields["spec"] = map[string]any{"containers": []map[string]string{{"name": "web", "image": "nginx:1.27"}}}
-		for i := range path {
-			fields = map[string]any{path[len(path)-1-i]: fields}
+		var inner any = fields
+		for _, step := range slices.Backward(paths[0].Steps) {
+			if step.Kind == fieldpath.Every {
+				inner = []any{inner}
+			} else {
+				fields = map[string]any{strings.ReplaceAll(step.Name, "*", "example"): inner}
+				inner = fields
+			}
 		}
 	}
 	fields["apiVersion"], fields["kind"], fields["metadata"] = to.APIVersion(), to.Kind, map[string]string{"name": "example"}

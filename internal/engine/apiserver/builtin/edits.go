@@ -60,8 +60,8 @@ func (edits Edits) Fields() []string {
 	return names
 }
 
-// Within returns the edits under a path, as edits of an object that is made from what is there.
-func (edits Edits) Within(path []string) Edits {
+// Within returns the edits in a part of the object, as edits of an object that is made from that part.
+func (edits Edits) Within(partOf func(object *patch.Document) *patch.Document) Edits {
 	var root, top *patch.Document
 	var within Edits
 	for _, e := range edits {
@@ -70,7 +70,7 @@ func (edits Edits) Within(path []string) Edits {
 			above = above.Parent()
 		}
 		if above != root {
-			root, top = above, above.Get(path...)
+			root, top = above, partOf(above)
 		}
 		if e.top = top; top != nil {
 			within = append(within, e)
