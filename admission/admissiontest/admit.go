@@ -10,8 +10,10 @@
 // Handlers see what a cluster would send: the API server's defaults, a Pod's token and
 // tolerations, a generated name. A [Result] leaves those out, so that it shows what the
 // handlers did. It does show a Pod's requests taken from its limits, and a Secret's
-// stringData as data. If a custom kind's CustomResourceDefinition is among [Request.Objects], handlers
-// see its defaults and pruning, and [Result.Object] is what a client would read back.
+// stringData as data.
+//
+// If a custom kind's CustomResourceDefinition is among [Request.Objects], handlers see its
+// defaults and pruning, and [Result.Object] is what a client would read back.
 package admissiontest
 
 import (

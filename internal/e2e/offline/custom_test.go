@@ -25,7 +25,7 @@ import (
 	"github.com/usher/usher/internal/engine/handlers"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
-	"github.com/usher/usher/internal/text/patch"
+	"github.com/usher/usher/patch"
 )
 
 const shapesGroup = "shapes.example.com"
@@ -109,7 +109,7 @@ func TestADefinitionPrunesAndDefaultsOfflineAsInACluster(t *testing.T) {
 	cluster.ApplyCRDs(t, file)
 	t.Cleanup(func() { cluster.Must(t, "delete", "-f", file, "--wait=false") })
 	namespace := cluster.NewNamespace(t, "model=yes").Namespace
-	table := handlers.Of(mux).Set.Table()
+	table := handlers.Of(mux).Table()
 	serve(t, cluster, table)
 	model, err := apiserver.New(table, "usher-system", dispatch.Options{})
 	require.NoError(t, err)
@@ -133,8 +133,8 @@ func TestADefinitionPrunesAndDefaultsOfflineAsInACluster(t *testing.T) {
 			}
 			return object
 		}
-		// compare sends a request to the cluster, to the model of check, and to admissiontest. It returns the cluster's reply.
-		compare := func(operation target.Operations, subresource string, object, old jsonObject) *patch.Document {
+		// compare sends a request to the cluster, to the model of check, and to admissiontest. It returns the object's version in the cluster.
+		compare := func(operation target.Operations, subresource string, object, old jsonObject) (resourceVersion string) {
 			method, subject, query := http.MethodPost, object, ""
 			switch operation {
 			case target.Update:
@@ -171,17 +171,17 @@ func TestADefinitionPrunesAndDefaultsOfflineAsInACluster(t *testing.T) {
 
 			require.True(t, admissiontest.Admit(t, mux, request).Allowed, about)
 			require.JSONEq(t, calls, seen.take(), "admissiontest: %s", about)
-			return parse(t, reply)
+			return parse(t, reply).Get("metadata", "resourceVersion").Text()
 		}
 		for n := range objects {
 			compare(target.Create, "", generate(fmt.Sprint("new-", n), true, true), nil)
 
 			name := fmt.Sprint("old-", n)
 			old := generate(name, false, !withStatus) // a cluster would not store the status that it was created with
-			stored := compare(target.Create, "", old, nil)
+			resourceVersion := compare(target.Create, "", old, nil)
 			for _, subresource := range []string{"", "status"}[:1+min(i%3, 1)] {
 				object := generate(name, true, true)
-				object["metadata"].(jsonObject)["resourceVersion"] = stored.Get("metadata", "resourceVersion").Text()
+				object["metadata"].(jsonObject)["resourceVersion"] = resourceVersion
 				compare(target.Update, subresource, object, old)
 			}
 			compare(target.Delete, "", nil, old)
