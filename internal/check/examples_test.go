@@ -22,6 +22,19 @@ func TestExamplePoliciesMatchTheirGoldenFiles(t *testing.T) {
 	assert.Empty(t, stderr.String(), "no example may give a warning")
 }
 
+func TestEachClusterOfTheFleetMatchesItsOwnGoldenFilesAndNoOthers(t *testing.T) {
+	t.Chdir(examples + "/../fleet")
+	clusters := []string{"prod", "staging", "dev"}
+	for _, values := range clusters {
+		for _, tests := range clusters {
+			var out strings.Builder
+			code := command.Run(t.Context(), command.Program{Name: "usher", Namespace: "usher-system"},
+				[]string{"test", "--strict", "--policy", "shared", "--policy", "clusters/" + values + ".yaml", "tests/" + tests}, command.Streams{Out: &out, Err: &out})
+			assert.Equal(t, map[bool]int{true: 0, false: 1}[values == tests], code, out.String())
+		}
+	}
+}
+
 // An update of the golden files must not quietly turn a refusal into an admission.
 func TestExampleObjectsAreNamedForTheirResult(t *testing.T) {
 	policies, err := filepath.Glob(examples + "/*/policy.yaml")

@@ -88,12 +88,14 @@ func (c *Cluster) newInstall(t testing.TB, options Options) *Install {
 	return in
 }
 
-// WriteManifests writes the manifests for a policy, or for the binary's own if the path is empty.
-func (in *Install) WriteManifests(t testing.TB, policy string) {
+// WriteManifests writes the manifests for a policy, or for the binary's own if its path is empty.
+func (in *Install) WriteManifests(t testing.TB, paths ...string) {
 	t.Helper()
 	args := []string{"manifests", "--out", in.Dir, "--certs", cmp.Or(in.options.Certs, "self"), "--register=manifests"}
-	if policy != "" {
-		args = append(args, "--policy", policy)
+	for _, path := range paths {
+		if path != "" {
+			args = append(args, "--policy", path)
+		}
 	}
 	Command(t, in.options.Binary, append(args, in.options.ManifestArgs...)...)
 }

@@ -39,6 +39,10 @@ func Read(paths ...string) (all []File, err error) {
 		if err != nil {
 			return nil, err
 		}
+		// Beside others, an empty file would pass for values that change nothing.
+		if len(paths) > 1 && files[0].Name == path && isEmpty(files[0].Data) {
+			return nil, fmt.Errorf("%s is empty: for a cluster that keeps every default, write a Values document with values: {}", path)
+		}
 		for _, file := range files {
 			if slices.ContainsFunc(all, func(earlier File) bool { return filepath.Clean(earlier.Name) == filepath.Clean(file.Name) }) {
 				return nil, fmt.Errorf("the policy file %s is given twice: name it, or its folder, once", file.Name)
@@ -47,6 +51,11 @@ func Read(paths ...string) (all []File, err error) {
 		all = append(all, files...)
 	}
 	return all, nil
+}
+
+func isEmpty(data []byte) bool {
+	_, err := yamldoc.NewDecoder(bytes.NewReader(data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes}).Next()
+	return errors.Is(err, io.EOF)
 }
 
 func read(path string) ([]File, error) {

@@ -126,4 +126,9 @@ func TestSeveralPathsAreReadInTheirOrder(t *testing.T) {
 
 	_, err = policy.Read(shared, filepath.Join(shared, "policy.yaml"))
 	assert.ErrorContains(t, err, "policy.yaml is given twice")
+
+	empty := filepath.Join(own, "empty.yaml")
+	require.NoError(t, os.WriteFile(empty, []byte("# a failed export\n"), 0o600))
+	_, err = policy.Read(shared, empty)
+	assert.ErrorContains(t, err, "empty.yaml is empty")
 }

@@ -4,16 +4,14 @@ package admission_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/internal/e2e"
@@ -41,40 +39,6 @@ func reasonsOfControls(level string) map[string]string {
 	return reasons
 }
 
-// A standard is the API server's own. With [standard.allowedSince134], its fields are
-// every way in which it differs from that of internal/latest's version.
-type standard struct {
-	// hasUserNamespaces is false if the API server drops hostUsers and procMount before admission.
-	hasUserNamespaces bool
-	checksProbeHosts  bool
-	// unknown swaps each value that only later versions allow for one that all allow.
-	unknown *strings.Replacer
-}
-
-func standardOf(t *testing.T, cluster *e2e.Cluster) standard {
-	var unknown []string
-	if !cluster.AtLeast(t, "1.31") {
-		unknown = append(unknown, "container_engine_t", "container_t")
-	}
-	if !cluster.AtLeast(t, "1.32") {
-		unknown = append(unknown, "tcp_rmem", "tcp_syncookies", "tcp_wmem", "tcp_syncookies")
-	}
-	return standard{cluster.AtLeast(t, "1.33"), cluster.AtLeast(t, "1.34"), strings.NewReplacer(unknown...)}
-}
-
-// allowedSince134 returns the controls that the Pod breaks only up to that version.
-func (s standard) allowedSince134(pod corev1.Pod) (controls []string) {
-	if s.hasUserNamespaces && pod.Spec.HostUsers != nil && !*pod.Spec.HostUsers {
-		controls = append(controls, "runAsNonRoot", "runAsUser", "procMount")
-	}
-	if security := pod.Spec.SecurityContext; security != nil && slices.ContainsFunc(security.Sysctls, func(s corev1.Sysctl) bool {
-		return s.Name == "net.ipv4.tcp_slow_start_after_idle" || s.Name == "net.ipv4.tcp_notsent_lowat"
-	}) {
-		controls = append(controls, "sysctls")
-	}
-	return controls
-}
-
 // tryPod returns the API server's refusal, which is empty if it would store the Pod.
 func tryPod(t *testing.T, cluster *e2e.Cluster, in e2e.Kubectl, pod string) (refusal metav1.Status) {
 	if reply, err := cluster.Request(http.MethodPost, "/api/v1/namespaces/"+in.Namespace+"/pods?dryRun=All", pod); err != nil {
@@ -85,11 +49,15 @@ func tryPod(t *testing.T, cluster *e2e.Cluster, in e2e.Kubectl, pod string) (ref
 
 func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 	cluster := e2e.Shared(t)
-	cluster.Install(t, e2e.Options{Policy: writePolicy(t,
-		policyFor("baseline", "[{name: standard, podSecurity: baseline}]")+"---\n"+header+
-			policyFor("restricted", "[{name: standard, podSecurity: restricted}]"))})
+	minor := 25
+	for cluster.AtLeast(t, fmt.Sprint("1.", minor+1)) {
+		minor++
+	}
+	standard := func(level string) string {
+		return policyFor(level, fmt.Sprintf("[{name: standard, podSecurity: {level: %s, version: v1.%d}}]", level, minor))
+	}
+	cluster.Install(t, e2e.Options{Policy: writePolicy(t, standard("baseline")+"---\n"+header+standard("restricted"))})
 	pods := append(podgen.NearlyRestricted(1, 1100), podgen.Pods(1, 100)...)
-	standard := standardOf(t, cluster)
 
 	for _, level := range []string{"baseline", "restricted"} {
 		t.Run(level, func(t *testing.T) {
@@ -100,9 +68,12 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 			for control, reason := range reasonsOfControls(level) {
 				reasons[control] = regexp.MustCompile(`(?::latest": |\), )` + regexp.QuoteMeta(reason) + `s? \(`)
 			}
-			if !standard.hasUserNamespaces {
+			if minor < 33 { // the API server drops procMount before admission
 				delete(reasons, "procMount")
 				delete(reasons, "procMount_restricted")
+			}
+			if minor < 34 {
+				delete(reasons, "hostProbesAndHostLifecycle")
 			}
 			named := regexp.MustCompile(`\(` + level + ` control (\w+)\)`)
 
@@ -110,7 +81,7 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 			for _, pod := range pods {
 				body, err := json.Marshal(pod)
 				require.NoError(t, err)
-				theirs := tryPod(t, cluster, builtIn, standard.unknown.Replace(string(body)))
+				theirs := tryPod(t, cluster, builtIn, string(body))
 				if theirs.Reason == metav1.StatusReasonInvalid {
 					continue
 				}
@@ -122,13 +93,6 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 					}
 				}
 				require.Equal(t, theirs.Message == "", len(want) == 0, "an unknown refusal: %s", theirs.Message)
-				if !standard.checksProbeHosts && strings.Contains(string(body), `"host":`) {
-					timesBroken["hostProbesAndHostLifecycle"]++
-					want["hostProbesAndHostLifecycle"] = true
-				}
-				for _, control := range standard.allowedSince134(pod) {
-					delete(want, control)
-				}
 				ours := tryPod(t, cluster, usher, string(body))
 				for _, match := range named.FindAllStringSubmatch(ours.Message, -1) {
 					got[match[1]] = true
@@ -140,7 +104,7 @@ func TestPodSecurityAgreesWithTheAPIServers(t *testing.T) {
 					admitted++
 				}
 			}
-			t.Logf("%d Pods, %d admitted; times that each control was broken: %v", compared, admitted, timesBroken)
+			t.Logf("v1.%d: %d Pods, %d admitted; times that each control was broken: %v", minor, compared, admitted, timesBroken)
 			assert.GreaterOrEqual(t, compared, 1000)
 			assert.Greater(t, admitted, compared/4)
 			assert.Len(t, timesBroken, len(reasons), "every control is broken by some Pod")

@@ -1,0 +1,4 @@
+apiVersion: usher.internal/v1
+kind: Values
+values:
+  maxReplicas: 10
