@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"testing"
@@ -27,11 +28,7 @@ func TestPodSecurityAgreesWithKubernetesOwnChecksAtEveryVersion(t *testing.T) {
 	theirs, err := upstream.NewEvaluator(upstream.DefaultChecks(), nil)
 	require.NoError(t, err)
 	pods, control := podgen.NearlyRestricted(2, 700), regexp.MustCompile(` control (\w+)\)$`)
-	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { // the API server calls these invalid
-		return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
-			return c.RestartPolicy == nil && (cmp.Or(c.StartupProbe, c.LivenessProbe, c.ReadinessProbe) != nil || c.Lifecycle != nil)
-		})
-	})
+	pods = slices.DeleteFunc(pods, isInvalid)
 	for _, pod := range pods {
 		for i := range pod.Spec.Volumes {
 			if source := &pod.Spec.Volumes[i].VolumeSource; *source == (corev1.VolumeSource{}) {
@@ -74,4 +71,21 @@ func TestPodSecurityAgreesWithKubernetesOwnChecksAtEveryVersion(t *testing.T) {
 		}
 		assert.Equal(t, []int{27, 29, 31, 32, 34, 35, 37}, changedIn, "the Pods tell each version of %s from the one before", level)
 	}
+}
+
+// isInvalid knows the Pods that the API server refuses before any standard would matter.
+func isInvalid(pod corev1.Pod) bool {
+	probed := func(c corev1.Container) bool {
+		return c.RestartPolicy == nil && (cmp.Or(c.StartupProbe, c.LivenessProbe, c.ReadinessProbe) != nil || c.Lifecycle != nil)
+	}
+	twoSources := func(v corev1.Volume) bool {
+		sources := 0
+		for _, source := range reflect.ValueOf(v.VolumeSource).Fields() {
+			if !source.IsNil() {
+				sources++
+			}
+		}
+		return sources > 1
+	}
+	return slices.ContainsFunc(pod.Spec.InitContainers, probed) || slices.ContainsFunc(pod.Spec.Volumes, twoSources)
 }
