@@ -28,6 +28,8 @@ type codec[T any] struct {
 	outline  *outline
 	// zeros says that some part of the outline has them.
 	zeros bool
+	// writesAll says that an edited object gets all that its type encodes, and not only the edits.
+	writesAll bool
 	// buffers and arenas are for the encodings of an object.
 	buffers *sync.Pool
 	arenas  *arena.Pool
@@ -162,7 +164,14 @@ func (c *codec[T]) mutate(ctx context.Context, in input, handler func(context.Co
 	if before != after && in.call.Operation == target.Update && in.isLeaving(ctx) && c.replay(ctx, in.object.Clone(), before, after) != nil {
 		return nil
 	}
-	return c.replay(ctx, in.object, before, after)
+	if err := c.replay(ctx, in.object, before, after); err != nil || !c.writesAll || before == after {
+		return err
+	}
+	encoded, err := parseEncoded(nil, after)
+	if err != nil {
+		return err
+	}
+	return overlay(in.object, encoded)
 }
 
 func (r *Request[T]) run(ctx context.Context, handler func(context.Context, *Request[T]) error) error {

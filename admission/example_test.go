@@ -159,3 +159,23 @@ func ExampleMux_Observe() {
 	fmt.Println(outcomes)
 	// Output: {"validate malformed": 1}
 }
+
+func ExampleSideEffects() {
+	reserve := func(ctx context.Context, _, _ string) error {
+		fmt.Println("reserved")
+		return ctx.Err()
+	}
+	mux := admission.NewMux()
+	quota := mux.Group("quota", admission.SideEffects())
+	admission.Validate(quota, "reserve", func(ctx context.Context, r *admission.Request[corev1.Service]) error {
+		if r.DryRun {
+			return nil
+		}
+		return reserve(ctx, r.Namespace, r.Name)
+	}, "CREATE Service")
+
+	create(mux, "/validate/quota", "", "Service", `{}`)
+	// Output:
+	// reserved
+	// allowed:
+}

@@ -21,7 +21,7 @@ import (
 // For the Mux that cli.Main is given, those are cli's options.
 //
 // The handlers of m are called first, and then the groups in the order made. All else
-// is shared: conversions, watches, workloads, the logger and observers.
+// is shared: conversions, watches, the authorizer, workloads, the logger and observers.
 //
 // Group panics on a bad option, or on a name that is malformed or taken.
 func (m *Mux) Group(name string, options ...GroupOption) *Mux {
@@ -78,6 +78,16 @@ func MatchCondition(name, expression string) GroupOption {
 func FailOpen() GroupOption {
 	return func(s *groupSettings) error {
 		s.FailurePolicy = registration.Ignore
+		return nil
+	}
+}
+
+// SideEffects says that a group's handlers change something outside the request, so its entries get
+// sideEffects: NoneOnDryRun. They must change nothing if r.DryRun is true. It is true for a predicted
+// Pod, and for all that the commands check, test and audit send.
+func SideEffects() GroupOption {
+	return func(s *groupSettings) error {
+		s.SideEffects = true
 		return nil
 	}
 }

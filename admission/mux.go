@@ -1,7 +1,8 @@
 // Package admission turns Go functions into a Kubernetes admission webhook.
 //
 // Register functions on a [Mux] with [Mutate], [Validate], [MutatePods],
-// [ValidatePods] and [Convert]. Then hand it to cli.Main, which adds a server, certificates, manifests and offline
+// [ValidatePods] and [Convert], or kubebuilder's methods with [Defaulter] and [Validator].
+// Then hand it to cli.Main, which adds a server, certificates, manifests and offline
 // checks, or mount it in a server of your own.
 package admission
 
@@ -19,7 +20,8 @@ import (
 )
 
 // Mux routes AdmissionReviews to handlers. It serves POST /mutate and POST /validate,
-// and POST /convert if it has conversions.
+// and POST /convert if it has conversions. It also serves the paths that kubebuilder generates
+// for its handlers' kinds, such as /mutate-example-com-v1-widget.
 //
 // # Targets
 //
@@ -103,7 +105,11 @@ func (m *Mux) Rules() (mutating, validating []admissionregistrationv1.RuleWithOp
 //
 // Mutate panics on a bad target, or on a name that is malformed or taken.
 func Mutate[T any](mux *Mux, name string, handler func(context.Context, *Request[T]) error, targets ...string) {
-	codec, origin := newCodec[T](), originOf(mux, name)
+	mutateWith(newCodec[T](), mux, name, handler, targets)
+}
+
+func mutateWith[T any](codec *codec[T], mux *Mux, name string, handler func(context.Context, *Request[T]) error, targets []string) {
+	origin := originOf(mux, name)
 	register[T](mux, name, dispatch.Mutate, targets, nil, func(ctx context.Context, call *dispatch.Call) error {
 		return codec.mutate(ctx, origin.input(call, dispatch.Mutate, call.Object, call.OldObject), handler)
 	})

@@ -260,5 +260,5 @@ func TestTheZeroMuxWorksAndShowsNothingOfItsInsides(t *testing.T) {
 			exported = append(exported, field.Name)
 		}
 	}
-	assert.Equal(t, []string{"Group", "LogErrors", "Observe", "Rules", "ServeHTTP", "SetLogger", "Workload"}, exported)
+	assert.Equal(t, []string{"Group", "LogErrors", "Observe", "Rules", "ServeHTTP", "SetContext", "SetLogger", "Workload"}, exported)
 }

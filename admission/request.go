@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -104,10 +105,41 @@ func (r *Request[T]) Deny(field, format string, args ...any) {
 func (r *Request[T]) DenyEach(errs field.ErrorList) {
 	for _, err := range errs {
 		if err != nil {
-			// The nil path, which stands for the whole object, is written as <nil>.
-			r.deny(dispatch.Finding{Field: strings.TrimPrefix(err.Field, "<nil>"), Message: err.ErrorBody(), Cause: metav1.CauseType(err.Type)})
+			r.denyField(err.Field, err.ErrorBody(), metav1.CauseType(err.Type))
 		}
 	}
+}
+
+// DenyError refuses the request for an error, and does nothing if it is nil. A *field.Error, an Aggregate and
+// the causes of an Invalid StatusError are denied field by field, as by [Request.DenyEach]. Any other error is denied by its text.
+func (r *Request[T]) DenyError(err error) {
+	switch e := err.(type) { //nolint:errorlint // what wraps one of these has more to say
+	case nil:
+		return
+	case *field.Error:
+		r.DenyEach(field.ErrorList{e})
+		return
+	case utilerrors.Aggregate:
+		for _, each := range e.Errors() {
+			r.DenyError(each)
+		}
+		if len(e.Errors()) > 0 {
+			return
+		}
+	case interface{ Status() metav1.Status }:
+		if status := e.Status(); status.Reason == metav1.StatusReasonInvalid && status.Details != nil && len(status.Details.Causes) > 0 {
+			for _, cause := range status.Details.Causes {
+				r.denyField(cause.Field, cause.Message, cause.Type)
+			}
+			return
+		}
+	}
+	r.Deny("", "%v", err)
+}
+
+func (r *Request[T]) denyField(path, message string, cause metav1.CauseType) {
+	// The nil path, which stands for the whole object, is written as <nil>.
+	r.deny(dispatch.Finding{Field: strings.TrimPrefix(path, "<nil>"), Message: message, Cause: cause})
 }
 
 func (r *Request[T]) deny(f dispatch.Finding) {
@@ -180,7 +212,7 @@ func newRequest[T any](in input) *Request[T] {
 		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, RequestKind: kind,
 		Resource:    schema.GroupVersionResource{Group: own(call.Resource.Group), Version: own(call.Resource.Version), Resource: own(call.Resource.Resource)},
 		Subresource: own(call.Subresource), Namespace: own(call.Namespace), Name: own(call.Name), UID: own(call.UID),
-		DryRun: call.DryRun() || call.Predicted, Predicted: call.Predicted, SpecIsFixed: call.Guard.SpecIsFixed(),
+		DryRun: call.DryRun() || call.Rehearsed(), Predicted: call.Predicted, SpecIsFixed: call.Guard.SpecIsFixed(),
 		User: userOf((*patch.Document)(call.Fields().Get("userInfo"))), in: in,
 	}
 	if kind := call.Fields().Get("requestKind"); kind.HasValue() {

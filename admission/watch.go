@@ -32,6 +32,8 @@ type Cache[T any] struct {
 	kind  target.Target
 	needs []lookup.Need
 	codec *codec[T]
+	// namespace, if set, stands for every namespace in the needs.
+	namespace *string
 }
 
 // Watch has the server keep the objects of a kind, and the manifests command grant the rights to read them.
@@ -49,8 +51,36 @@ func Watch[T any](mux *Mux, kind string, scopes ...string) *Cache[T] {
 	if err := c.declare(kind, scopes); err != nil {
 		panic(fmt.Sprintf("admission: watch of %q: %v", kind, err))
 	}
-	handlers.Of(mux).AddNeeds(c.needs...)
+	handlers.Of(mux).AddWatch(c.needsNow)
 	return c
+}
+
+// In narrows the scopes that are for every namespace to the one in a variable, such as a flag's. That is read
+// once the flags are parsed. Its value is a namespace, or "*" for all. Any other is an error, the empty one too.
+//
+//	settings := admission.Watch[corev1.ConfigMap](mux, "ConfigMap", "*/settings").In(&namespace)
+//
+// In returns c. It panics for a cluster-scoped kind.
+func (c *Cache[T]) In(namespace *string) *Cache[T] {
+	if c.kind.ClusterScoped() {
+		panic(fmt.Sprintf("admission: watch of %q: it has no namespace", c.kind.Kind))
+	}
+	c.namespace = namespace
+	return c
+}
+
+func (c *Cache[T]) needsNow() ([]lookup.Need, error) {
+	if c.namespace == nil || *c.namespace == "*" {
+		return c.needs, nil
+	}
+	if len(validation.IsDNS1123Label(*c.namespace)) > 0 {
+		return nil, fmt.Errorf(`the program watches %s in the namespace %q: give it a namespace, or "*" for all`, c.kind.Kind, *c.namespace)
+	}
+	needs := slices.Clone(c.needs)
+	for i := range needs {
+		needs[i].Namespace = cmp.Or(needs[i].Namespace, *c.namespace)
+	}
+	return needs, nil
 }
 
 func (c *Cache[T]) declare(kind string, scopes []string) (err error) {
@@ -99,11 +129,11 @@ func (o *outline) fields(at []string) (paths []fieldpath.Path) {
 // a cluster-scoped kind. Where the cache has no such object the API server is asked, so
 // one that was made a moment ago is found.
 func (c *Cache[T]) Get(ctx context.Context, namespace, name string) (*T, error) {
-	source, err := sourceIn(ctx)
+	source, needs, err := c.sourceIn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(c.needs, func(n lookup.Need) bool {
+	if !slices.ContainsFunc(needs, func(n lookup.Need) bool {
 		return cmp.Or(n.Namespace, namespace) == namespace && cmp.Or(n.Name, name) == name
 	}) {
 		return nil, fmt.Errorf("the %s %q in %q is outside the scopes that were given to Watch", c.kind.Kind, name, namespace)
@@ -122,11 +152,11 @@ func (c *Cache[T]) Get(ctx context.Context, namespace, name string) (*T, error) 
 // List returns copies of the objects in a namespace, or in all if it is empty, sorted by namespace
 // and name. The namespace must be watched whole. A list can lag behind the cluster by milliseconds.
 func (c *Cache[T]) List(ctx context.Context, namespace string) ([]*T, error) {
-	source, err := sourceIn(ctx)
+	source, needs, err := c.sourceIn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(c.needs, func(n lookup.Need) bool { return !n.ByName && cmp.Or(n.Namespace, namespace) == namespace }) {
+	if !slices.ContainsFunc(needs, func(n lookup.Need) bool { return !n.ByName && cmp.Or(n.Namespace, namespace) == namespace }) {
 		return nil, fmt.Errorf("a list of every %s in %q is outside the scopes that were given to Watch", c.kind.Kind, cmp.Or(namespace, "*"))
 	}
 	byKey := map[string]*T{}
@@ -150,11 +180,14 @@ func (c *Cache[T]) List(ctx context.Context, namespace string) ([]*T, error) {
 	return list, nil
 }
 
-func sourceIn(ctx context.Context) (lookup.Source, error) {
-	if source := handlers.Objects(ctx); source != nil {
-		return source, nil
+// sourceIn returns where the objects are, and which of them may be read.
+func (c *Cache[T]) sourceIn(ctx context.Context) (lookup.Source, []lookup.Need, error) {
+	source := handlers.Objects(ctx)
+	if source == nil {
+		return nil, nil, errors.New("other objects can be read only under cli or admissiontest, with the context that they give")
 	}
-	return nil, errors.New("other objects can be read only under cli or admissiontest, with the context that they give")
+	needs, err := c.needsNow()
+	return source, needs, err
 }
 
 // decode gives every object its type, which the items of the API server's lists lack. Its

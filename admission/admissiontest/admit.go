@@ -36,6 +36,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
+	"github.com/usher/usher/internal/kube/access"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
@@ -46,7 +47,7 @@ import (
 
 // Admit takes a request through mux's mutators and then its validators. A denial
 // is a result like any other. The test stops if no handler matches the request,
-// if a handler fails or panics, or if the mutators change or deny their own
+// if a handler or an access review fails, or if the mutators change or deny their own
 // output, which the API server may send them. For a built-in kind, it also
 // stops on one of the [Result.Risks].
 //
@@ -68,8 +69,8 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 	store := lookup.NewStore(table.Needs()...)
 	c := &client{repeated: map[string]bool{}}
 	c.ctx = handlers.WithRisks(handlers.WithObjects(cmp.Or(request.Context, context.Background()), store), c.result.addRisk)
-	owners := ownership.Known{}
-	c.server = endpoint.New(set.Configure(endpoint.Config{Table: set.Table, Owners: owners, Observe: func(o endpoint.Observation) { c.findings = o.Findings }}))
+	owners, roles := ownership.Known{}, access.Roles{}
+	c.server = endpoint.New(set.Configure(endpoint.Config{Table: set.Table, Owners: owners, Authorizer: roles, Observe: func(o endpoint.Observation) { c.seen = o }}))
 	server, err := apiserver.NewCalling(table, c.call)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func admit(mux *admission.Mux, request Request) (*Result, error) {
 	c.decode = func(req *review.Request, object *patch.Document) *patch.Document {
 		return server.Decode(req, object, saved)
 	}
-	others := cluster{table, server, store, owners, cmp.Or(req.Namespace, "default")}
+	others := cluster{table, server, store, owners, roles, cmp.Or(req.Namespace, "default")}
 	err = eachObject(request.Objects, func(object *patch.Document, goType string) error { return others.add(c.ctx, object, goType) })
 	if err != nil {
 		return nil, err
@@ -136,8 +137,8 @@ type client struct {
 	// decode does what the API server does after a patch.
 	decode func(*review.Request, *patch.Document) *patch.Document
 	result Result
-	// findings are those of the last call. A reply has them as a list only after DenyEach.
-	findings []dispatch.Finding
+	// seen is the last call. A reply has its findings as a list only after DenyEach.
+	seen endpoint.Observation
 	// repeated has the webhooks whose mutators have been given their own output.
 	repeated map[string]bool
 }
@@ -149,7 +150,7 @@ func (c *client) call(_ context.Context, phase dispatch.Phase, webhook string, r
 	}
 	c.result.add(response)
 	if !response.Allowed {
-		c.result.Denials = append(c.result.Denials, (&dispatch.Result{Findings: c.findings}).Causes()...)
+		c.result.Denials = append(c.result.Denials, (&dispatch.Result{Findings: c.seen.Findings}).Causes()...)
 		return &dispatch.Result{Findings: []dispatch.Finding{{Action: dispatch.Deny, Message: c.result.Message}}}, nil
 	}
 	if response.Patch == nil {
@@ -200,7 +201,7 @@ func (c *client) post(phase dispatch.Phase, webhook string, req *review.Request)
 	path := "/" + phase.String() + "/" + webhook
 	var reply review.Reply
 	err := exchange(c.server, httptest.NewRequestWithContext(c.ctx, http.MethodPost, path, bytes.NewReader(req.Fields().Parent().JSON())), &reply)
-	if err != nil || reply.Response.Patch == nil {
+	if err = cmp.Or(err, c.seen.Unanswered); err != nil || reply.Response.Patch == nil {
 		return reply.Response, req.Object, err
 	}
 	var object []byte

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"github.com/usher/usher/admission"
 )
@@ -112,6 +113,20 @@ func TestDenyingOnesOwnOutputStopsTheTest(t *testing.T) {
 func TestAHandlersErrorStopsTheTest(t *testing.T) {
 	failure := failureWith(t, func(*admission.Request[mouse]) error { return errors.New("no cheese") })
 	assert.Regexp(t, "/mutate answered HTTP 500: .*no cheese", failure)
+}
+
+// A test that expects a denial would otherwise pass for the wrong reason.
+func TestAFailedAccessReviewStopsTheTest(t *testing.T) {
+	mux := admission.NewMux()
+	access := admission.Authorizer(mux)
+	admission.Validate(mux, "asks", func(ctx context.Context, r *admission.Request[mouse]) error {
+		_, _ = access.Can(ctx, r.User, authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets"})
+		return nil
+	}, "example.com/v1/Mouse(mice)")
+	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: edit}, subjects: [{kind: User, name: ann}]}"
+
+	failure := failureOf(t, func(t testing.TB) { Admit(t, mux, Request{Object: smallMouse, User: "ann", Objects: []any{binding}}) })
+	assert.Contains(t, failure, `the ClusterRole "edit", to which the ClusterRoleBinding "b" refers, is not among the objects`)
 }
 
 func TestAPodsRequestsComeFromItsLimits(t *testing.T) {

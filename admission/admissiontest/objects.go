@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/access"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/target"
@@ -23,6 +24,7 @@ type cluster struct {
 	server *apiserver.Server
 	store  *lookup.Store
 	owners ownership.Known
+	roles  access.Roles
 	// namespace is for objects that name none.
 	namespace string
 }
@@ -79,6 +81,9 @@ func (c cluster) add(ctx context.Context, object *patch.Document, goType string)
 	}
 	c.server.Learn(apiserver.Client{Namespace: c.namespace}, kind.APIVersion(), kind.Kind, object)
 	c.owners.Add(kind, object)
+	if err := c.roles.Add(kind, object.Get("metadata", "namespace").Text(), object); err != nil {
+		return err
+	}
 
 	if !c.store.Keeps(kind) {
 		return nil

@@ -49,6 +49,7 @@ type Request struct {
 	// Objects are in the cluster already. Each is given as Object is, and may hold several
 	// documents. Handlers read them through admission.Watch, and a Namespace among them
 	// decides a group's namespace selector. Without one, that selector counts as met.
+	// The roles and bindings among them tell admission.Authorizer who may do what.
 	Objects []any
 	// Context is the parent of the handlers' contexts. It may be nil.
 	Context context.Context

@@ -20,12 +20,14 @@ import (
 	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/usher/usher/admission"
 	"github.com/usher/usher/internal/command"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
+	"github.com/usher/usher/internal/install/manifest"
 	"github.com/usher/usher/internal/kube/hooklimit"
 )
 
@@ -63,6 +65,7 @@ type settings struct {
 	flags                     *flag.FlagSet
 	paths                     *http.ServeMux
 	life                      *command.Life
+	rights                    manifest.Rights
 }
 
 // Streams replaces standard input, output and error, as a test of [Run] needs. The log goes to errOut.
@@ -90,6 +93,17 @@ func FailOpen() Option { return func(s *settings) { s.failOpen = true } }
 // 1 to 30. The default is 10.
 func Timeout(timeout time.Duration) Option { return func(s *settings) { s.timeout = timeout } }
 
+// Rights has the manifests grant rules in the whole cluster, and mount the ServiceAccount's token, for
+// a client of the program's own. Those that admission.Watch and admission.Authorizer need are derived.
+func Rights(rules ...rbacv1.PolicyRule) Option {
+	return func(s *settings) { s.rights.Cluster = append(s.rights.Cluster, rules...) }
+}
+
+// LocalRights is [Rights], for only the namespace in which the program is installed.
+func LocalRights(rules ...rbacv1.PolicyRule) Option {
+	return func(s *settings) { s.rights.Local = append(s.rights.Local, rules...) }
+}
+
 func newSettings(options []Option) settings {
 	s := settings{
 		name: defaultName(), timeout: hooklimit.DefaultTimeoutSeconds * time.Second,
@@ -102,7 +116,7 @@ func newSettings(options []Option) settings {
 }
 
 func (s settings) program(mux *admission.Mux) (p command.Program, err error) {
-	p = command.Program{Name: s.name, Namespace: cmp.Or(s.namespace, s.name+"-system"), Life: *s.life}
+	p = command.Program{Name: s.name, Namespace: cmp.Or(s.namespace, s.name+"-system"), Life: *s.life, Rights: s.rights}
 	if len(validation.IsDNS1035Label(p.Name)) > 0 || len(validation.IsDNS1123Label(p.Namespace)) > 0 {
 		return p, fmt.Errorf("the name %q and namespace %q must be at most 63 lower-case letters, digits and dashes, starting with a letter: see cli.Name", p.Name, p.Namespace)
 	}
@@ -119,12 +133,13 @@ func (s settings) program(mux *admission.Mux) (p command.Program, err error) {
 	set := handlers.Of(mux).Set
 	if !set.IsEmpty() {
 		p.Handlers = set.Webhooks(top)
+		p.Parsed = func() error { return set.GiveNeeds(p.Handlers) }
 	}
 	p.Life.UseLogger, p.Life.Configure = useLogger(set), set.Configure
 	if s.flags != nil {
 		p.Flags, err = command.NewOwnFlags(s.flags)
 	}
-	return p, cmp.Or(err, dispatch.Conversions(p.Handlers).Check())
+	return p, cmp.Or(err, s.rights.Check(), dispatch.Conversions(p.Handlers).Check())
 }
 
 // defaultName prefers the import path to the file's name, which an image may change.

@@ -161,6 +161,8 @@ func TestManifestsSayWhatAConvertedDefinitionNeeds(t *testing.T) {
 		assert.Equal(t, certs == "self", strings.Contains(out, "resourceNames: [boxes.example.com]"), certs)
 		assert.NotContains(t, out, "--policy", "a program with conversions alone gets no starter policy")
 	}
+	_, values, _ := run(t, converting([2]string{"v1", "v2"}), []string{"manifests", "--helm-values"})
+	assert.Regexp(t, `(?s)\nrights:\n.*patch.*customresourcedefinitions.*boxes.example.com`, values)
 	assert.PanicsWithValue(t, "cli: there is no conversion of Box from v1 to v3: the program knows v1, v2, v3, v4", func() {
 		run(t, converting([2]string{"v1", "v2"}, [2]string{"v3", "v4"}), []string{"version"})
 	})

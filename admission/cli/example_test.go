@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"net/http"
 	"net/http/pprof"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/usher/usher/admission"
 	"github.com/usher/usher/admission/cli"
@@ -55,4 +57,27 @@ func ExampleOnServe() {
 func ExampleHandle() {
 	mux := admission.NewMux()
 	cli.Main(mux, cli.Handle("GET /debug/pprof/", http.HandlerFunc(pprof.Index)))
+}
+
+func ExampleRights() {
+	mux := admission.NewMux()
+	cli.Main(mux,
+		cli.Rights(rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"list"}}),
+		cli.LocalRights(rbacv1.PolicyRule{APIGroups: []string{"batch"}, Resources: []string{"jobs"}, Verbs: []string{"create"}}))
+}
+
+func ExampleFlags() {
+	mux := admission.NewMux()
+	var home string
+	settings := admission.Watch[corev1.ConfigMap](mux, "ConfigMap", "*/settings").In(&home)
+	admission.Validate(mux, "freeze", func(ctx context.Context, r *admission.Request[struct{}]) error {
+		found, err := settings.Get(ctx, home, "settings")
+		if found != nil && found.Data["frozen"] == "true" {
+			r.Deny("", "no Deployment may change now")
+		}
+		return err
+	}, "Deployment")
+	cli.Main(mux, cli.Flags(func(flags *flag.FlagSet) {
+		flags.StringVar(&home, "settings-namespace", "platform", "the `NAMESPACE` of the settings")
+	}))
 }

@@ -24,6 +24,15 @@ reads: []
 # to its owner's selector. Put a policy's custom workloads in "reads".
 readOwners: true
 
+# For a Go program, whose own "manifests --helm-values" prints these three.
+# RBAC rules. One holds in the whole cluster, unless it has a namespace. For example:
+#   - {namespace: platform, apiGroups: [""], resources: [secrets], resourceNames: [token], verbs: [get]}
+rights: []
+# RBAC rules in the release's namespace.
+localRights: []
+# The names of the program's own flags. A flag of the server's that has such a name gets the prefix usher-.
+ownFlags: []
+
 # Judges what is already stored, into the gauge usher_audit_findings and the log.
 audit:
   # How long to wait between audits, such as 1h. Empty means no audit.

@@ -126,6 +126,11 @@ func (c command) run(ctx context.Context, p Program, args []string, streams Stre
 	case err != nil:
 		return badInput(fmt.Errorf("%w\nsee %s %s --help", withSpelling(err, flags), p.Name, c.name))
 	}
+	if p.Parsed != nil && loadsHandlers(builtIn) {
+		if err := p.Parsed(); err != nil {
+			return badInput(fmt.Errorf("%w\nsee %s %s --help", err, p.Name, c.name))
+		}
+	}
 	return run(ctx, streams, args)
 }
 

@@ -41,7 +41,7 @@ fails no write. With --register manifests the entries are in the files, for you 
 
 For the Helm chart, --helm-values prints the policy with the rights that it needs.`,
 		define: func(flags *flag.FlagSet) runner {
-			in := manifest.Install{Program: p.Name}
+			in := manifest.Install{Program: p.Name, Rights: p.Rights}
 			policyPath, strict := p.policyFlag(flags), strictFlag(flags)
 			flags.StringVar(&in.Image, "image", p.Name+":dev", "the container image's `REF`")
 			flags.StringVar(&in.Name, "name", p.Name, "the `NAME` of the install's objects; two installs in a cluster need different names")

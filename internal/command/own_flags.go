@@ -29,9 +29,11 @@ func NewOwnFlags(set *flag.FlagSet) (_ *OwnFlags, err error) {
 	return &OwnFlags{set: set}, err
 }
 
+func loadsHandlers(builtIn *flag.FlagSet) bool { return builtIn.Lookup("policy") != nil }
+
 // takenBy returns nil for a command that does not load the handlers.
 func (o *OwnFlags) takenBy(builtIn *flag.FlagSet) *OwnFlags {
-	if builtIn.Lookup("policy") == nil {
+	if !loadsHandlers(builtIn) {
 		return nil
 	}
 	return o

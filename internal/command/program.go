@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/install/manifest"
 	"github.com/usher/usher/internal/policy"
 )
 
@@ -21,7 +22,11 @@ type Program struct {
 	Handlers []*dispatch.Webhook
 	// Flags, if set, are the program's own.
 	Flags *OwnFlags
-	Life  Life
+	// Parsed, if set, brings the handlers up to date with those flags.
+	Parsed func() error
+	// Rights are for the program's own client.
+	Rights manifest.Rights
+	Life   Life
 }
 
 // loaded is the program's handlers together with a policy.

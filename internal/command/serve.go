@@ -155,7 +155,10 @@ func (s *serving) manage(api *kubeapi.Client) error {
 }
 
 func (s *serving) handler() http.Handler {
-	config := endpoint.Config{Table: s.policy.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Log: s.log, Observe: server.CountReviews(s.metrics)}
+	config := endpoint.Config{
+		Table: s.policy.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Authorizer: &kubeapi.Authorizer{Connect: s.connect},
+		Log: s.log, Observe: server.CountReviews(s.metrics),
+	}
 	watchdog := server.Watchdog{Report: s.report}
 	if s.manager != nil {
 		config.Revision, watchdog = s.manager.Change.Revision, server.Watchdog{TakeOver: s.manager.Registrar.TakeOverEntries}

@@ -75,10 +75,16 @@ func Path(t testing.TB, elements ...string) string {
 	return filepath.Join(append([]string{root}, elements...)...)
 }
 
+// Try runs a program, which may fail.
+func Try(t testing.TB, name string, args ...string) Result {
+	t.Helper()
+	return run(t, exec.Command(name, args...))
+}
+
 // Command runs a program that must succeed, and returns its standard output.
 func Command(t testing.TB, name string, args ...string) string {
 	t.Helper()
-	return run(t, exec.Command(name, args...)).must(t)
+	return Try(t, name, args...).must(t)
 }
 
 // Await polls, on the test's own goroutine, until done returns true. It fails the test after [Patience].

@@ -36,7 +36,7 @@ apiGroups: [{{ eq $group "core" | ternary "" $group | quote }}]
 resources: [{{ quote $plural }}]
 {{- end -}}
 
-{{/* The RBAC rules for "reads", by namespace. Those for every namespace are under "*". */}}
+{{/* The RBAC rules for "reads" and "rights", by namespace. Those for every namespace are under "*". */}}
 {{- define "usher.reads" -}}
 {{- $rules := dict -}}
 {{- range .Values.reads -}}
@@ -48,6 +48,10 @@ resources: [{{ quote $plural }}]
   {{- end -}}
   {{- $namespace := $read.namespace | default "*" -}}
   {{- $_ := set $rules $namespace (append (get $rules $namespace | default list) $rule) -}}
+{{- end -}}
+{{- range .Values.rights -}}
+  {{- $namespace := .namespace | default "*" -}}
+  {{- $_ := set $rules $namespace (append (get $rules $namespace | default list) (omit . "namespace")) -}}
 {{- end -}}
 {{- toYaml $rules -}}
 {{- end -}}

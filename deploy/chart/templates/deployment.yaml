@@ -1,5 +1,9 @@
 {{- $name := include "usher.name" . -}}
 {{- $selector := include "usher.selector" . | fromYaml -}}
+{{- $flag := dict -}}
+{{- range list "listen" "ops-listen" "shutdown-delay" "name" "policy" "manage" "shared-namespace" "audit" -}}
+  {{- $_ := set $flag . (print (has . ($.Values.ownFlags | default list) | ternary "--usher-" "--") .) -}}
+{{- end -}}
 {{- include "usher.checkPorts" . -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -58,16 +62,16 @@ spec:
           {{- end }}
           args:
             - serve
-            - --listen=:{{ int .Values.port }}
-            - --ops-listen=:{{ int .Values.opsPort }}
+            - {{ get $flag "listen" }}=:{{ int .Values.port }}
+            - {{ get $flag "ops-listen" }}=:{{ int .Values.opsPort }}
             # Keeps serving until the API server has seen this Pod leave the Service.
-            - --shutdown-delay=10s
-            - --name={{ $name }}
-            - --policy=/etc/usher/policy
-            - --manage
-            - --shared-namespace
+            - {{ get $flag "shutdown-delay" }}=10s
+            - {{ get $flag "name" }}={{ $name }}
+            - {{ get $flag "policy" }}=/etc/usher/policy
+            - {{ get $flag "manage" }}
+            - {{ get $flag "shared-namespace" }}
             {{- with .Values.audit.interval }}
-            - --audit={{ . }}
+            - {{ get $flag "audit" }}={{ . }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ toJson . }}

@@ -37,6 +37,10 @@ rules:
     resources: [deployments]
     resourceNames: [{{ quote $name }}]
     verbs: [get, list, watch]
+  {{- with .Values.localRights }}
+  # What the program asks for itself.
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -73,7 +77,7 @@ rules:
   {{- include "usher.auditRules" . | nindent 2 }}
   {{- end }}
   {{- with get $reads "*" }}
-  # What the policy reads.
+  # What the policy reads, and what a Go program asks for.
   {{- toYaml . | nindent 2 }}
   {{- end }}
 ---

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/access"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/podview"
@@ -35,8 +36,9 @@ type Objects struct {
 	needs  []lookup.Need
 	store  *notingStore
 	owners owners
-	// unconverted has a note for each object that could not be stored.
-	unconverted []string
+	access authorizer
+	// unstored has a note for each object that could not be stored.
+	unstored []string
 }
 
 // New returns an empty cluster in which the table is installed. If options has a Cluster,
@@ -51,6 +53,8 @@ func New(table *dispatch.Table, ownNamespace string, options dispatch.Options) (
 		o.Options.Cluster = o.store
 	}
 	o.Options.Owners, o.owners.kinds = &o.owners, dispatch.OwnersRead(table.Webhooks())
+	o.access = authorizer{inFiles: access.Roles{}, auditing: options.Auditing != nil, notes: map[string]bool{}, failures: map[string]bool{}}
+	o.Options.Authorizer, o.Options.Offline = &o.access, true
 	o.Server, err = apiserver.New(table, ownNamespace, o.Options)
 	return o, err
 }
@@ -120,6 +124,14 @@ func (o *Objects) ReadFiles(ctx context.Context, client apiserver.Client, source
 	each(apiserver.LearnedKinds(), func(object *input.Object, document *patch.Document) {
 		o.Server.Learn(client, object.APIVersion, object.Kind, document)
 	})
+	if dispatch.AsksAccess(o.table.Webhooks()) {
+		each(access.Kinds(), func(object *input.Object, document *patch.Document) {
+			namespace := cmp.Or(object.Text("metadata", "namespace"), client.Namespace)
+			if err := o.access.inFiles.Add(target.Of(object.APIVersion, object.Kind), namespace, document); err != nil {
+				o.unstored = append(o.unstored, object.Problem(fmt.Errorf("this object grants nothing, since %w", err)).Error())
+			}
+		})
+	}
 	var kinds []string
 	for _, need := range o.needs {
 		kinds = append(kinds, need.Kind.Kind)
@@ -138,7 +150,7 @@ func (o *Objects) ReadFiles(ctx context.Context, client apiserver.Client, source
 			return
 		}
 		if stored, err := o.Server.AsLookedUp(ctx, req); err != nil {
-			o.unconverted = append(o.unconverted, object.Problem(fmt.Errorf("look-ups do not find this object, since its conversion failed: %w", err)).Error())
+			o.unstored = append(o.unstored, object.Problem(fmt.Errorf("look-ups do not find this object, since its conversion failed: %w", err)).Error())
 		} else {
 			o.store.Add(target.Of(object.APIVersion, object.Kind), stored)
 		}
@@ -146,7 +158,11 @@ func (o *Objects) ReadFiles(ctx context.Context, client apiserver.Client, source
 }
 
 // Notes says which look-ups so far may have found nothing only for want of input, and what could not be read.
-func (o *Objects) Notes() []string { return slices.Concat(o.unconverted, o.store.notes()) }
+func (o *Objects) Notes() []string {
+	return slices.Concat(o.unstored, o.store.notes(), o.access.sorted(o.access.notes))
+}
 
-// Problems names the look-ups so far that the user's rights could not answer.
-func (o *Objects) Problems() []*input.Problem { return o.store.problems() }
+// Problems names the look-ups and access reviews so far that could not be answered.
+func (o *Objects) Problems() []*input.Problem {
+	return append(o.store.problems(), o.access.problems()...)
+}

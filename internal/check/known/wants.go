@@ -64,7 +64,8 @@ type Reach struct {
 // ReadCluster takes in what is wanted, and what the rules look up.
 func (o *Objects) ReadCluster(ctx context.Context, cluster *Cluster, reach Reach, wanted ...Want) error {
 	o.store.complete = true
-	o.owners.cluster = &kubeapi.Owners{Connect: func() (*kubeapi.Client, error) { return cluster.API, nil }}
+	connect := func() (*kubeapi.Client, error) { return cluster.API, nil }
+	o.owners.cluster, o.access.cluster = &kubeapi.Owners{Connect: connect}, &kubeapi.Authorizer{Connect: connect}
 	for _, need := range o.needs {
 		want := Want{need.Kind, need.Namespace, need.Name}
 		if need.OfRequest {

@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -28,8 +29,8 @@ type Kubectl struct {
 	serverFlags []string
 }
 
-// Connect returns a Client that can get, list, discover and try a patch. It cannot write or watch,
-// and ignores MetadataOnly.
+// Connect returns a Client that can get, list, discover, try a patch and make an access review. It cannot
+// write or watch, and ignores MetadataOnly.
 func (k Kubectl) Connect(ctx context.Context) (*Client, error) {
 	switch err := k.splitServer(ctx); {
 	case errors.Is(err, exec.ErrNotFound):
@@ -120,6 +121,9 @@ func (k Kubectl) stream(ctx context.Context, r request, read func(io.Reader) err
 	call := k.get(ctx, r.path)
 	if object := r.tried; object != nil {
 		call = k.command(ctx, "patch", object.Kind, object.Name, "--namespace="+object.Namespace, "--dry-run=server", "--type=merge", "--output=json", "--patch="+string(r.body))
+	} else if r.path == accessReviews { // nothing is stored
+		call = k.command(ctx, append([]string{"create", "--raw", k.prefix + r.path, "--filename=-"}, k.serverFlags...)...)
+		call.Stdin = bytes.NewReader(r.body)
 	} else if r.method != http.MethodGet {
 		return fmt.Errorf("%s %s: kubectl is only used to read", r.method, r.about)
 	}

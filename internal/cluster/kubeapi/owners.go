@@ -2,7 +2,6 @@ package kubeapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -24,9 +23,9 @@ type Owners struct {
 	// Connect is called until it works. It fails outside a cluster.
 	Connect func() (*Client, error)
 
-	mutex     sync.Mutex
-	api       *Client
-	selectors map[string]string
+	connection connection
+	mutex      sync.Mutex
+	selectors  map[string]string
 }
 
 // Selectors implements [ownership.Reader].
@@ -53,9 +52,9 @@ func (o *Owners) read(ctx context.Context, owner ownership.Reference) (selector 
 	if !IsName(kind.Version) || owner.Namespace == "" {
 		return "", nil
 	}
-	api, err := o.client()
+	api, err := o.connection.get(o.Connect)
 	if err != nil {
-		return "", errors.New("this server does not run in a cluster, or has no token")
+		return "", err
 	}
 	if deadline, ok := ctx.Deadline(); ok { // the review needs the time to say that it got no answer
 		var cancel func()
@@ -76,22 +75,9 @@ func (o *Owners) read(ctx context.Context, owner ownership.Reference) (selector 
 	case IsForbidden(err):
 		return "", fmt.Errorf("the server has no right to get %s", strings.TrimSuffix(kind.Resource+"."+kind.Group, "."))
 	case err != nil:
-		return "", errors.New("the API server did not answer; try again")
+		return "", errNoAnswer
 	}
 	return selector, nil
-}
-
-func (o *Owners) client() (_ *Client, err error) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if o.api != nil {
-		return o.api, nil
-	}
-	api, err := o.Connect()
-	if err == nil {
-		o.api = api
-	}
-	return o.api, err
 }
 
 func (o *Owners) recall(key string) string {

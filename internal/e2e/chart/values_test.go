@@ -40,7 +40,15 @@ func settings() map[string]setting {
 			`{.items[?(@.metadata.name=="usher-reads")].metadata.namespace}`:     "default default",
 			`{.items[?(@.metadata.name=="usher-reads")].rules[0].resourceNames}`: `["admission"]`,
 		}},
-		"no owners": {`readOwners: false`, map[string]string{in("ClusterRole", "rules[-1].resources"): `["namespaces"]`}},
+		"a Go program's rights": {`
+rights:
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {namespace: default, apiGroups: [""], resources: [secrets], verbs: [get]}
+localRights: [{apiGroups: [batch], resources: [jobs], verbs: [create]}]`, map[string]string{
+			in("ClusterRole", "rules[-1].resources"): `["nodes"]`, in("Role", "rules[-1].resources"): `["jobs"] ["secrets"]`,
+		}},
+		"a Go program's flags": {`ownFlags: [listen, colour]`, map[string]string{inContainer("args[1:3]"): "--usher-listen=:8443 --ops-listen=:8080"}},
+		"no owners":            {`readOwners: false`, map[string]string{in("ClusterRole", "rules[-1].resources"): `["namespaces"]`}},
 		"audit": {`audit: {interval: 1h30m, kinds: [Ingress]}`, map[string]string{
 			inContainer("args[-1]"): "--audit=1h30m", in("ClusterRole", `rules[-2:].resources`): `["ingresses"] ["namespaces"]`,
 		}},
@@ -166,6 +174,8 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`reads: [{kind: "core/v1/Token(secrets)"}]`:   "cannot read Secrets",
 		`audit: {interval: 1d}`:                       "interval",
 		`audit: {interval: 1h, kinds: [Secret]}`:      "cannot read Secrets",
+		`rights: [{resources: [pods]}]`:               "verbs",
+		`localRights: [{verbs: [a], namespace: b}]`:   "localRights",
 		`reads: ["*"]`:                                "reads",
 		`reads: [Widget]`:                             "give its group",
 		`excludeNamespaces: ["a --policy=elsewhere"]`: "excludeNamespaces",

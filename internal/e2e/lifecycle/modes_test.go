@@ -48,10 +48,9 @@ func TestStaticCertificatesNeedNoRightsAndAreReloaded(t *testing.T) {
 	assert.Empty(t, s.leftovers())
 }
 
-// cert-manager does not run here. The test does what the manifests ask of it, from their own fields.
-func TestCertManagerManifestsLeadToAWorkingCertificate(t *testing.T) {
-	t.Parallel()
-	s := prepare(t, e2e.Options{Certs: "cert-manager"})
+// applyWithCertManager does what the manifests ask of cert-manager, from their own fields. It does not run here.
+func (s *site) applyWithCertManager(t *testing.T) {
+	t.Helper()
 	for _, kind := range []string{"Issuer", "Certificate"} {
 		s.ApplyCRDs(t, writeFile(t, "crd.yaml", fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -67,7 +66,7 @@ spec:
 
 	ca, err := tlsutil.NewCA("issuer", time.Now(), time.Hour)
 	require.NoError(t, err)
-	for _, configuration := range []string{"mutatingwebhookconfiguration/usher", "validatingwebhookconfiguration/usher"} {
+	for _, configuration := range []string{"mutatingwebhookconfiguration/" + s.install.Name, "validatingwebhookconfiguration/" + s.install.Name} {
 		namespace, name, _ := strings.Cut(s.Field(t, configuration, `{.metadata.annotations.cert-manager\.io/inject-ca-from}`), "/")
 		kubectl := s.In(namespace)
 		field := func(path string) string { return kubectl.Field(t, "certificate/"+name, path) }
@@ -79,6 +78,12 @@ spec:
 		s.Must(t, "patch", configuration, "--type=json", "-p",
 			fmt.Sprintf(`[{"op":"add","path":"/webhooks/0/clientConfig/caBundle","value":%q}]`, base64.StdEncoding.EncodeToString(ca.Cert)))
 	}
+}
+
+func TestCertManagerManifestsLeadToAWorkingCertificate(t *testing.T) {
+	t.Parallel()
+	s := prepare(t, e2e.Options{Certs: "cert-manager"})
+	s.applyWithCertManager(t)
 	s.startReplicas(t, 1)
 	s.awaitAdmission(t)
 	assert.Contains(t, s.system().As(serviceAccount).Refused(t, "get", "secret", "usher-tls"), "forbidden")

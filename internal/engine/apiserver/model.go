@@ -28,15 +28,17 @@ type Model struct {
 	Table *dispatch.Table
 }
 
-// Review is [dispatch.Table.Run], for routes that may ask what a template will become.
+// Review is [dispatch.Table.Run], for routes that may ask what a template will become, or what a user may do.
 func (m Model) Review(ctx context.Context, phase dispatch.Phase, webhook string, req *review.Request, options dispatch.Options) (*dispatch.Result, error) {
 	if options.Predictor == nil {
 		options.Predictor = m
 	}
-	if phase == dispatch.Mutate && req.Operation == target.Update && req.Subresource == "" && !options.Predicted {
-		return m.mutateUpdate(ctx, webhook, req, options)
-	}
-	return m.Table.Run(ctx, phase, webhook, req, options)
+	return m.Table.Inquiring(ctx, options.Authorizer, func(ctx context.Context) (*dispatch.Result, error) {
+		if phase == dispatch.Mutate && req.Operation == target.Update && req.Subresource == "" && !options.Predicted {
+			return m.mutateUpdate(ctx, webhook, req, options)
+		}
+		return m.Table.Run(ctx, phase, webhook, req, options)
+	})
 }
 
 // FuturePod plays the creation of a workload's Pod, as far as the validating webhooks.

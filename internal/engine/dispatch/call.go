@@ -65,6 +65,9 @@ type future struct {
 	template *review.Request
 }
 
+// Rehearsed reports that the running route must take the request for a dry run, whatever that says itself.
+func (c *Call) Rehearsed() bool { return c.Predicted || c.Offline && c.running.webhook.SideEffects }
+
 // Report records a finding of the running route.
 func (c *Call) Report(f Finding) {
 	f.Webhook, f.Rule = c.running.webhook.Name, c.running.route.Name

@@ -44,11 +44,11 @@ func CutPin(path string) (p Pin, rest string) {
 	return p, "/" + rest
 }
 
-// ValidatorsBeside lists the webhooks that have a validator for the request, and that the
+// ValidatorsBeside lists the webhooks that have a validating rule for the request, and that the
 // API server is sure to call whenever it calls the given one, which may be another table's.
 func (t *Table) ValidatorsBeside(webhook *Webhook, req *review.Request) (webhooks []*Webhook) {
 	routes, _ := t.match(Validate, req, func(other *Webhook) bool {
-		return webhook.surelyCalledWith(other, req.Namespace) && webhook.hasConditionsOf(other) && t.UnmetObjectTerm(other, req) == ""
+		return !other.HasGoHandlers() && webhook.surelyCalledWith(other, req.Namespace) && webhook.hasConditionsOf(other) && t.UnmetObjectTerm(other, req) == ""
 	})
 	for _, e := range routes {
 		webhooks = append(webhooks, e.webhook)

@@ -31,6 +31,8 @@ type Finding struct {
 	// Field is a path such as spec.containers[name=app].image, or empty.
 	Field, Message, Advice string
 	Action                 Action
+	// Verbatim keeps the route's name out of a reply.
+	Verbatim bool
 	// Others names objects behind the finding that the requester may not learn of. It is
 	// for the log and for offline reports, and never in a reply.
 	Others string
@@ -98,6 +100,8 @@ type Result struct {
 	// Annotations are the audit annotations that handlers added.
 	Annotations map[string]string
 	Steps       []Step
+	// Unanswered is the failure of an access review, for the log. The findings have it as a denial.
+	Unanswered error
 }
 
 // Denied reports whether any finding refuses the request.
@@ -178,7 +182,11 @@ func (r *Result) lines(action Action) []string {
 	for _, rule := range r.Rules(action) {
 		findings := byRule[rule]
 		for _, f := range findings[:min(len(findings), maxLinesPerRule)] {
-			lines = append(lines, f.String())
+			if f.Verbatim {
+				lines = append(lines, Printable(f.Message))
+			} else {
+				lines = append(lines, f.String())
+			}
 		}
 		if len(findings) > maxLinesPerRule {
 			lines = append(lines, fmt.Sprintf("%s: and %d more", rule, len(findings)-maxLinesPerRule))

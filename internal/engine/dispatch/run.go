@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/usher/usher/internal/kube/access"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
@@ -24,6 +25,8 @@ type Options struct {
 	// Predicted says that nobody has sent the request. It is for the Pod that a template will
 	// become, or for an update that changes nothing.
 	Predicted bool
+	// Offline says that no API server waits for the answer, although one may once have sent the request.
+	Offline bool
 	// Predictor answers [Call.FuturePod] and [Call.MutatedOldObject].
 	Predictor Predictor
 	// Cluster has the other objects that routes have said they need.
@@ -32,6 +35,8 @@ type Options struct {
 	Memory *lookup.Memory
 	// Owners, if set, reads the controllers of objects.
 	Owners ownership.Reader
+	// Authorizer answers [Ask].
+	Authorizer access.Authorizer
 	// Auditing, if set, says that the request stands for a stored object. It is told which
 	// exceptions spare that object something.
 	Auditing *Exemptions
@@ -147,7 +152,7 @@ func (c *Call) handle(ctx context.Context) (failure error) {
 	}()
 	err, edits, used := ctx.Err(), c.Object.Edits(), c.Memory.Used
 	if err == nil {
-		err = c.running.route.Handle(ctx, c)
+		err = c.running.route.Handle(c.asking(ctx), c)
 	}
 	c.Memory.Used = used
 	if err == nil && c.running.route.Phase == Mutate && c.Object.Edits() != edits {

@@ -26,6 +26,7 @@ type Table struct {
 	hasWildcards    bool
 	hasTemplates    bool
 	hasGo           bool
+	asksAccess      bool
 	keepsDocuments  bool
 	leftOut         map[*Route]bool // see converted
 	// system leaves out the routes that are not for the system namespaces.
@@ -61,7 +62,7 @@ type row struct {
 
 // NewTable indexes the webhooks' routes. The webhooks must not change afterwards.
 func NewTable(webhooks ...*Webhook) (*Table, error) {
-	t := &Table{webhooks: webhooks, relations: ownership.RelationsWith(workloadsOf(webhooks)), byName: map[string]*Webhook{}, buckets: map[bucketKey]*bucket{}, objectSelectors: map[*Webhook]labels.Requirements{}}
+	t := &Table{webhooks: webhooks, asksAccess: AsksAccess(webhooks), relations: ownership.RelationsWith(workloadsOf(webhooks)), byName: map[string]*Webhook{}, buckets: map[bucketKey]*bucket{}, objectSelectors: map[*Webhook]labels.Requirements{}}
 	for _, w := range webhooks {
 		if t.byName[w.Name] != nil {
 			return nil, fmt.Errorf("the name %q is taken twice, by a policy or by the program's own handlers: give the policy another name", w.Name)

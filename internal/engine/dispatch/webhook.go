@@ -109,6 +109,10 @@ type Webhook struct {
 	FailurePolicy  admissionregistrationv1.FailurePolicyType
 	TimeoutSeconds int32
 	Routes         []Route
+	// SideEffects says that its routes change something outside, unless the request is a dry run.
+	SideEffects bool
+	// AsksAccess says that its routes may call [Ask].
+	AsksAccess bool
 	// LimitRanges says that a template's Pod is predicted with their defaults. The routes that ask for it need them.
 	LimitRanges bool
 	// Conversions are not called through the webhook's entries, but are served with it.
@@ -121,6 +125,9 @@ type Webhook struct {
 func NewWebhook(name string) *Webhook {
 	return &Webhook{Name: name, TimeoutSeconds: hooklimit.DefaultTimeoutSeconds}
 }
+
+// HasGoHandlers reports whether its routes are Go handlers, which no webhook has beside rules.
+func (w *Webhook) HasGoHandlers() bool { return len(w.Routes) > 0 && w.Routes[0].GoHandler }
 
 // Conversions returns those of all the webhooks.
 func Conversions(webhooks []*Webhook) (all conversion.Kinds) {

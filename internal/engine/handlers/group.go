@@ -87,6 +87,7 @@ func narrowed(parent *dispatch.Webhook, own dispatch.Webhook) *dispatch.Webhook 
 	own.ObjectSelector = both(parent.ObjectSelector, own.ObjectSelector)
 	own.MatchConditions = slices.Concat(parent.MatchConditions, own.MatchConditions)
 	own.FailurePolicy = cmp.Or(own.FailurePolicy, parent.FailurePolicy)
+	own.SideEffects = own.SideEffects || parent.SideEffects
 	own.TimeoutSeconds = cmp.Or(own.TimeoutSeconds, parent.TimeoutSeconds)
 	return &own
 }

@@ -3,12 +3,16 @@
 package handlers
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -19,11 +23,15 @@ import (
 
 // A Set is what a Mux and its groups share. It is safe for concurrent use, and its zero value is empty.
 type Set struct {
+	// DeriveContext, if set, makes the context of a method that was written for controller-runtime.
+	DeriveContext func(context.Context, admissionv1.AdmissionRequest) context.Context
+
 	mu          sync.Mutex
 	groups      []subgroup // each after its parent
 	routes      map[string][]dispatch.Route
 	conversions conversion.Kinds
-	needs       []lookup.Need
+	watches     []Watch
+	asksAccess  bool
 	workloads   []target.Target
 	observers   []func(endpoint.Observation)
 	logErrors   bool
@@ -54,12 +62,44 @@ func (s *Set) AddConversion(kind target.Target, forth, back conversion.Step) err
 	})
 }
 
-// AddNeeds lets every handler read other objects.
-func (s *Set) AddNeeds(needs ...lookup.Need) {
+// A Watch returns what it reads, which may depend on the program's flags.
+type Watch func() ([]lookup.Need, error)
+
+// AddWatch lets every handler read other objects.
+func (s *Set) AddWatch(watch Watch) {
+	_ = s.change(func() error {
+		s.watches = append(s.watches, watch)
+		return nil
+	})
+}
+
+// GiveNeeds tells the routes of [Set.Webhooks] what the watches read, with the flags as they are now.
+func (s *Set) GiveNeeds(webhooks []*dispatch.Webhook) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.needs = append(s.needs, needs...)
-	s.table.Store(nil)
+	return s.giveNeeds(webhooks)
+}
+
+func (s *Set) giveNeeds(webhooks []*dispatch.Webhook) (failed error) {
+	var all []lookup.Need
+	for _, watch := range s.watches {
+		needs, err := watch()
+		all, failed = append(all, needs...), errors.Join(failed, err)
+	}
+	for _, webhook := range webhooks {
+		for i := range webhook.Routes {
+			webhook.Routes[i].Needs = slices.Clip(all)
+		}
+	}
+	return failed
+}
+
+// AskAccess lets every handler ask what a user may do.
+func (s *Set) AskAccess() {
+	_ = s.change(func() error {
+		s.asksAccess = true
+		return nil
+	})
 }
 
 // AddWorkload declares a custom kind, whose target says where its pod template is.
@@ -102,11 +142,9 @@ func (s *Set) webhooks(top dispatch.Webhook) []*dispatch.Webhook {
 		all = append(all, narrowed(all[parent], group.settings))
 	}
 	for _, webhook := range all {
-		webhook.Routes = slices.Clone(s.routes[webhook.Name])
-		for i := range webhook.Routes {
-			webhook.Routes[i].Needs = slices.Clip(s.needs)
-		}
+		webhook.Routes, webhook.AsksAccess = slices.Clone(s.routes[webhook.Name]), s.asksAccess
 	}
+	_ = s.giveNeeds(all) // a flag may have yet to be parsed
 	top.Conversions, top.Workloads = s.conversions, slices.Clone(s.workloads)
 	return all
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -49,16 +50,26 @@ func (s *Set) Configure(config endpoint.Config) endpoint.Config {
 	return config
 }
 
-// ServeHTTP keeps the bare paths to the group's own handlers. Only the API server applies
+// ServeHTTP keeps the bare paths and kubebuilder's to the group's own handlers. Only the API server applies
 // another group's selectors, so its handlers must not run for a call that was not theirs.
 func (g Group) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.once.Do(func() {
 		connect := func() (*kubeapi.Client, error) { return kubeapi.InPod(kubeapi.ServiceAccountDir, "usher") }
-		g.handler = endpoint.New(g.Configure(endpoint.Config{Table: g.Table, Owners: &kubeapi.Owners{Connect: connect}}))
+		g.handler = endpoint.New(g.Configure(endpoint.Config{Table: g.Table, Owners: &kubeapi.Owners{Connect: connect}, Authorizer: &kubeapi.Authorizer{Connect: connect}}))
 	})
-	if bare := r.URL.Path == "/"+dispatch.Mutate.String() || r.URL.Path == "/"+dispatch.Validate.String(); bare && len(g.Table().Webhooks()) > 1 {
+	path := r.URL.Path
+	if phase, generated := g.phaseAt(path); generated {
+		path = "/" + phase
+	} else if strings.HasPrefix(path, "/mutate-") || strings.HasPrefix(path, "/validate-") {
+		http.Error(w, "no handler of this Mux has the kind in this path among its targets", http.StatusNotFound)
+		return
+	}
+	if bare := path == "/"+dispatch.Mutate.String() || path == "/"+dispatch.Validate.String(); bare && len(g.Table().Webhooks()) > 1 {
+		path += "/" + g.Name
+	}
+	if path != r.URL.Path {
 		r = r.Clone(r.Context())
-		r.URL.Path += "/" + g.Name
+		r.URL.Path = path
 	}
 	g.handler.ServeHTTP(w, r)
 }

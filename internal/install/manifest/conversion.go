@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
 )
@@ -14,6 +16,18 @@ func Definitions(webhooks []*dispatch.Webhook) (names []string) {
 		names = append(names, kind.Definition())
 	}
 	return names
+}
+
+// conversionRules let the server keep the caBundle of those definitions up to date.
+func conversionRules(webhooks []*dispatch.Webhook) []rbacv1.PolicyRule {
+	names := Definitions(webhooks)
+	if names == nil {
+		return nil
+	}
+	return []rbacv1.PolicyRule{{
+		APIGroups: []string{"apiextensions.k8s.io"}, Resources: []string{"customresourcedefinitions"},
+		ResourceNames: names, Verbs: []string{"get", "list", "watch", "patch"},
+	}}
 }
 
 // ConversionAdvice says what a CustomResourceDefinition needs in order to call the install.

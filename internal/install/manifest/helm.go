@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/image"
@@ -17,15 +18,18 @@ import (
 
 // chartValues are those of the chart's that follow from an Install. One that is left out keeps its default.
 type chartValues struct {
-	Name     string      `json:"fullnameOverride,omitzero"`
-	Image    chartImage  `json:"image,omitzero"`
-	Port     int         `json:"port,omitzero"`
-	OpsPort  int         `json:"opsPort,omitzero"`
-	Host     bool        `json:"hostNetwork,omitzero"`
-	Excluded Namespaces  `json:"excludeNamespaces,omitzero"`
-	Args     []string    `json:"extraArgs,omitzero"`
-	Reads    []chartRead `json:"reads"`
-	Audit    struct {
+	Name        string              `json:"fullnameOverride,omitzero"`
+	Image       chartImage          `json:"image,omitzero"`
+	Port        int                 `json:"port,omitzero"`
+	OpsPort     int                 `json:"opsPort,omitzero"`
+	Host        bool                `json:"hostNetwork,omitzero"`
+	Excluded    Namespaces          `json:"excludeNamespaces,omitzero"`
+	Args        []string            `json:"extraArgs,omitzero"`
+	OwnFlags    []string            `json:"ownFlags,omitzero"`
+	Reads       []chartRead         `json:"reads"`
+	Rights      []chartRight        `json:"rights,omitzero"`
+	LocalRights []rbacv1.PolicyRule `json:"localRights,omitzero"`
+	Audit       struct {
 		Interval string   `json:"interval,omitzero"`
 		Kinds    []string `json:"kinds"`
 	} `json:"audit"`
@@ -44,6 +48,12 @@ type chartRead struct {
 	Name      string `json:"name,omitzero"`
 }
 
+// A chartRight holds in the whole cluster, unless it has a namespace.
+type chartRight struct {
+	Namespace string `json:"namespace,omitzero"`
+	rbacv1.PolicyRule
+}
+
 // HelmValues returns the values with which the chart installs a policy, with all the rights that it needs.
 // An empty Image, a zero port and a Name that is the Program's are left to the chart.
 func HelmValues(in Install, webhooks []*dispatch.Webhook, policy []File) ([]byte, error) {
@@ -57,7 +67,8 @@ func HelmValues(in Install, webhooks []*dispatch.Webhook, policy []File) ([]byte
 	for _, arg := range in.Args {
 		values.Args = append(values.Args, unexpanded(arg))
 	}
-	values.Reads = chartReads(webhooks)
+	values.OwnFlags, values.LocalRights = in.OwnFlags, in.Rights.Local
+	values.addRights(in.Rights, webhooks)
 	if in.Audit.Interval != 0 {
 		values.Audit.Interval = in.Audit.Interval.String()
 	}
@@ -94,7 +105,7 @@ func splitImage(reference string) (split chartImage) {
 	return split
 }
 
-func chartReads(webhooks []*dispatch.Webhook) (reads []chartRead) {
+func (v *chartValues) addRights(own Rights, webhooks []*dispatch.Webhook) {
 	needs := dispatch.NeedsOf(webhooks)
 	for _, owner := range dispatch.OwnersRead(webhooks) {
 		if !owner.Builtin() {
@@ -103,9 +114,20 @@ func chartReads(webhooks []*dispatch.Webhook) (reads []chartRead) {
 	}
 	for _, right := range lookup.Rights(needs) {
 		i := slices.IndexFunc(needs, func(n lookup.Need) bool { return n.Kind.Group == right.Group && n.Kind.Resource == right.Resource })
-		reads = append(reads, chartRead{chartKind(needs[i].Kind), right.Namespace, right.Name})
+		if !needs[i].Kind.Is("", "Secret") {
+			v.Reads = append(v.Reads, chartRead{chartKind(needs[i].Kind), right.Namespace, right.Name})
+			continue
+		}
+		// Only a Go program can read Secrets, so the chart refuses them among a policy's reads.
+		rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{right.Resource}, Verbs: right.Verbs()}
+		if right.Name != "" {
+			rule.ResourceNames = []string{right.Name}
+		}
+		v.Rights = append(v.Rights, chartRight{right.Namespace, rule})
 	}
-	return reads
+	for _, rule := range slices.Concat(conversionRules(webhooks), own.inCluster(webhooks)) {
+		v.Rights = append(v.Rights, chartRight{PolicyRule: rule})
+	}
 }
 
 func chartKind(kind target.Target) string {

@@ -44,6 +44,7 @@ type Install struct {
 	Args []string
 	// OwnFlags are the names of all the program's own flags.
 	OwnFlags []string
+	Rights   Rights
 }
 
 // FlagPrefix goes before a built-in flag whose name a program has taken for a flag of its own.

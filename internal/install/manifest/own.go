@@ -55,12 +55,16 @@ func (in Install) ownRights(policies ...[]*dispatch.Webhook) string {
 		for _, right := range lookup.Rights(dispatch.NeedsOf(webhooks)) {
 			byNamespace[right.Namespace] = append(byNamespace[right.Namespace], right)
 		}
+		rules := celRules(byNamespace[""]...)
+		if dispatch.AsksAccess(webhooks) {
+			asks := accessReviewRule()
+			rules = strings.TrimPrefix(rules+", "+celRule(asks.APIGroups[0], strconv.Quote(asks.Resources[0]), "", asks.Verbs...), ", ")
+		}
+		if delete(byNamespace, ""); rules != "" {
+			writes = append(writes, in.addsToClusterRole(rules))
+		}
 		for namespace, rights := range byNamespace {
-			if namespace == "" {
-				writes = append(writes, in.addsToClusterRole(rights))
-			} else {
-				writes = append(writes, in.isReadsRole(namespace, rights), in.isReadsBinding(namespace))
-			}
+			writes = append(writes, in.isReadsRole(namespace, rights), in.isReadsBinding(namespace))
 		}
 	}
 	if slices.Sort(writes); writes == nil {
@@ -95,12 +99,12 @@ func (in Install) isReadsBinding(namespace string) string {
 }
 
 // addsToClusterRole also compares the labels, by which a role can be aggregated into everybody's.
-func (in Install) addsToClusterRole(rights []lookup.Right) string {
+func (in Install) addsToClusterRole(rules string) string {
 	return strings.Join([]string{
 		isRole("clusterroles", "", in.Name), `request.operation == "UPDATE"`, "!has(object.aggregationRule)", "object.metadata.?labels == oldObject.metadata.?labels",
 		fmt.Sprintf(hasRules, "object", mostRules), fmt.Sprintf(hasRules, "oldObject", mostRules),
 		"size(object.rules) > size(oldObject.rules)", "oldObject.rules.all(r, r in object.rules)",
-		fmt.Sprintf("object.rules.all(r, r in oldObject.rules || r in [%s])", celRules(rights...)),
+		fmt.Sprintf("object.rules.all(r, r in oldObject.rules || r in [%s])", rules),
 	}, " && ")
 }
 

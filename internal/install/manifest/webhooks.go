@@ -37,6 +37,9 @@ func (in Install) entry(name, urlPath string, webhook *dispatch.Webhook, derived
 	if entry.FailurePolicy = new(registration.Fail); derived.FailsOpen {
 		entry.FailurePolicy = new(registration.Ignore)
 	}
+	if webhook.SideEffects {
+		entry.SideEffects = new(registration.SideEffectClassNoneOnDryRun)
+	}
 	entry.TimeoutSeconds = new(cmp.Or(webhook.TimeoutSeconds, 10))
 	entry.NamespaceSelector = webhook.RegisteredSelector(in.Namespace)
 	if derived.System {

@@ -7,12 +7,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // toYAML writes an object as a person would: fields in their declared order, and
 // lists of words on one line.
-func toYAML(object runtime.Object) (string, error) {
+func toYAML[T any](object T) (string, error) {
 	data, err := json.Marshal(object, json.Deterministic(true), json.OmitZeroStructFields(true))
 	if err != nil {
 		return "", err

@@ -36,12 +36,13 @@ func behind(w http.ResponseWriter, body io.Reader) *refusal {
 
 // reconsider lets a denial stand only if the other table has one too, in a webhook that is sure to
 // apply. The object may have been mutated for either. Further entries cover the webhooks that are not sure.
+// Go handlers are the same in both tables, so none is called a second time.
 func (x *exchange) reconsider(ctx context.Context, t *trial, in *intake, denial verdict) verdict {
 	if x.other == nil || x.Phase != dispatch.Validate || denial.err != nil || !denial.result.Denied() {
 		return denial
 	}
 	called := x.table.Webhook(x.webhook)
-	if called == nil {
+	if called == nil || called.HasGoHandlers() {
 		return denial
 	}
 	t.model.Table = x.other

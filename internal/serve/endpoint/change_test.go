@@ -83,3 +83,21 @@ func TestACallForAnUnknownRevisionIsToBeTriedAgainElsewhere(t *testing.T) {
 		}
 	}
 }
+
+// A second call would repeat a side effect, and its failure would undo the denial for a failed access review.
+func TestAChangeOfPolicyCallsNoGoHandlerAgain(t *testing.T) {
+	calls, program := 0, refusing("program", "a", nil)
+	deny := program.Routes[0].Handle
+	program.Routes[0].GoHandler, program.Routes[0].Handle = true, func(ctx context.Context, c *dispatch.Call) error {
+		calls++
+		return deny(ctx, c)
+	}
+	table, err := dispatch.NewTable(program, refusing("rules", "a", nil))
+	require.NoError(t, err)
+	f := &fixture{handler: New(Config{Revision: func(string) *dispatch.Table { return table }, Log: slog.New(slog.DiscardHandler)}).(*handler)}
+	for _, webhook := range []string{"program", "rules"} {
+		reply := f.do(newPost("/revision/old.new/validate/"+webhook, podReview(`{"metadata":{"labels":{"a":""}}}`)))
+		assert.Contains(t, reply.Body.String(), `"allowed":false`)
+	}
+	assert.Equal(t, 1, calls)
+}

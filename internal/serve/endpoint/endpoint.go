@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/conversion"
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/access"
 	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
@@ -38,6 +39,8 @@ type Config struct {
 	Cluster lookup.Source
 	// Owners reads the controllers of objects.
 	Owners ownership.Reader
+	// Authorizer tells what a user may do. It is required if a route asks.
+	Authorizer access.Authorizer
 	// Log is slog's default logger if nil.
 	Log *slog.Logger
 	// LogErrors logs the text of a handler's error, which may quote the object.
@@ -166,7 +169,7 @@ func (h *handler) judge(w http.ResponseWriter, r *http.Request, x *exchange, in 
 		return &refusal{http.StatusBadRequest, err}
 	}
 	t := &trial{
-		model: apiserver.Model{Table: x.table}, options: dispatch.Options{Cluster: h.Cluster, Owners: h.Owners},
+		model: apiserver.Model{Table: x.table}, options: dispatch.Options{Cluster: h.Cluster, Owners: h.Owners, Authorizer: h.Authorizer},
 		phase: x.Phase, webhook: x.webhook, request: x.request, length: len(in.body), others: lookupShare{lanes: h.others, until: in.waitUntil},
 	}
 	v := x.reconsider(ctx, t, in, t.decide(ctx, in))
@@ -206,7 +209,7 @@ func (x *exchange) answer(w http.ResponseWriter, v verdict) *refusal {
 	if v.err != nil {
 		return &refusal{http.StatusInternalServerError, v.err}
 	}
-	x.Findings, x.Outcome = v.result.Findings, verdictOf(v.result, v.response)
+	x.Findings, x.Outcome, x.Unanswered = v.result.Findings, verdictOf(v.result, v.response), v.result.Unanswered
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write(v.response.Encode()) // fails only if the client has gone
 	return nil

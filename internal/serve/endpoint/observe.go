@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ type Observation struct {
 	Outcome         Outcome
 	Findings        []dispatch.Finding
 	Duration        time.Duration
+	// Unanswered is the failure of an access review, for which the request was denied.
+	Unanswered error
 }
 
 func verdictOf(result *dispatch.Result, response *review.Response) Outcome {
@@ -67,7 +70,7 @@ func outcomeOf(status int) Outcome {
 func (h *handler) log(ctx context.Context, x *exchange) {
 	level := slog.LevelDebug
 	switch {
-	case x.Outcome == Failed:
+	case x.Outcome == Failed, x.Unanswered != nil:
 		level = slog.LevelError
 	case x.failure != nil:
 		level = slog.LevelWarn
@@ -114,8 +117,8 @@ func (h *handler) log(ctx context.Context, x *exchange) {
 		text("to", c.DesiredAPIVersion)
 		attrs = append(attrs, slog.Int("objects", len(c.Objects)))
 	}
-	if x.failure != nil {
-		attrs = append(attrs, h.causeOf(x.failure)...)
+	if failure := cmp.Or(x.failure, x.Unanswered); failure != nil {
+		attrs = append(attrs, h.causeOf(failure)...)
 	}
 	logger.LogAttrs(ctx, level, "review", append(attrs, slog.Duration("took", x.Duration))...)
 }

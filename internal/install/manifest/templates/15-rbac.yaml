@@ -1,6 +1,8 @@
 #if managed
 # Every right names its one object. That holds for create too, because the
 # server creates by server-side apply, and for list and watch, which select by name.
+#end
+#if role
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -43,6 +45,12 @@ rules:
     resources: [deployments]
     resourceNames: [${name}]
     verbs: [get, list, watch]
+#end
+#if localRights
+  # What the program asks for itself.
+${localRights}
+#end
+#if role
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -54,6 +62,8 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ${name}}
 subjects:
   - {kind: ServiceAccount, name: ${name}, namespace: ${namespace}}
+#end
+#if bothRoles
 ---
 #end
 #if clusterRole
@@ -84,10 +94,7 @@ rules:
 #end
 #if converts
   # Keeps the caBundle of the conversions up to date.
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: [${definitions}]
-    verbs: [get, list, watch, patch]
+${conversionRules}
 #end
 #if auditsKinds
   # What the timed audit judges.
@@ -100,6 +107,10 @@ ${ownerReads}
 #if readsCluster
   # What the policy looks up.
 ${clusterReads}
+#end
+#if clusterRights
+  # What the program asks for itself.
+${clusterRights}
 #end
 #if clusterRole
 ---

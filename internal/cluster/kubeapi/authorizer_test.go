@@ -1,0 +1,42 @@
+package kubeapi
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/usher/usher/internal/kube/access"
+)
+
+type cannedReply struct {
+	code int
+	body string
+}
+
+func (c cannedReply) RoundTrip(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: c.code, Body: io.NopCloser(strings.NewReader(c.body))}, nil
+}
+
+func TestOnlyAClearAnswerToAnAccessReviewCounts(t *testing.T) {
+	for reply, want := range map[cannedReply]string{
+		{201, `{"status":{"allowed":true}}`}:                              "yes",
+		{201, `{"status":{"allowed":true,"evaluationError":"private"}}`}:  "yes",
+		{201, `{"status":{"allowed":false}}`}:                             "no",
+		{201, `{"status":{"allowed":false,"evaluationError":"private"}}`}: "one of the cluster's authorizers failed; try again",
+		{201, `{"status":{"allowed":true`}:                                errNoAnswer.Error(),
+		{429, `{"message":"private"}`}:                                    errNoAnswer.Error(),
+		{403, `{"message":"private"}`}:                                    "the right to create subjectaccessreviews.authorization.k8s.io is missing",
+		{422, `{"message":"private"}`}:                                    "the API server takes the question for invalid",
+	} {
+		authorizer := &Authorizer{Connect: func() (*Client, error) { return Over(reply, "", ""), nil }}
+		allowed, err := authorizer.Allows(t.Context(), access.Question{User: "ann"})
+		if assert.Equal(t, want == "yes", allowed, reply); want == "yes" || want == "no" {
+			assert.NoError(t, err, reply)
+		} else {
+			assert.EqualError(t, err, want, reply)
+		}
+	}
+}

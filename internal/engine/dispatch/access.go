@@ -1,0 +1,94 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/usher/usher/internal/kube/access"
+)
+
+// AsksAccess reports whether a route of the webhooks may ask what a user may do.
+func AsksAccess(webhooks []*Webhook) bool {
+	return slices.ContainsFunc(webhooks, func(w *Webhook) bool { return w.AsksAccess && len(w.Routes) > 0 })
+}
+
+// An inquiry is the access reviews of one request, those for its predictions included.
+type inquiry struct {
+	authorizer access.Authorizer
+	// until is zero if the request has no deadline.
+	until time.Time
+	// end cancels the request's context.
+	end context.CancelCauseFunc
+	// webhook and rule are the route that asks.
+	webhook, rule string
+}
+
+type inquiryKey struct{}
+
+// unanswered is the cause with which a failed access review ends its request's context.
+type unanswered struct {
+	error
+	webhook, rule string
+}
+
+// Inquiring calls run with a context in which routes can call [Ask]. If one gets no answer, that context ends and
+// the request is denied, whatever run returns. A failed call would not do: failurePolicy Ignore admits it.
+func (t *Table) Inquiring(ctx context.Context, authorizer access.Authorizer, run func(context.Context) (*Result, error)) (*Result, error) {
+	if !t.asksAccess || ctx.Value(inquiryKey{}) != nil {
+		return run(ctx)
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	q := inquiry{authorizer: authorizer, end: end}
+	if deadline, ok := ctx.Deadline(); ok { // the denial must still be in time
+		q.until = deadline.Add(-time.Until(deadline) / 3)
+	}
+	result, err := run(context.WithValue(ctx, inquiryKey{}, q))
+	if failure, failed := errors.AsType[unanswered](context.Cause(ctx)); failed {
+		// What else the route has said rests on an answer that it did not get.
+		result.Findings = slices.DeleteFunc(result.Findings, func(f Finding) bool { return f.Webhook == failure.webhook && f.Rule == failure.rule })
+		denial := Finding{Webhook: failure.webhook, Rule: failure.rule, Message: failure.Error()}
+		result.Findings = append(result.Findings, denial)
+		result.Steps = append(result.Steps, Step{Webhook: denial.Webhook, Rule: denial.Rule, Findings: []Finding{denial}})
+		result.Unanswered, err = failure, nil
+	}
+	return result, err
+}
+
+// asking returns the context for the running route.
+func (c *Call) asking(ctx context.Context) context.Context {
+	if !c.running.webhook.AsksAccess {
+		return ctx
+	}
+	q, ok := ctx.Value(inquiryKey{}).(inquiry)
+	if !ok {
+		return ctx
+	}
+	q.webhook, q.rule = c.running.webhook.Name, c.running.route.Name
+	return context.WithValue(ctx, inquiryKey{}, q)
+}
+
+// Ask makes an access review for the route that was given the context. Any goroutine may call it.
+func Ask(ctx context.Context, question access.Question) (bool, error) {
+	q, ok := ctx.Value(inquiryKey{}).(inquiry)
+	if !ok {
+		return false, errors.New("what a user may do can be asked only with a handler's own context")
+	}
+	if !q.until.IsZero() {
+		var cancel func()
+		ctx, cancel = context.WithDeadline(ctx, q.until)
+		defer cancel()
+	}
+	allowed, err := false, errors.New("the question needs a Verb and a Resource")
+	if asked := question.ResourceAttributes; asked.Verb != "" && asked.Resource != "" {
+		allowed, err = q.authorizer.Allows(ctx, question)
+	}
+	if err != nil {
+		err = unanswered{errors.New("cannot tell what the user may do: " + err.Error()), q.webhook, q.rule}
+		q.end(err)
+		return false, err
+	}
+	return allowed, nil
+}
