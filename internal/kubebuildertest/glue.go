@@ -1,0 +1,28 @@
+package kubebuildertest
+
+import (
+	"context"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrladmission "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/usher/usher/admission"
+)
+
+// NewMux is all that the webhooks need under cli.Main.
+func NewMux[O runtime.Object](webhook *Webhook[O]) *admission.Mux {
+	mux := admission.NewMux()
+	admission.Defaulter[Widget](mux, "defaults", webhook, "apps.example.com/v1/Widget")
+	admission.Validator[Widget](mux, "checks", webhook, "apps.example.com/v1/Widget")
+	mux.SetContext(func(ctx context.Context, r admissionv1.AdmissionRequest) context.Context {
+		return ctrladmission.NewContextWithRequest(ctx, ctrladmission.Request{AdmissionRequest: r})
+	})
+	return mux
+}
+
+// Mount is what they need besides in a manager.
+func Mount(mgr manager.Manager, mux *admission.Mux) {
+	mgr.GetWebhookServer().Register("/", mux)
+}
