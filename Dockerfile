@@ -11,8 +11,9 @@ ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-s -w -X github.com/usher/usher/internal/command.version=$VERSION" -o /webhook $MAIN
 
-# The server needs no shell and no root certificates: it trusts only its cluster's CA.
 FROM scratch
+# For a handler that calls an HTTPS service. The server itself trusts only its cluster's CA.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /webhook /webhook
 # A number, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532

@@ -7,13 +7,17 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/pem"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
+	"testing/fstest"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -23,9 +27,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-const entrypoint = "webhook"
+const (
+	entrypoint = "webhook"
+	// rootsFile is the first place where Go looks on Linux.
+	rootsFile = "etc/ssl/certs/ca-certificates.crt"
+)
 
 type platformImage struct {
 	v1.Image
@@ -68,18 +77,30 @@ func run(push bool, out string, args []string) error {
 	return writeArchives(tag, images, out)
 }
 
-// pack makes an image of one file. It holds no timestamp, so the same binary
+// roots returns the authorities that Mozilla trusts, for a handler that calls an HTTPS service.
+func roots() (text []byte) {
+	for root := range bundle.Roots() {
+		if root.Constraint == nil { // PEM cannot say that one is trusted only up to a date
+			text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+		}
+	}
+	return text
+}
+
+// pack makes an image of the binary and the roots. It holds no timestamp, so the same binary
 // gives the same digest.
 func pack(arch, binaryPath string) (v1.Image, error) {
 	binary, err := os.ReadFile(binaryPath)
 	if err != nil {
 		return nil, err
 	}
+	content := fstest.MapFS{entrypoint: {Data: binary, Mode: 0o755}, rootsFile: {Data: roots(), Mode: 0o644}}
+	for dir := path.Dir(rootsFile); dir != "."; dir = path.Dir(dir) {
+		content[dir] = &fstest.MapFile{Mode: fs.ModeDir | 0o755}
+	}
 	var files bytes.Buffer
 	archive := tar.NewWriter(&files)
-	headerErr := archive.WriteHeader(&tar.Header{Name: entrypoint, Mode: 0o755, Size: int64(len(binary))})
-	_, writeErr := archive.Write(binary)
-	if err := errors.Join(headerErr, writeErr, archive.Close()); err != nil {
+	if err := errors.Join(archive.AddFS(content), archive.Close()); err != nil {
 		return nil, err
 	}
 	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
@@ -128,11 +149,11 @@ func writeArchives(tag name.Tag, images []platformImage, dir string) error {
 		return err
 	}
 	for _, image := range images {
-		path := filepath.Join(dir, "image-"+image.arch+".tar")
-		if err := tarball.WriteToFile(path, tag, image.Image); err != nil {
+		file := filepath.Join(dir, "image-"+image.arch+".tar")
+		if err := tarball.WriteToFile(file, tag, image.Image); err != nil {
 			return err
 		}
-		fmt.Println(path)
+		fmt.Println(file)
 	}
 	return nil
 }
