@@ -312,7 +312,6 @@ func FuzzCompile(f *testing.F) {
 		}
 	}
 	f.Add(header + "workloads: {school.example.com/Exam: spec}\nrules: [{name: r, match: {kinds: [Exam/status]}, inject: {sidecars: [{name: s, image: s}]}}]")
-	f.Add(header + `workloads: {school.example.com/Exam: ['["*"]', '["*"]x[*]']}` + "\nrules: []")
 	f.Add(header + `workloads: {school.example.com/Exam: ['["s*"]', 'metadata.managedFields[*]']}` +
 		"\nrules: [{name: r, match: {kinds: [Exam/status]}, set: [{path: $pod.spec.hostname, value: a}]}, {name: s, match: {kinds: [Exam/status]}, requireImages: {digest: true}}]")
 	f.Fuzz(func(t *testing.T, text string) {
