@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
+	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -35,7 +36,7 @@ func resultOf(object *input.Object, o *apiserver.Outcome) *report.Result {
 	}
 	for _, f := range o.Findings {
 		result.Findings = append(result.Findings, report.Finding{
-			Action: report.Action(f.Action.String()), Rule: apiserver.RuleName(f.Webhook, f.Rule),
+			Action: report.Action(f.Action.String()), Rule: dispatch.RuleName(f.Webhook, f.Rule),
 			Field: f.Field, Line: object.LineOf(f.Field), Message: f.Message, Advice: f.Advice, Others: f.Others,
 		})
 	}

@@ -193,6 +193,8 @@ func differingKeys(a, b tree.Settings) string {
 		return ""
 	case a.LimitRanges != b.LimitRanges:
 		return "limitRanges"
+	case a.Annotate != b.Annotate:
+		return "annotate"
 	case a.FailurePolicy == b.FailurePolicy && a.TimeoutSeconds == b.TimeoutSeconds && reflect.DeepEqual(a.NamespaceSelector, b.NamespaceSelector):
 		return "objectSelector, matchConditions or includeNamespaces"
 	}
@@ -203,6 +205,6 @@ func webhookOf(name string, settings tree.Settings) *dispatch.Webhook {
 	w := dispatch.NewWebhook(name)
 	w.NamespaceSelector, w.TimeoutSeconds = settings.NamespaceSelector, settings.TimeoutSeconds
 	w.ObjectSelector, w.MatchConditions, w.IncludeNamespaces = settings.ObjectSelector, settings.MatchConditions, settings.IncludeNamespaces
-	w.LimitRanges, w.FailurePolicy = settings.LimitRanges, settings.FailurePolicy
+	w.LimitRanges, w.FailurePolicy, w.Annotates = settings.LimitRanges, settings.FailurePolicy, settings.Annotate
 	return w
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
+	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/review"
@@ -161,7 +162,7 @@ func faultsOf(o *apiserver.Outcome, written *input.Object) []fault {
 	var faults []fault
 	kind, repeats := target.Target{Group: o.Final.Kind.Group, Kind: o.Final.Kind.Kind, Templates: o.Final.Templates}, map[string]int{}
 	for _, f := range o.Findings {
-		rule, field := apiserver.RuleName(f.Webhook, f.Rule), f.Field
+		rule, field := dispatch.RuleName(f.Webhook, f.Rule), f.Field
 		if path, rest, err := fieldpath.Cut(field); err == nil && path.Root == fieldpath.Object {
 			if inPod, within := podview.Within(kind, path.Steps); within {
 				field = fieldpath.Path{Steps: inPod}.String() + rest

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/check/report"
-	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/wellknown"
@@ -80,10 +79,10 @@ func (a *auditor) recipeOf(ctx context.Context, req *review.Request) (*recipe, e
 			return nil, err
 		}
 		text = event.After
-		r.edits = append(r.edits, editsOf(apiserver.RuleName(event.Webhook, event.Rule), before, after, o.Final.Object)...)
+		r.edits = append(r.edits, editsOf(dispatch.RuleName(event.Webhook, event.Rule), before, after, o.Final.Object)...)
 	}
 	for _, f := range o.Findings {
-		if rule := apiserver.RuleName(f.Webhook, f.Rule); f.Webhook != "" && f.Action == dispatch.Deny {
+		if rule := dispatch.RuleName(f.Webhook, f.Rule); f.Webhook != "" && f.Action == dispatch.Deny {
 			r.refusedBy = with(r.refusedBy, rule)
 		} else if f.Webhook != "" {
 			r.preview = with(r.preview, rule)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/check/report"
-	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
@@ -131,7 +130,7 @@ func mutatesPods(table *dispatch.Table) bool {
 func injectors(table *dispatch.Table) (all []injector) {
 	for webhook, route := range routes(table) {
 		if route.Audit.Injects != nil {
-			all = append(all, injector{apiserver.RuleName(webhook.Name, route.Name), route})
+			all = append(all, injector{dispatch.RuleName(webhook.Name, route.Name), route})
 		}
 	}
 	return all
@@ -142,7 +141,7 @@ func unaudited(table *dispatch.Table) []report.UnauditedRule {
 	var all []report.UnauditedRule
 	for webhook, route := range routes(table) {
 		if len(storedTargets(route)) == 0 {
-			all = append(all, report.UnauditedRule{Rule: apiserver.RuleName(webhook.Name, route.Name), Reason: obstacle(route)})
+			all = append(all, report.UnauditedRule{Rule: dispatch.RuleName(webhook.Name, route.Name), Reason: obstacle(route)})
 		}
 	}
 	return all
@@ -182,7 +181,7 @@ func staleExceptions(table *dispatch.Table, exemptions *dispatch.Exemptions, eve
 			if rules[e] == nil {
 				order = append(order, e)
 			}
-			rules[e] = append(rules[e], apiserver.RuleName(webhook.Name, route.Name))
+			rules[e] = append(rules[e], dispatch.RuleName(webhook.Name, route.Name))
 			unknowable[e] = unknowable[e] || e.OfRequests || len(storedTargets(route)) == 0
 		}
 	}

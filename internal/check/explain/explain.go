@@ -235,7 +235,7 @@ func changed(o *apiserver.Outcome, e apiserver.Event) bool {
 	return slices.ContainsFunc(o.Events, func(other apiserver.Event) bool { return other.After != nil && name(other) == name(e) })
 }
 
-func name(e apiserver.Event) string { return apiserver.RuleName(e.Webhook, e.Rule) }
+func name(e apiserver.Event) string { return dispatch.RuleName(e.Webhook, e.Rule) }
 
 func title(e apiserver.Event) string {
 	switch {

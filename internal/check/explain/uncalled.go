@@ -42,7 +42,7 @@ func (j *journey) notCalled(o *apiserver.Outcome) {
 	}
 	for _, webhook := range j.model.Table.Webhooks() {
 		for _, route := range webhook.Routes {
-			if rule := apiserver.RuleName(webhook.Name, route.Name); !ran[rule] && !accounted[webhook.Name] {
+			if rule := dispatch.RuleName(webhook.Name, route.Name); !ran[rule] && !accounted[webhook.Name] {
 				notes = append(notes, rule+": "+whyNotCalled(o, route))
 			}
 		}

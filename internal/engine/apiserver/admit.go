@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/usher/usher/internal/engine/apiserver/builtin"
 	"github.com/usher/usher/internal/engine/dispatch"
@@ -51,6 +52,7 @@ func (s *Server) chain(req *review.Request, saved bool) *chain {
 	if kind := s.conversionOf(req.Kind); kind != nil {
 		c.call = s.converting(c, kind)
 	}
+	c.annotated = slices.ContainsFunc(c.webhooks, func(w *dispatch.Webhook) bool { return w.Annotates && s.coversNamespace(w, req) })
 	podview.Declare(c.Final, s.model.Table.Templates(req))
 	c.object.Saved, c.object.Record, c.object.HasStatus = saved, !s.SkipEdits, s.hasStatusSubresource(req.Kind)
 	c.schema = s.schemaOf(req.Kind, req.Kind.Version)

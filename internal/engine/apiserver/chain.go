@@ -35,6 +35,8 @@ type chain struct {
 	// object to judge, so a refusal does not stop the chain, and the failure of a webhook that
 	// fails closed is its own failure.
 	foreseeing bool
+	// annotated says that a webhook that annotates covers the namespace.
+	annotated bool
 	// rulesOnly leaves the API server's own steps out of a trace.
 	rulesOnly bool
 
@@ -129,7 +131,7 @@ func (c *chain) recordRefusals() {
 // and so does each webhook that has not seen the last change.
 func (c *chain) mutate(ctx context.Context) error {
 	var current, outdated []*dispatch.Webhook
-	mutated := false
+	mutated := c.annotated && c.guardChangedBy()
 	for _, again := range [...]bool{false, true} {
 		if again && mutated && !c.stopped() && c.run(builtin.Plugins()...) {
 			current, outdated = nil, append(outdated, current...)
@@ -151,6 +153,16 @@ func (c *chain) mutate(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// guardChangedBy plays the entries that stand before all mutators, and reports whether they were called.
+func (c *chain) guardChangedBy() bool {
+	result := dispatch.GuardChangedBy(c.Final, c.options.Trace)
+	if result != nil {
+		c.record(dispatch.Mutate, false, result)
+		c.Changed = merge(c.Changed, result.Changed...)
+	}
+	return result != nil
 }
 
 func (c *chain) selected(phase dispatch.Phase, webhook *dispatch.Webhook) bool {
@@ -180,7 +192,7 @@ func (c *chain) callMutator(ctx context.Context, webhook *dispatch.Webhook, agai
 	c.run(builtin.Decoding()...)
 	names := make([]string, len(result.Changed))
 	for i, rule := range result.Changed {
-		names[i] = RuleName(webhook.Name, rule)
+		names[i] = dispatch.RuleName(webhook.Name, rule)
 	}
 	c.Changed = merge(c.Changed, names...)
 	return true, nil

@@ -141,6 +141,11 @@ func hasResource(rule registration.Rule, req *review.Request) bool {
 		(has(req.Resource.Resource) || has(target.Any) && req.Namespaced() && !target.IsSpared(req.Resource.Group, req.Resource.Resource))
 }
 
+func (s *Server) coversNamespace(webhook *dispatch.Webhook, req *review.Request) bool {
+	term, _ := s.rejection(s.hooks[webhook], req)
+	return term == ""
+}
+
 // rejection returns the term of the hook's selector that the request's
 // namespace fails, if any. Of a namespace that was not learned only the name is
 // known, and terms on other labels are assumed to hold.

@@ -92,7 +92,7 @@ func (m Model) chain(webhook *dispatch.Webhook, req *review.Request, options dis
 	options.Trace, options.Predictor, options.Predicted = false, nil, true
 	c := newChain(req, &builtin.Cluster{}, options)
 	c.webhooks, c.call, c.foreseeing = m.Table.MutatorsBeside(webhook, req), m.Review, true
-	c.selects = m.selects
+	c.selects, c.annotated = m.selects, m.Table.AnnotatesBeside(webhook, req.Namespace)
 	return c
 }
 

@@ -20,7 +20,7 @@ type Outcome struct {
 	Edits, Inherited builtin.Edits
 
 	Findings []dispatch.Finding
-	// Changed has the [RuleName] of each rule that changed the object.
+	// Changed has the [dispatch.RuleName] of each rule that changed the object.
 	Changed []string
 	// Pods has, for each template of a workload, the creation of a Pod by its controller.
 	Pods []*Outcome
@@ -116,15 +116,6 @@ func (o *Outcome) Denied() bool {
 
 // Builtin is the rule in the findings of the API server itself, which have no webhook.
 const Builtin = "kube-apiserver"
-
-// RuleName tells rules of different policies apart. Those of an unnamed policy,
-// and a program's Go handlers, go by their own names.
-func RuleName(webhook, rule string) string {
-	if webhook == "" || webhook == dispatch.DefaultWebhook || webhook == dispatch.HandlersWebhook {
-		return rule
-	}
-	return webhook + "/" + rule
-}
 
 // merge adds the items that earlier calls did not give, as the API server does
 // with warnings.

@@ -48,7 +48,8 @@ type playedPods struct {
 // FuturePod gives the played Pod only if it went the way that the webhook would foresee.
 func (p playedPods) FuturePod(ctx context.Context, webhook *dispatch.Webhook, workload *review.Request, options dispatch.Options) (*patch.Document, []dispatch.Finding, error) {
 	for _, pod := range p.pods {
-		if podview.SameTemplate(pod.Request.Workload, workload) && !pod.Denied() && !pod.object.UsedCluster && slices.Equal(pod.mutators, p.Table.MutatorsBeside(webhook, pod.Request)) {
+		if podview.SameTemplate(pod.Request.Workload, workload) && !pod.Denied() && !pod.object.UsedCluster &&
+			slices.Equal(pod.mutators, p.Table.MutatorsBeside(webhook, pod.Request)) && pod.annotated == p.Table.AnnotatesBeside(webhook, workload.Namespace) {
 			return pod.Final.Object, nil, nil
 		}
 	}
@@ -62,7 +63,7 @@ func (o *Outcome) hearFromPods() {
 	}
 	spoken := map[string]bool{}
 	for _, f := range o.Findings {
-		spoken[RuleName(f.Webhook, f.Rule)] = f.Webhook != ""
+		spoken[dispatch.RuleName(f.Webhook, f.Rule)] = f.Webhook != ""
 	}
 	for _, pod := range o.Pods {
 		o.Assumed = o.Assumed || pod.Assumed
@@ -70,7 +71,7 @@ func (o *Outcome) hearFromPods() {
 		o.Caveats, o.Conditional = merge(o.Caveats, pod.Caveats...), merge(o.Conditional, pod.Conditional...)
 		var news []dispatch.Finding
 		for _, f := range pod.Findings {
-			if !spoken[RuleName(f.Webhook, f.Rule)] {
+			if !spoken[dispatch.RuleName(f.Webhook, f.Rule)] {
 				news = append(news, ofTemplate(f, pod.Request.Workload))
 			}
 		}

@@ -41,8 +41,10 @@ type Call struct {
 	spared  []string
 	// passedOver says why the running route did not apply to some of several templates.
 	passedOver []string
-	futures    map[future]*patch.Document
-	olds       map[*Webhook]*patch.Document
+	// changedBy has the names that a new Pod is to get.
+	changedBy []string
+	futures   map[future]*patch.Document
+	olds      map[*Webhook]*patch.Document
 	// shared has a pointer for each type that [Shared] was asked for.
 	shared []any
 }

@@ -26,6 +26,8 @@ type Entry struct {
 	Version string
 	// System says that the entry is one of the [Webhook.SystemEntries].
 	System bool
+	// ChangedBy says that it is among the [Webhook.ChangedByEntries].
+	ChangedBy bool
 	// FailsOpen says that a request is admitted if the call fails.
 	FailsOpen bool
 	Rules     []registration.RuleWithOperations
@@ -37,7 +39,10 @@ type Entry struct {
 
 // Path follows the webhook's name in the entry's URL, and is what [Table.ForEntry] takes.
 func (e Entry) Path() string {
-	if e.System {
+	switch {
+	case e.ChangedBy:
+		return changedByPath
+	case e.System:
 		return path.Join(e.Version, systemPath)
 	}
 	return e.Version
@@ -45,6 +50,11 @@ func (e Entry) Path() string {
 
 // ForEntry returns the table for a request that came by the webhook's entry with this path.
 func (t *Table) ForEntry(phase Phase, webhook, entryPath string, req *review.Request) *Table {
+	if entryPath == changedByPath {
+		guarding := *t
+		guarding.guardsOnly = true
+		return &guarding
+	}
 	version, system := strings.CutSuffix(entryPath, systemPath)
 	if system {
 		named := *t

@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/kube/lookup"
 	"github.com/usher/usher/internal/kube/ownership"
 	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 // Options say how a request is run.
@@ -59,7 +60,18 @@ func (e *HandlerError) Unwrap() error { return e.Err }
 // if the name is empty. Mutators edit req.Object. The result is never nil; an error
 // is a *HandlerError.
 func (t *Table) Run(ctx context.Context, phase Phase, webhook string, req *review.Request, options Options) (*Result, error) {
-	return t.run(ctx, phase, req, options, func(w *Webhook) bool { return webhook == "" || w.Name == webhook })
+	var guarded *Result
+	if phase == Mutate && (t.guardsOnly || t.annotates && webhook == "") {
+		guarded = GuardChangedBy(req, options.Trace)
+	}
+	if t.guardsOnly || guarded != nil && guarded.Denied() {
+		return cmp.Or(guarded, &Result{}), nil
+	}
+	result, err := t.run(ctx, phase, req, options, func(w *Webhook) bool { return webhook == "" || w.Name == webhook })
+	if guarded != nil {
+		result.Target, result.Changed, result.Steps = cmp.Or(result.Target, guarded.Target), append(guarded.Changed, result.Changed...), append(guarded.Steps, result.Steps...)
+	}
+	return result, err
 }
 
 // MutatorsBeside lists, in order, the webhooks that have a mutator for the request and
@@ -96,6 +108,7 @@ func (t *Table) run(ctx context.Context, phase Phase, req *review.Request, optio
 	}
 	err := c.settle(ctx, routes)
 	c.keepTemplatesSelected(ctx)
+	c.annotate()
 	return &c.result, err
 }
 
@@ -106,8 +119,15 @@ func (c *Call) invoke(ctx context.Context, e *row) error {
 	if e.route.Phase == Mutate && (c.Trace || c.life.tookBack) {
 		before = c.Object.JSON()
 	}
+	var unchanged *patch.Document
+	if c.annotates(e) {
+		unchanged = c.Object.Clone() // an edit that is taken back still counts as one, but must not be named
+	}
 	if err := c.handleViews(ctx, *e); err != nil {
 		return err
+	}
+	if unchanged != nil && c.Object.Edits() != edits && !c.Object.Equal(unchanged) {
+		c.changedBy = append(c.changedBy, RuleName(e.webhook.Name, e.route.Name))
 	}
 	if c.repeating {
 		found = c.supersede(found)

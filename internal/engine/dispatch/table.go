@@ -29,6 +29,8 @@ type Table struct {
 	asksAccess      bool
 	keepsDocuments  bool
 	leftOut         map[*Route]bool // see converted
+	// annotates says that some webhook does. With guardsOnly, no route runs: see [Webhook.ChangedByEntries].
+	annotates, guardsOnly bool
 	// system leaves out the routes that are not for the system namespaces.
 	system bool
 }
@@ -68,6 +70,7 @@ func NewTable(webhooks ...*Webhook) (*Table, error) {
 			return nil, fmt.Errorf("the name %q is taken twice, by a policy or by the program's own handlers: give the policy another name", w.Name)
 		}
 		t.byName[w.Name], t.hasTemplates = w, t.hasTemplates || len(w.Workloads) > 0
+		t.annotates = t.annotates || w.Annotates
 		if w.ObjectSelector != nil {
 			selector, err := metav1.LabelSelectorAsSelector(w.ObjectSelector)
 			if err != nil {

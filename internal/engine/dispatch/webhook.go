@@ -37,6 +37,15 @@ const (
 	HandlersWebhook = "handlers"
 )
 
+// RuleName tells rules of different policies apart. Those of an unnamed policy,
+// and a program's Go handlers, go by their own names.
+func RuleName(webhook, rule string) string {
+	if webhook == "" || webhook == DefaultWebhook || webhook == HandlersWebhook {
+		return rule
+	}
+	return webhook + "/" + rule
+}
+
 // A Route is one policy rule or Go handler.
 type Route struct {
 	Name  string
@@ -115,6 +124,8 @@ type Webhook struct {
 	AsksAccess bool
 	// LimitRanges says that a template's Pod is predicted with their defaults. The routes that ask for it need them.
 	LimitRanges bool
+	// Annotates says that a new Pod gets the names of the routes that changed it.
+	Annotates bool
 	// Conversions are not called through the webhook's entries, but are served with it.
 	Conversions conversion.Kinds
 

@@ -29,6 +29,13 @@ type Served struct {
 func (in Install) Mutating(served Served) *registration.MutatingWebhookConfiguration {
 	c := &registration.MutatingWebhookConfiguration{}
 	c.TypeMeta, c.ObjectMeta = in.configuration("MutatingWebhookConfiguration")
+	for _, webhook := range served.Webhooks {
+		for _, derived := range webhook.AsStrictAs(served.Other).ChangedByEntries() {
+			entry := asMutating(in.entryFor(dispatch.Mutate, webhook, derived, served.Pin, ""))
+			entry.ReinvocationPolicy = new(registration.NeverReinvocationPolicy)
+			c.Webhooks = append(c.Webhooks, entry)
+		}
+	}
 	for _, entry := range append(in.entries(dispatch.Mutate, served), in.watchdog()) {
 		c.Webhooks = append(c.Webhooks, asMutating(entry))
 	}
@@ -53,10 +60,7 @@ func (in Install) entries(phase dispatch.Phase, served Served) (all []registrati
 	add := func(webhook *dispatch.Webhook, pin dispatch.Pin) {
 		webhook = webhook.AsStrictAs(served.Other)
 		for _, derived := range append(webhook.Entries(phase), webhook.SystemEntries(phase, in.Namespace)...) {
-			name := strings.TrimSuffix(webhook.Name+derived.Suffix+".and."+pin.Beside, ".and.")
-			entry := in.entry(name, path.Join("/", pin.Path(), phase.String(), webhook.Name, derived.Path()), webhook, derived)
-			entry.MatchConditions = append(entry.MatchConditions, sparingOwn(entry, ownRights)...)
-			all = append(all, entry)
+			all = append(all, in.entryFor(phase, webhook, derived, pin, ownRights))
 		}
 	}
 	for _, webhook := range served.Webhooks {
@@ -75,4 +79,11 @@ func (in Install) entries(phase dispatch.Phase, served Served) (all []registrati
 		}
 	}
 	return all
+}
+
+func (in Install) entryFor(phase dispatch.Phase, webhook *dispatch.Webhook, derived dispatch.Entry, pin dispatch.Pin, ownRights string) registration.ValidatingWebhook {
+	name := strings.TrimSuffix(webhook.Name+derived.Suffix+".and."+pin.Beside, ".and.")
+	entry := in.entry(name, path.Join("/", pin.Path(), phase.String(), webhook.Name, derived.Path()), webhook, derived)
+	entry.MatchConditions = append(entry.MatchConditions, sparingOwn(entry, ownRights)...)
+	return entry
 }

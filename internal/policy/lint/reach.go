@@ -51,9 +51,16 @@ func Reach(policy *tree.Policy, rules []*lower.Rule, report *yamlform.Report) {
 	for _, w := range policy.Workloads {
 		lintWorkload(w, rules, report)
 	}
+	if policy.Annotate && !slices.ContainsFunc(rules, changesNewPods) {
+		report.Warn(policy.AnnotateAt, "no-effect", "annotate will name no rule, since none of this policy changes a new Pod: move it to the policy that has those mutations")
+	}
 	for _, name := range policy.IncludeNamespaces {
 		lintIncluded(policy, name, rules, report)
 	}
+}
+
+func changesNewPods(r *lower.Rule) bool {
+	return r.General.Mutates && slices.ContainsFunc(r.Known, func(c lower.Case) bool { return lower.IsPod(c.Target) && c.Operations.Has(target.Create) })
 }
 
 func lintWorkload(w tree.Workload, rules []*lower.Rule, report *yamlform.Report) {

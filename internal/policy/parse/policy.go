@@ -65,9 +65,9 @@ func (p *Parser) Document(v yamlform.Value) (*tree.Policy, *tree.Exceptions) {
 
 func (p *Parser) policy(v yamlform.Value) *tree.Policy {
 	v.Keys("apiVersion", "kind", "name", "rules", "namespaceSelector", "failurePolicy", "timeoutSeconds", "plurals", "action", "except",
-		"objectSelector", "matchConditions", "includeNamespaces", "workloads", "limitRanges", "values", "accept")
+		"objectSelector", "matchConditions", "includeNamespaces", "workloads", "limitRanges", "annotate", "values", "accept")
 	policy := &tree.Policy{At: v.Position(), Name: policyName(v.Get("name")), NameAt: v.Get("name").Position(), Settings: settings(v)}
-	policy.IncludeNamespacesAt = v.Get("includeNamespaces").Position()
+	policy.IncludeNamespacesAt, policy.AnnotateAt = v.Get("includeNamespaces").Position(), v.Get("annotate").Position()
 	d := document{Parser: p, action: action(v.Get("action"), terms.Enforce), plurals: p.plurals(v.Get("plurals"))}
 	d.workloads = d.readWorkloads(v.Get("workloads").OrAbsent())
 	policy.Workloads = d.workloads
@@ -116,6 +116,7 @@ func settings(v yamlform.Value) tree.Settings {
 	s.MatchConditions = matchConditions(v.Get("matchConditions").OrAbsent())
 	s.IncludeNamespaces = includedNamespaces(v.Get("includeNamespaces").OrAbsent())
 	s.LimitRanges = v.Get("limitRanges").Bool()
+	s.Annotate = v.Get("annotate").Bool()
 	return s
 }
 

@@ -182,6 +182,9 @@ definitions:
         description: 'Custom kinds that hold pod templates, each with a path or a list of paths, as in {argoproj.io/v1alpha1/Rollout: spec.template}. A path may have [*] or ["*"].'
         type: [object, "null"]
         additionalProperties: {type: [string, array], items: {type: string}, minItems: 1}
+      annotate:
+        description: Gives a new Pod that this policy's rules changed the annotation usher.internal/changed-by, with their names.
+        type: boolean
       limitRanges:
         description: Makes the server read LimitRanges. Templates are judged with their defaults, and defaultResources and inject stay within them.
         type: boolean

@@ -23,7 +23,7 @@ type Policy struct {
 	Name   string
 	NameAt Position
 	Settings
-	IncludeNamespacesAt Position
+	IncludeNamespacesAt, AnnotateAt Position
 	// Workloads are those of all the documents that share its webhook.
 	Workloads []Workload
 	// Except holds for every rule.
@@ -44,6 +44,8 @@ type Settings struct {
 	TimeoutSeconds int32
 	// LimitRanges says that the rules take the namespace's LimitRanges into account.
 	LimitRanges bool
+	// Annotate says that a new Pod gets the names of the rules that changed it.
+	Annotate bool
 }
 
 // A Workload is a custom kind that holds a pod template.
