@@ -51,7 +51,7 @@ func (c *Call) limits() *limits {
 func (c *Call) Sent() *patch.Document { return c.life.sent }
 
 // Limit takes back the running route's edits to a version of the object, where they would hold up its
-// deletion, be refused for a fixed field, write Usher's own annotation, or harm a controller. It returns the findings for the last.
+// deletion, write Usher's own annotation, be refused for a fixed field, or harm a controller. It returns the findings for the last.
 func (c *Call) Limit(ctx context.Context, object *patch.Document) (findings []Finding, err error) {
 	l, edits := c.limits(), object.Edits()
 	defer func() { l.tookBack = l.tookBack || object.Edits() != edits }()
