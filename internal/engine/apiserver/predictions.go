@@ -52,6 +52,9 @@ func (p *predictions) answer(webhook *dispatch.Webhook, req *review.Request, old
 }
 
 func (p *predictions) FuturePod(ctx context.Context, webhook *dispatch.Webhook, workload *review.Request, options dispatch.Options) (*patch.Document, []dispatch.Finding, error) {
+	if podview.HasSeveral(workload) { // they are too many to keep
+		return p.Predictor.FuturePod(ctx, webhook, workload, options)
+	}
 	made := p.answer(webhook, workload, false, func() (made prediction) {
 		made.object, made.warnings, made.err = p.Predictor.FuturePod(ctx, webhook, workload, options)
 		return made

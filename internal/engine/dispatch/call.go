@@ -42,9 +42,10 @@ type Call struct {
 	// passedOver says why the running route did not apply to some of several templates.
 	passedOver []string
 	// changedBy has the names that a new Pod is to get.
-	changedBy []string
-	futures   map[future]*patch.Document
-	olds      map[*Webhook]*patch.Document
+	changedBy   []string
+	futures     map[future]*patch.Document
+	futureBytes int
+	olds        map[*Webhook]*patch.Document
 	// shared has a pointer for each type that [Shared] was asked for.
 	shared []any
 }
@@ -140,10 +141,7 @@ func (c *Call) FuturePod(ctx context.Context) (*patch.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.futures == nil {
-		c.futures = map[future]*patch.Document{}
-	}
-	c.futures[key] = pod
+	c.keepFuture(key, pod)
 	earlier := c.result.Findings
 	for _, f := range warnings {
 		if !slices.Contains(earlier, f) {
@@ -151,6 +149,22 @@ func (c *Call) FuturePod(ctx context.Context) (*patch.Document, error) {
 		}
 	}
 	return pod, nil
+}
+
+// mostFutureBytes bounds the Pods of several templates, each of which mutations can make far larger
+// than its text. Those beyond it are predicted again for each route, within the review's time.
+const mostFutureBytes = 3 << 20
+
+func (c *Call) keepFuture(key future, pod *patch.Document) {
+	if podview.HasSeveral(c.Request) {
+		if c.futureBytes += len(pod.JSON()); c.futureBytes > mostFutureBytes {
+			return
+		}
+	}
+	if c.futures == nil {
+		c.futures = map[future]*patch.Document{}
+	}
+	c.futures[key] = pod
 }
 
 // MutatedOldObject returns the old object as an update that changed nothing would leave it.

@@ -1,6 +1,7 @@
 package evaluate_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -10,8 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/usher/usher/internal/engine/apiserver"
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/text/patch"
 )
 
 const (
@@ -302,6 +306,30 @@ func TestTheMostTemplatesTakeLittleMemory(t *testing.T) {
 	assert.Equal(t, podview.MaxTemplates, strings.Count(string(patched), `"hostname"`))
 	assert.Empty(t, result.Findings)
 	assert.Less(t, end.TotalAlloc-start.TotalAlloc, uint64(32<<20))
+}
+
+// counting counts the Pods that are predicted.
+type counting struct {
+	apiserver.Model
+	pods *int
+}
+
+func (c counting) FuturePod(ctx context.Context, webhook *dispatch.Webhook, workload *review.Request, options dispatch.Options) (*patch.Document, []dispatch.Finding, error) {
+	*c.pods++
+	return c.Model.FuturePod(ctx, webhook, workload, options)
+}
+
+func TestPodsThatMutationsInflateAreNotAllKept(t *testing.T) {
+	for padding, want := range map[int]int{1: 4, 1 << 20: 4 + 2} {
+		c := scenario{to: fleet, policy: withFleets(noLatest + `, {name: s, requireImages: {denyTags: [edge]}},
+  {name: pad, set: [{path: $pod.metadata.annotations.a, value: ` + strings.Repeat("a", padding) + `}]}`)}
+		_, table := c.compile(t)
+		predictor := counting{apiserver.Model{Table: table}, new(0)}
+		c.options.Predictor = predictor
+		_, result := c.phase(t, table, dispatch.Validate, toJSON(t, crowd(4, running("edge"), "")))
+		assert.Equal(t, []string{"s"}, result.Rules(dispatch.Deny))
+		assert.Equal(t, want, *predictor.pods, "for two rules on four templates")
+	}
 }
 
 func BenchmarkTemplates(b *testing.B) {
