@@ -1,7 +1,7 @@
 # Only Go and make are needed for build, run, test and fuzz. The other targets take
 # their tools from PATH, or install them with hack/tools.sh.
 .DEFAULT_GOAL := help
-.PHONY: help build run test race golden lint e2e e2e-oldest e2e-node e2e-cluster fuzz bench soak clean
+.PHONY: help build importer run test race golden lint e2e e2e-oldest e2e-node e2e-cluster fuzz bench soak clean
 
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 OLDEST_KUBERNETES := 1.30.3
@@ -12,11 +12,15 @@ help: ## List the targets
 build: ## Build bin/usher
 	CGO_ENABLED=0 go build -trimpath -o bin/usher .
 
+importer: ## Build bin/usher-import
+	cd importer && CGO_ENABLED=0 go build -trimpath -o ../bin/usher-import .
+
 run: build ## Serve the starter policy on loopback, and print a curl line: [ARGS=]
 	@exec bin/usher serve $(ARGS)
 
 test: ## Run the tests that need only Go
 	go test ./...
+	cd importer && go test ./...
 	cd internal/schematest && go test ./...
 	cd internal/latest && go test -count=1 ./...
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds release archives, each with the binary and the Helm chart, and their checksums.
+# Builds release archives, each with usher, usher-import and the Helm chart, and their checksums.
 #
 #   PLATFORMS  OS/ARCH pairs (Linux, macOS and Windows, each on amd64 and arm64)
 #   VERSION    (from git)
@@ -22,15 +22,17 @@ for platform in ${platforms//,/ }; do
   mkdir "$work/$name"
   cp -R LICENSE deploy/chart "$work/$name"
   sed "s|^appVersion: .*|appVersion: \"$VERSION\"|" deploy/chart/Chart.yaml >"$work/$name/chart/Chart.yaml"
+  exe=
+  [[ $os != windows ]] || exe=.exe
+  MAIN=. hack/build.sh "$os" "$arch" "$work/$name/usher$exe"
+  (cd importer && MAIN=. ../hack/build.sh "$os" "$arch" "$work/$name/usher-import$exe")
   if [[ $os == windows ]]; then
-    MAIN=. hack/build.sh "$os" "$arch" "$work/$name/usher.exe"
     # git writes the zip, since zip itself is often not installed.
     git -C "$work/$name" init --quiet
     git -C "$work/$name" add --force .
     git -C "$work/$name" archive --prefix "$name/" --output "$out/$name.zip" "$(git -C "$work/$name" write-tree)"
     archives+=("$name.zip")
   else
-    MAIN=. hack/build.sh "$os" "$arch" "$work/$name/usher"
     tar -czf "$out/$name.tar.gz" -C "$work" "$name"
     archives+=("$name.tar.gz")
   fi

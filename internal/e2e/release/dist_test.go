@@ -22,5 +22,6 @@ func TestTheUnpackedBinaryNeedsNoFiles(t *testing.T) {
 	assert.FileExists(t, filepath.Join(out.dir, name, "LICENSE"))
 	rendered := e2e.Helm(t, "template", "--kube-version=1.34.0", filepath.Join(out.dir, name, "chart"))
 	assert.Contains(t, rendered.Stdout, `image: "usher:`+version+`"`, rendered.Stderr)
+	assert.Contains(t, out.must(t, filepath.Join(out.dir, name, "usher-import"), "--help"), "Usage: usher-import")
 	servesAndChecksAlone(t, filepath.Join(out.dir, name, "usher"))
 }

@@ -1,0 +1,8 @@
+package command
+
+import "github.com/usher/usher/importer/internal/convert"
+
+// sources are the converters, one for each engine.
+func sources() []convert.Source {
+	return []convert.Source{}
+}
