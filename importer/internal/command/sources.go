@@ -1,8 +1,11 @@
 package command
 
-import "github.com/usher/usher/importer/internal/convert"
+import (
+	"github.com/usher/usher/importer/internal/cel"
+	"github.com/usher/usher/importer/internal/convert"
+)
 
 // sources are the converters, one for each engine.
 func sources() []convert.Source {
-	return []convert.Source{}
+	return []convert.Source{cel.Source}
 }

@@ -106,3 +106,13 @@ func (k *Kinds) ClusterScoped(t target.Target) (cluster, known bool) {
 	cluster, known = k.cluster[t.Group+"/"+t.Kind]
 	return cluster, known
 }
+
+// Builtin lists the plurals of one of Kubernetes' own groups. It is nil for any other.
+func (k *Kinds) Builtin(group string) (plurals []string) {
+	for _, t := range k.builtin {
+		if t.Group = group; t.Builtin() {
+			plurals = append(plurals, t.Resource)
+		}
+	}
+	return plurals
+}

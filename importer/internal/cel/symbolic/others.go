@@ -1,0 +1,142 @@
+package symbolic
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/cel-go/common/types"
+
+	"github.com/usher/usher/importer/internal/cel/formula"
+	"github.com/usher/usher/importer/internal/cel/schema"
+	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/source"
+	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/text/patch"
+)
+
+// A lookup is another object that an expression reads.
+type lookup struct {
+	model.Lookup
+	key  string
+	root *formula.Path
+}
+
+// Lookups returns those that the paths start at.
+func (e *Evaluator) Lookups(paths []*formula.Path) (used []model.Lookup, key string) {
+	for _, l := range e.lookups {
+		if slices.ContainsFunc(paths, func(p *formula.Path) bool { return p.Names[0] == l.root.Names[0] }) {
+			used, key = append(used, l.Lookup), key+l.key
+		}
+	}
+	return used, key
+}
+
+// find reads one object or, with no name, a list. An empty namespace is the request's.
+func (e *Evaluator) find(as string, kind target.Target, namespace string, name *formula.Operand) *formula.Path {
+	l := lookup{Lookup: model.Lookup{As: as, Kind: kind, Namespace: namespace}, key: kind.String() + " " + namespace + " "}
+	t := e.tools.Catalog.Of(kind)
+	if name == nil {
+		t = schema.ListOf(t)
+	} else {
+		l.Name, l.key = name.Value(nil), l.key+name.Key()
+	}
+	if i := slices.IndexFunc(e.lookups, func(earlier lookup) bool { return earlier.key == l.key }); i >= 0 {
+		return e.lookups[i].root
+	}
+	if slices.ContainsFunc(e.lookups, func(earlier lookup) bool { return earlier.As == as }) {
+		l.As += strconv.Itoa(len(e.lookups) + 1)
+	}
+	t.Presence = schema.Optional
+	l.root = formula.Root(model.Found(l.As), t)
+	e.lookups = append(e.lookups, l)
+	return l.root
+}
+
+// lookUp is Kyverno's resource.Get and resource.List. Their arguments are the apiVersion, the plural, the namespace and perhaps the name.
+func (e *Evaluator) lookUp(args []value) value {
+	apiVersion, isConstant := args[0].onlyText()
+	plural, alsoConstant := args[1].onlyText()
+	if !isConstant || !alsoConstant || e.request.Engine == APIServer || e.request.Engine == KyvernoRule {
+		return e.unsupported()
+	}
+	named := target.Of(apiVersion, "")
+	kinds, err := e.tools.Kinds.OfResource(named.Group, named.Version, plural, "")
+	if err != nil {
+		e.refusal = cmp.Or(e.refusal, err)
+		return nil
+	}
+	kind, own := kinds[0], field{path: e.Namespace()}
+	cluster, scoped := e.tools.Kinds.ClusterScoped(kind)
+	as := strings.ToLower(kind.Kind[:1]) + kind.Kind[1:]
+	return args[2].then(func(in term) value {
+		namespace, ok := textOf(in)
+		switch lists := len(args) == 3; {
+		case !ok && !same(in, own), strings.Contains(namespace, "*"), cluster && (!ok || namespace != ""), !lists && ok && namespace == "" && scoped && !cluster:
+			return e.unsupported()
+		case lists && kind.Is(e.request.Kind.Group, e.request.Kind.Kind):
+			return e.refuse(source.Because("a rule lists its own kind, and Usher's look-up leaves out the object under review", source.Hand))
+		case lists:
+			if ok && namespace == "" && !cluster {
+				namespace = "*"
+			}
+			items := sure(list{segments: []segment{{when: formula.Constant(true), over: e.find(plural, kind, namespace, nil), item: sure}}})
+			return sure(special{member: func(name string) value {
+				if name != "items" {
+					return e.unsupported()
+				}
+				return items
+			}})
+		}
+		return args[3].then(func(t term) value {
+			name, ok := e.textOperand(t)
+			if kind.Is("", "Namespace") && same(t, own) && e.roots.inNamespace == schema.Always {
+				return at(e.roots.namespace)
+			}
+			// A name with no value would be a finding, wherever the look-up is used.
+			if !ok || slices.ContainsFunc(name.Reads(), func(p *formula.Path) bool { return !p.Exists().IsTrue() || slices.Contains(p.Names, "*") }) {
+				return e.unsupported()
+			}
+			return at(e.find(as, kind, namespace, &name))
+		})
+	})
+}
+
+// SetParams has params be an object whose content is known, or null if that is nil.
+func (e *Evaluator) SetParams(object *patch.Document) { e.params = data(object, "") }
+
+// LookUpParams has params be an object in the cluster. It returns where that exists.
+func (e *Evaluator) LookUpParams(kind target.Target, namespace, name string) *formula.Formula {
+	root := e.find("params", kind, namespace, new(formula.Text(name)))
+	e.params = sure(field{path: root})
+	return root.Exists()
+}
+
+// data names each scalar and list for its key.
+func data(d *patch.Document, name string) value {
+	switch d.Kind() {
+	case patch.Object:
+		var r record
+		for key, member := range d.Members() {
+			r.keys, r.members = append(r.keys, key), append(r.members, data(member, key))
+		}
+		return sure(r)
+	case patch.Array:
+		l := list{parameter: name}
+		for _, item := range d.Items() {
+			l.segments = append(l.segments, single(data(item, "")))
+		}
+		return sure(l)
+	case patch.String:
+		return sure(constant{value: types.String(d.Text()), parameter: name})
+	case patch.Bool:
+		return fixed(types.Bool(d.Text() == "true"))
+	case patch.Number:
+		if n, err := strconv.ParseInt(d.Text(), 10, 64); err == nil {
+			return sure(constant{value: types.Int(n), parameter: name})
+		}
+		return constant{parameter: name}.becomes(types.String(d.Text()).ConvertToType(types.DoubleType))
+	}
+	return fixed(types.NullValue)
+}
