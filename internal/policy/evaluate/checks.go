@@ -38,7 +38,7 @@ type check struct {
 	limit float64
 
 	demand string
-	// comparedWith are the operands that came from the request.
+	// comparedWith are the values from which the operand was made. The operand itself may be long, and another for each fault.
 	comparedWith []*patch.Document
 }
 
@@ -64,8 +64,12 @@ func (t test) prepare(p *pass, at *binding) (check, *fault) {
 		c.wanted = func() string { return wanted() + " (from " + t.sources() + ")" }
 	}
 	// A list that only rules out, or only allows, may change without making a value that fails it any worse.
-	if !t.Kind.TakesList() && len(operands) > 0 && operands[0].source != nil {
-		c.comparedWith = []*patch.Document{operands[0].value}
+	if !t.Kind.TakesList() && len(operands) > 0 {
+		for _, piece := range operands[0].text {
+			if piece.from != nil {
+				c.comparedWith = append(c.comparedWith, piece.from.Value())
+			}
+		}
 	}
 	return c, nil
 }

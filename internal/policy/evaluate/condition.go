@@ -24,7 +24,7 @@ func truthOf(holds bool) truth {
 	return no
 }
 
-// judge decides a condition. For one that does not hold, a second call with why gathers the faults.
+// judge decides a condition. For one that does not hold, a second call with why gathers the faults, and its result says nothing new.
 func (p *pass) judge(c *plan.Condition, at *binding, why *reasons) truth {
 	if l := c.Leaf; l != nil {
 		if why == nil && at.narrowerThan(l.Level) && searches(l.Field) && at.other == nil && !p.overworked() {

@@ -2,8 +2,6 @@ package evaluate
 
 import (
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/plan"
@@ -27,15 +25,52 @@ func (n *namedItem) at(level plan.Level) *namedItem {
 	return n
 }
 
-// maxVisits bounds the time that one pass spends within some and every.
-const maxVisits = 2_000_000
+// maxVisits bounds the time that one pass spends within some and every, to decide them. To explain
+// what fails, it goes over the same items a few times, and so may make that many more.
+const (
+	maxVisits   = 2_000_000
+	maxRevisits = 5 * maxVisits
+)
 
 func (p *pass) overworked() bool { return p.visits > maxVisits }
+
+// explain gathers the faults of a condition that does not hold. That has a limit of its own, or
+// an object would be too large only while it has a fault, and the fault could never be an old one.
+func (p *pass) explain(c *plan.Condition, at *binding, why *reasons) {
+	decided := p.visits
+	if !p.overworked() {
+		p.visits = maxVisits - maxRevisits + p.revisits
+	}
+	if p.judge(c, at, why); !p.overworked() {
+		p.visits, p.revisits = decided, p.visits-maxVisits+maxRevisits
+	}
+}
 
 // A tally counts the items of a some or an every, of which there must be from least to most.
 type tally struct {
 	least, most    float64
 	sure, possible float64
+}
+
+func tallyFor(l *plan.Leaf, bounds []check) tally {
+	t := tally{most: math.Inf(1)}
+	for i, c := range bounds {
+		if l.Tests[i].Kind == terms.CountMin {
+			t.least = math.Ceil(c.limit)
+		} else {
+			t.most = math.Floor(c.limit)
+		}
+	}
+	return t
+}
+
+func (t *tally) add(counts truth) {
+	if counts == yes {
+		t.sure++
+	}
+	if counts != no {
+		t.possible++
+	}
 }
 
 func (t *tally) truth() truth {
@@ -52,36 +87,11 @@ func (t *tally) truth() truth {
 func (t *tally) settled() bool { return t.sure > t.most || t.sure >= t.least && math.IsInf(t.most, 1) }
 
 // judgeItems is [pass.judge] for a some or an every, whose path starts at start, and whose count has these bounds.
-func (p *pass) judgeItems(l *plan.Leaf, at *binding, start fieldpath.Place, bounds []check, why *reasons) truth {
-	count := tally{most: math.Inf(1)}
-	for i, c := range bounds {
-		if l.Tests[i].Kind == terms.CountMin {
-			count.least = math.Ceil(c.limit)
-		} else {
-			count.most = math.Floor(c.limit)
-		}
-	}
-	obstacle := p.eachItem(l, at, start, func(inner *binding) bool {
-		counts := p.counts(l.Items, inner)
-		if counts == yes {
-			count.sure++
-		}
-		if counts != no {
-			count.possible++
-		}
-		return why != nil || !count.settled()
-	})
-	result := count.truth()
-	switch {
-	case obstacle != nil:
-		result = unresolved
-	case l.Merges && count.possible == 0 && !carries(start):
-		return yes
-	case l.Negated:
-		result = yes - result
-	}
-	if why != nil && result != yes && !p.overworked() {
-		p.explainItems(l, at, start, count, bounds[0].demand, why)
+func (p *pass) judgeItems(l *plan.Leaf, at *binding, start fieldpath.Place, bounds []check, why *reasons) (result truth) {
+	if why == nil {
+		result = p.decideItems(l, at, start, tallyFor(l, bounds))
+	} else {
+		p.explainItems(l, at, start, tallyFor(l, bounds), why)
 	}
 	if p.overworked() && at.named == nil {
 		return p.refuseOverwork(l, at, start, why)
@@ -89,23 +99,25 @@ func (p *pass) judgeItems(l *plan.Leaf, at *binding, start fieldpath.Place, boun
 	return result
 }
 
-func carries(start fieldpath.Place) bool {
-	return !fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool { return place.Value() == nil })
+func (p *pass) decideItems(l *plan.Leaf, at *binding, start fieldpath.Place, count tally) truth {
+	obstacle := p.eachItem(l, at, start, func(inner *binding) bool {
+		counts, _ := p.counts(l.Items, inner)
+		count.add(counts)
+		return !count.settled()
+	})
+	switch {
+	case obstacle != nil:
+		return unresolved
+	case l.Merges && count.possible == 0 && !carries(start):
+		return yes
+	case l.Negated:
+		return yes - count.truth()
+	}
+	return count.truth()
 }
 
-// refuseOverwork makes a finding even in a match, so that a long list is no way round a rule.
-func (p *pass) refuseOverwork(l *plan.Leaf, at *binding, start fieldpath.Place, why *reasons) truth {
-	f := fault{site: listAt(start, l), message: "has too many items: the some and every of one rule look at 2,000,000 values at most"}
-	switch {
-	case at.other != nil:
-		f.site = site{}
-		fallthrough
-	case why == nil && l.Role != plan.Required:
-		p.report(at, f)
-	case why != nil:
-		why.add(l, f)
-	}
-	return unresolved
+func carries(start fieldpath.Place) bool {
+	return !fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool { return place.Value() == nil })
 }
 
 // eachItem binds the items in turn, until visit returns false. It returns the fault of a value of the wrong shape, where that is one.
@@ -126,92 +138,10 @@ func (p *pass) eachItem(l *plan.Leaf, at *binding, start fieldpath.Place, visit 
 	return obstacle
 }
 
-// counts reports whether the item that is bound is one of those which the leaf counts.
-func (p *pass) counts(items *plan.Items, at *binding) truth {
-	counts := p.judge(items.Where, at, nil)
-	if counts != no && items.Require != nil {
-		counts = min(counts, yes-p.judge(items.Require, at, nil))
+// counts reports whether the item that is bound is one of those which the leaf counts, and whether it passes where.
+func (p *pass) counts(items *plan.Items, at *binding) (counts, where truth) {
+	if where = p.judge(items.Where, at, nil); where == no || items.Require == nil {
+		return where, where
 	}
-	return counts
-}
-
-// explainItems gives the faults of the items that are to blame or, if it is their number, that of the list.
-func (p *pass) explainItems(l *plan.Leaf, at *binding, start fieldpath.Place, count tally, demand string, why *reasons) {
-	more, told := true, false
-	tell := func(faults ...fault) bool {
-		told, more = true, more && why.add(l, faults...)
-		return more
-	}
-	own := func(f fault) {
-		for _, given := range l.Items.Given {
-			_ = p.walk(given, at, func(place fieldpath.Place) bool { // what has no value is the same in any update
-				f.alongWith = append(f.alongWith, place.Value())
-				return true
-			})
-		}
-		if f.demand = demand; l.Field.Lookup != nil {
-			p.explainLookup(l.Field.Lookup, at, &f)
-		}
-		tell(f)
-	}
-	wanted := count
-	if l.Negated && math.IsInf(count.most, 1) {
-		wanted.least, wanted.most = 0, count.least-1
-	} else if l.Negated && count.least == 0 {
-		wanted.least, wanted.most = count.most+1, math.Inf(1)
-	}
-	whose := ""
-	obstacle := p.eachItem(l, at, start, func(inner *binding) bool {
-		switch counts := p.counts(l.Items, inner); {
-		case counts == no:
-		case l.AsksOfEach() && p.judge(l.Items.Where, inner, nil) == yes:
-			p.judge(l.Items.Require, inner, &reasons{each: tell})
-		case counts == unresolved && p.judge(l.Items.Where, inner, nil) == unresolved:
-			p.judge(l.Items.Where, inner, &reasons{each: tell})
-		case counts == unresolved:
-			p.judge(l.Items.Require, inner, &reasons{each: tell})
-		case wanted.most == 0:
-			if whose == "" {
-				whose = p.describeItems(l, at)
-			}
-			own(fault{site: site{fieldpath.Place{At: inner.named.value}, l.Field}, wanted: "must not be an item " + whose})
-		}
-		return more
-	})
-	if obstacle != nil {
-		tell(*obstacle)
-	}
-	if !more || told && (count.truth() == unresolved || wanted.most == 0 || obstacle != nil) {
-		return
-	}
-	f := fault{site: listAt(start, l), found: "has no such item", bounded: true}
-	if count.sure > 0 {
-		f.found = "has " + strings.Replace(items(whole(count.sure)), " ", " such ", 1)
-	}
-	switch {
-	case l.Negated && wanted == count:
-		f.wanted = "must have fewer than " + whole(count.least) + " or more than " + items(whole(count.most))
-	case count.sure > wanted.most:
-		f.wanted, f.excess = "must have at most "+items(whole(wanted.most)), count.sure-wanted.most
-	default:
-		f.wanted, f.excess = "must have at least "+items(whole(wanted.least)), wanted.least-count.sure
-	}
-	f.wanted += " " + p.describeItems(l, at)
-	own(f)
-}
-
-func whole(number float64) string { return strconv.FormatFloat(number, 'f', 0, 64) }
-
-// listAt is the site of the list whose items a path picks.
-func listAt(start fieldpath.Place, l *plan.Leaf) site {
-	if n := len(start.Rest); n > 0 && start.Rest[n-1].Kind == fieldpath.Every {
-		start.Rest = start.Rest[:n-1]
-	}
-	if !(fieldpath.Path{Steps: start.Rest}).Many() {
-		fieldpath.Walk(start.At, start.Rest, func(place fieldpath.Place) bool {
-			start = place
-			return false
-		})
-	}
-	return site{start, l.Field}
+	return min(where, yes-p.judge(items.Require, at, nil)), where
 }

@@ -1,6 +1,7 @@
 package evaluate_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -11,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/usher/usher/internal/engine/dispatch"
+	"github.com/usher/usher/internal/kube/lookup"
+	"github.com/usher/usher/internal/kube/target"
 )
 
 const readOnlyHostMounts = `{name: r, require: [{every: $container.volumeMounts, as: mount,
@@ -79,6 +82,7 @@ func TestSomeAndEveryGetWhatEveryRuleGets(t *testing.T) {
 	const udp = `: is an object, but must not be an item whose protocol is "UDP"`
 	targets := onWidget(`require: [{every: wanted, as: name, require: [{some: ports, where: [{path: $it.name, equals: "${{ $name }}"}]}]}]`)
 	const lacks = `ports: has no such item, but must have at least 1 item whose name is `
+	const hosted = `: is an object, but must not be an item whose hosts[*] has at least 1 item for which $it.m["${{ $host }}"] is set`
 	few := onWidget(`require: [{some: l, where: [{path: $it, equals: a}], count: {max: 1}}]`)
 	added := onWidget(`require: [{every: l, as: new, where: [{not: {some: $old.l, where: [{path: $it, equals: "${{ $new }}"}]}}], require: [{path: $new, like: [ok*]}]}]`)
 	kept := onWidget(`require: [{some: $old.l, where: [{path: $it, equals: "${{ first }}"}]}]`)
@@ -115,6 +119,27 @@ func TestSomeAndEveryGetWhatEveryRuleGets(t *testing.T) {
 		"an old item is tolerated, and a new one is not": {
 			rules: noUDP, to: widget, old: `{ports: [{name: a, protocol: UDP}]}`, object: `{ports: [{name: b, protocol: UDP}, {name: a, protocol: UDP}]}`,
 			findings: lines("deny r: ports[name=b]"+udp, "warn r: ports[name=a]"+udp+noWorse),
+		},
+		"the rest of an old item may change": {
+			rules: noUDP, to: widget, old: `{ports: [{name: a, protocol: UDP, target: 1}]}`, object: `{ports: [{name: a, protocol: UDP, target: 2}]}`,
+			findings: lines("warn r: ports[name=a]" + udp + noWorse),
+		},
+		"what is read of it may not": {
+			rules: onWidget(`require: [{not: {some: l, where: [{some: $it.hosts, as: host, where: [{path: '$it.m["${{ $host }}"]', present: true}]}]}}]`), to: widget,
+			old:      `{l: [{name: a, hosts: [x], m: {x: 1}}, {name: b, hosts: [x], m: {x: 1}}, {name: c, hosts: [x], m: {x: 1}}]}`,
+			object:   `{l: [{name: a, hosts: [x, z], m: {x: 1}}, {name: b, hosts: [x], m: {x: 2}}, {name: c, hosts: [x], m: {x: 1}, more: 1}]}`,
+			findings: lines("deny r: l[name=a]"+hosted, "deny r: l[name=b]"+hosted, "warn r: l[name=c]"+hosted+noWorse),
+		},
+		"an outer item's list is part of what a join lacked": {
+			rules: onWidget(`require: [{every: l, as: x, require: [{some: ports, where: [{path: $it.name, oneOf: "${{ $x.names[*] }}"}]}]}]`), to: widget,
+			old: `{l: [{names: [a]}, {names: [b]}]}`, object: `{l: [{names: [c]}, {names: [b]}]}`,
+			findings: lines("deny r: "+lacks+`one of "c" (from $x.names[*])`, "warn r: "+lacks+`one of "b" (from $x.names[*])`+noWorse),
+		},
+		"a Secret's value is no bound to be shown": {
+			rules: `{name: r, match: {kinds: [Secret]}, require: [{some: 'data["*"]', where: [{path: $it, present: true}], count: {min: "${{ data.pin }}"}},
+				{some: 'data["*"]', where: [{path: $it, equals: a}]}, {path: data, keys: {equals: a}}]}`, to: "Secret", object: `{data: {pin: "4711"}}`,
+			findings: lines(`deny r: data["*"]: must have another number of items that is set`, `deny r: data["*"]: must have at least 1 item that is "a"`,
+				`deny r: data.pin: is the key "pin", but each key must be "a"`),
 		},
 		"what a join lacked before is tolerated, and no more": {
 			rules: targets, to: widget, old: `{wanted: [a], ports: [{name: x}]}`, object: `{wanted: [b, a], ports: [{name: z}]}`,
@@ -161,15 +186,11 @@ func TestAJoinStaysWithinItsLimitOrGetsAFinding(t *testing.T) {
 		tooMany = "deny r: a: has too many items: the some and every of one rule look at 2,000,000 values at most"
 	)
 	judge := func(rule string, items int) (findings []string, bytes uint64) {
-		list := make([]string, items)
-		for i := range list {
-			list[i] = fmt.Sprint(i)
-		}
 		c := scenario{rules: rule, to: widget}
 		_, table := c.compile(t)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, result := c.phase(t, table, dispatch.Validate, fmt.Appendf(nil, `{"a":[%s],"b":[%[1]s]}`, strings.Join(list, ",")))
+		_, result := c.phase(t, table, dispatch.Validate, fmt.Appendf(nil, `{"a":[%s],"b":[%[1]s]}`, numbers(items)))
 		runtime.ReadMemStats(&after)
 		for _, f := range result.Findings {
 			findings = append(findings, f.Action.String()+" "+f.String())
@@ -190,6 +211,59 @@ func TestAJoinStaysWithinItsLimitOrGetsAFinding(t *testing.T) {
 			assert.Equal(t, lines(tooMany), findings, rule)
 		}
 	}
+}
+
+// numbers is the inside of a list, from 1 to last.
+func numbers(last int) string {
+	list := make([]string, last)
+	for i := range list {
+		list[i] = fmt.Sprint(i + 1)
+	}
+	return strings.Join(list, ",")
+}
+
+func TestAJoinThatCanBeDecidedCanBeExplained(t *testing.T) {
+	both := fmt.Sprintf(`a: [%s, none], b: [%[1]s]`, numbers(1000))
+	runAll(t, map[string]scenario{
+		"an old violation": {
+			rules: onWidget(`require: [{every: a, as: outer, require: [{some: b, where: [{path: $it, equals: "${{ $outer }}"}]}]}]`), to: widget,
+			old: `{` + both + `}`, object: `{more: 1, ` + both + `}`,
+			findings: lines(`warn r: b: has no such item, but must have at least 1 item that is "none" (from $outer); allowed since this update makes it no worse`),
+		},
+		"an unresolved some": {
+			rules: onWidget(`require: [{some: a, as: x, where: [{some: b, where: [{path: $it, equals: "${{ $x }}"}, {path: $it, equals: "${{ none }}"}]}]}]`), to: widget,
+			object: fmt.Sprintf(`{a: [%s], b: [%[1]s]}`, numbers(440)), findings: lines("deny r: none: is not set, but must be set, since the rule uses its value"),
+		},
+	})
+}
+
+func TestAFaultKeepsNoTextThatWasMadeForIt(t *testing.T) {
+	const items, long = 500, 200_000
+	c := scenario{rules: onWidget(`require: [{every: l, require: [{path: $it, equals: "${{ long }}${{ $it }}"}]}, {path: $lookup.last, present: false}],
+		lookup: {last: {kind: ConfigMap, name: a}}`), to: widget}
+	_, table := c.compile(t)
+	var before, held runtime.MemStats
+	c.options.Cluster = watched{look: func() {
+		runtime.GC()
+		runtime.ReadMemStats(&held)
+	}}
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	_, result := c.phase(t, table, dispatch.Validate, fmt.Appendf(nil, `{"long":%q,"l":[0%s]}`, strings.Repeat("x", long), strings.Repeat(",0", items-1)))
+	require.Len(t, result.Findings, items)
+	require.NotZero(t, held.HeapAlloc)
+	assert.Less(t, held.HeapAlloc, before.HeapAlloc+items*long/4)
+}
+
+// watched is a cluster with no objects, which lets a test look in while a rule runs.
+type watched struct {
+	lookup.Source
+	look func()
+}
+
+func (w watched) Get(context.Context, target.Target, string, string) (string, error) {
+	w.look()
+	return "", nil
 }
 
 func TestAFailureWhileSelectingIsNotLostOnAnExemptContainer(t *testing.T) {

@@ -29,6 +29,9 @@ func (p *pass) failingKeys(l *plan.Leaf, s site, checks []check) iter.Seq[[]faul
 				if f.wanted = "must not be set"; test.Kind != terms.NoneOf && test.Kind != terms.NotLike { // the other banned keys are no help
 					f.wanted = "each key " + c.wanted()
 				}
+				if l.Field.Lookup == nil { // a Secret's keys are no secret, and the field names them anyway
+					f.message = f.found + ", but " + f.wanted
+				}
 				faults = append(faults, f)
 			}
 			if p.stopped() || faults != nil && !yield(faults) {

@@ -51,6 +51,7 @@ func waysToRead() []string {
 		all + `require: [{not: {some: $lookup.c, where: [{some: $it.metadata.ownerReferences, where: [{path: $it.uid, present: true}]}]}}]`,
 		all + `require: [{every: "$lookup.c[*].spec.accessModes", as: mode, require: [{some: 'selector["*"]', where: [{path: $it, equals: "${{ $mode | lower }}"}]}]}]`,
 		all + `require: [{some: $lookup.c, where: [{path: $it.metadata.labels.app, equals: "${{ $lookup.c[0].spec.volumeName }}"}]}]`,
+		all + `require: [{some: 'selector["*"]', where: [{path: $it, present: true}], count: {min: "${{ $lookup.c[0].spec.resources.requests.storage }}"}}]`,
 		where(`{some: metadata.ownerReferences, where: [{path: $it.name, noneOf: ["${{ $it.uid }}"]}]}`),
 		where(`{some: spec.accessModes, where: [{path: $it, equals: b}]}, {path: metadata.labels, keys: {equals: app}}`),
 		bank + `deny: "by ${{ $lookup.c.metadata.name }} on ${{ $lookup.c.spec.volumeName }}"`,
@@ -101,7 +102,7 @@ func TestTheFieldsAndIndexesOfARulesNeedsAreEnough(t *testing.T) {
 func TestNoReplyShowsWhatIsInAnotherNamespace(t *testing.T) {
 	for _, rule := range waysToRead() {
 		for _, reply := range repliesTo(t, rule, func([]lookup.Need) lookup.Source { return cluster(t, claims).Cluster }) {
-			assert.NotRegexp(t, `vault[^*]|bank|1Gi`, reply+" ", rule)
+			assert.NotRegexp(t, `vault[^*]|bank|1Gi|1073741824`, reply+" ", rule)
 		}
 	}
 }

@@ -24,8 +24,8 @@ type pass struct {
 	future  *patch.Document
 	err     error
 	ticks   int
-	// visits counts the values that the conditions within some and every have come to.
-	visits int
+	// visits counts the values that the conditions within some and every have come to, and revisits those of explaining.
+	visits, revisits int
 
 	selection
 	violations []violation

@@ -31,7 +31,7 @@ func (p *pass) require() {
 
 // reportFailure makes one finding of alternatives, and one for each place of a plain condition.
 func (p *pass) reportFailure(at *binding, c *plan.Condition) {
-	p.judge(c, at, &reasons{each: func(faults ...fault) bool {
+	p.explain(c, at, &reasons{each: func(faults ...fault) bool {
 		p.report(at, faults...)
 		return p.faults <= maxViolations
 	}})

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/plan"
 	"github.com/usher/usher/internal/policy/terms"
 	"github.com/usher/usher/internal/policy/tree"
@@ -39,9 +40,29 @@ func (l conditions) items(leaf *plan.Leaf, syntax *tree.Items, first int) {
 	l.named = l.named[:len(l.named)-1]
 
 	own := l.Fields[first:]
-	items.Given = slices.DeleteFunc(slices.Clone(own[1:]), func(f *plan.Field) bool { return f.Level >= items.Level || f.Many() })
+	for _, f := range own[1:] {
+		switch ofItem := f.Root == fieldpath.Named || f.Root == fieldpath.Item; {
+		case f.StartLevel == items.Level:
+			items.Own = append(items.Own, holder(f, items.Level+1))
+		case f.Level < items.Level && !f.Many(), ofItem && f.StartLevel < items.Level:
+			items.Given = append(items.Given, holder(f, items.Level))
+		}
+	}
 	leaf.Items, leaf.Level, leaf.Reads = items, levelOutside(own, items.Level), l.readSince(first)
 	leaf.ReadsOld = readsOld(selecting) || !leaf.AsksOfEach() && readsOld(leaf.Reads) // or each condition of require says so for itself
+}
+
+// holder is the one value that holds all to which the field can lead, with no item at hand from the level unbound on.
+func holder(f *plan.Field, unbound plan.Level) *plan.Field {
+	n := slices.IndexFunc(f.Steps, func(s fieldpath.Step) bool {
+		return s.Kind == fieldpath.Every || s.Kind == fieldpath.Matching || s.IsComputed() && f.Level >= unbound
+	})
+	if n < 0 {
+		return f
+	}
+	cut := *f
+	cut.Steps, cut.Computed = f.Steps[:n], slices.DeleteFunc(slices.Clone(f.Computed), func(c plan.ComputedName) bool { return c.Step >= n })
+	return &cut
 }
 
 // levelOutside is the narrowest level at which one of the fields starts, of those that are wider than the one given.

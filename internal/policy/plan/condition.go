@@ -52,8 +52,8 @@ type Items struct {
 	Where, Require *Condition
 	// Level is that of what reads the item.
 	Level Level
-	// Given are the single values from outside on which it depends.
-	Given []*Field
+	// Own are the values that it reads of an item, and Given those from outside. An old violation is known again by them.
+	Own, Given []*Field
 }
 
 // AsksOfEach reports whether the leaf is an every, under no not.
