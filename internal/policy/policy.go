@@ -162,7 +162,8 @@ func (c *compiler) lower() {
 	}
 	for _, webhook := range c.set.Webhooks {
 		rules := slices.DeleteFunc(slices.Clone(c.rules), func(r *lower.Rule) bool { return r.PolicyName() != webhook.Name })
-		lint.Reach(c.byName[webhook.Name].first, rules, &c.report)
+		idle := slices.ContainsFunc(c.idle, func(rule string) bool { return strings.HasPrefix(rule, webhook.Name+"/") })
+		lint.Reach(c.byName[webhook.Name].first, rules, idle, &c.report)
 	}
 }
 

@@ -79,6 +79,36 @@ func TestAListThatValuesLeaveEmptyMatchesNothing(t *testing.T) {
 	assert.False(t, refuses(fmt.Sprintf(team, "[shop]")+oneRule("match: {names: "+none+"}, "+failing)), "a team may name a rule that is switched off")
 }
 
+func TestARuleThatValuesSwitchOffLeavesNothingBehind(t *testing.T) {
+	const (
+		text     = "values: {l: []}\nannotate: true\nworkloads: {a.io/v1/Job: spec.template}\n"
+		defaults = "defaultResources: {limits: {cpu: 1}}"
+	)
+	assert.Empty(t, warningsOf(t, oneRule(`match: {namespaces: "${{ $values.l }}"}, `+defaults)+text), "the keys are for that rule")
+
+	set, err := compile(oneRule(defaults) + text + `namespaceSelector: {matchExpressions: [{key: a, operator: In, values: "${{ $values.l }}"}]}`)
+	require.NoError(t, err)
+	assert.Empty(t, set.Warnings)
+	assert.Empty(t, set.Webhooks[0].ChangedByEntries(), "a policy for no namespace guards the annotation in none")
+}
+
+func TestAnItemsNameMayStartWithValues(t *testing.T) {
+	set, err := compile(oneRule(`require: [{every: $pod.spec.containers, as: valuesFrom, require: [{path: $pod.spec.hostname, equals: "${{ $valuesFrom.name }}"}]}]`))
+	require.NoError(t, err)
+	replies, err := answers(t, set, "pod-create-small")
+	require.NoError(t, err)
+	assert.Contains(t, replies, "(from $valuesFrom.name)")
+}
+
+func TestManyDocumentsCannotEachTakeALargeValue(t *testing.T) {
+	declared := header + "rules: []\nvalues: {a: " + strings.Repeat("x", 900_000) + "}\n"
+	const user = "---\napiVersion: usher.internal/v1\nkind: Exceptions\nnamespaces: [a]\nexcept: [{rules: [r], reason: 'a ${{ $values.a }}'}]\n"
+	_, err := compile(declared + strings.Repeat(user, 4))
+	require.NoError(t, err)
+	_, err = compile(declared + strings.Repeat(user, 5))
+	assert.EqualError(t, err, "p.yaml:29: values add more than 4 MiB to all documents together: keep a long list in a ConfigMap, and look it up")
+}
+
 func TestAMistakeWithValuesNamesTheUseAndTheValue(t *testing.T) {
 	const deny = "match: {kinds: [Pod]}, deny: x"
 	for _, c := range []struct{ declared, rule, overridden, want string }{

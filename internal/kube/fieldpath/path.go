@@ -89,7 +89,7 @@ func Parse(text string, named ...string) (Path, error) {
 func Cut(text string, named ...string) (path Path, rest string, err error) {
 	switch rest = text; {
 	case strings.HasPrefix(text, "$"):
-		name, after := cutName(text[1:])
+		name, after := CutName(text[1:])
 		if path, err = startAt("$"+name, named); err != nil {
 			return path, "", err
 		}
@@ -103,7 +103,7 @@ func Cut(text string, named ...string) (path Path, rest string, err error) {
 		var step Step
 		if rest[0] == '[' {
 			step, rest, err = cutBracket(rest[1:])
-		} else if step.Name, rest = cutName(rest[1:]); step.Name == "" {
+		} else if step.Name, rest = CutName(rest[1:]); step.Name == "" {
 			err = errors.New("a field's name is missing")
 		}
 		if err != nil {
@@ -130,7 +130,8 @@ func startAt(name string, named []string) (Path, error) {
 	return Path{}, fmt.Errorf("unknown start %s: %s", name, spelling.Hint(name, slices.Concat(named, RootNames()[1:])))
 }
 
-func cutName(text string) (name, rest string) {
+// CutName takes a name that needs no quotes off the start of text.
+func CutName(text string) (name, rest string) {
 	rest = strings.TrimLeftFunc(text, func(r rune) bool {
 		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
 	})
@@ -138,7 +139,7 @@ func cutName(text string) (name, rest string) {
 }
 
 func cutBracket(text string) (step Step, rest string, err error) {
-	name, rest := cutName(text)
+	name, rest := CutName(text)
 	switch {
 	case strings.HasPrefix(text, "*"):
 		step.Kind, rest = Every, text[1:]
@@ -233,7 +234,7 @@ func (p Path) String() string {
 }
 
 func isName(text string) bool {
-	_, rest := cutName(text)
+	_, rest := CutName(text)
 	return text != "" && rest == ""
 }
 

@@ -46,12 +46,12 @@ func readsAnyObject(expression string) bool {
 }
 
 // Reach warns of a policy's keys that do nothing, or that endanger the cluster. The
-// rules are all of its webhook's.
-func Reach(policy *tree.Policy, rules []*lower.Rule, report *yamlform.Report) {
+// rules are all of its webhook's. Idle says that values have switched off others, which may have a use for any key.
+func Reach(policy *tree.Policy, rules []*lower.Rule, idle bool, report *yamlform.Report) {
 	for _, w := range policy.Workloads {
-		lintWorkload(w, rules, report)
+		lintWorkload(w, rules, idle, report)
 	}
-	if policy.Annotate && !slices.ContainsFunc(rules, changesNewPods) {
+	if policy.Annotate && !idle && !slices.ContainsFunc(rules, changesNewPods) {
 		report.Warn(policy.AnnotateAt, "no-effect", "annotate will name no rule, since none of this policy changes a new Pod: move it to the policy that has those mutations")
 	}
 	for _, name := range policy.IncludeNamespaces {
@@ -63,13 +63,13 @@ func changesNewPods(r *lower.Rule) bool {
 	return r.General.Mutates && slices.ContainsFunc(r.Known, func(c lower.Case) bool { return lower.IsPod(c.Target) && c.Operations.Has(target.Create) })
 }
 
-func lintWorkload(w tree.Workload, rules []*lower.Rule, report *yamlform.Report) {
+func lintWorkload(w tree.Workload, rules []*lower.Rule, idle bool, report *yamlform.Report) {
 	for _, path := range *w.Templates {
 		if found := regexp.MustCompile(`^(.*[tT]emplate)\.spec(\.containers)?$`).FindStringSubmatch(path.String()); found != nil {
 			report.Warn(w.At, "workload-path", "%s is inside a template, so rules would find no pod there: give the path of what holds metadata and spec, such as %s", path, found[1])
 		}
 	}
-	if !slices.ContainsFunc(rules, func(r *lower.Rule) bool {
+	if !idle && !slices.ContainsFunc(rules, func(r *lower.Rule) bool {
 		return r.General.Mutates && r.General.CoversNewPods || slices.ContainsFunc(lower.Targets(r.Kinds), func(t target.Target) bool { return t.Covers(w.Group, w.Kind) })
 	}) {
 		report.Warn(w.At, "unused-workload", "no rule of this policy is for %s: add it to the match.kinds of a pod rule, or move workloads to the policy that has the pod rules", w.Kind)

@@ -116,7 +116,7 @@ func settings(v yamlform.Value) tree.Settings {
 	s.MatchConditions = matchConditions(v.Get("matchConditions").OrAbsent())
 	s.IncludeNamespaces = includedNamespaces(v.Get("includeNamespaces").OrAbsent())
 	s.LimitRanges = v.Get("limitRanges").Bool()
-	s.Annotate = v.Get("annotate").Bool()
+	s.Annotate = v.Get("annotate").Bool() && !selectsNothing(v.Get("namespaceSelector")) // or its entry would be for the other terms' namespaces
 	return s
 }
 

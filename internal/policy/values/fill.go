@@ -17,20 +17,23 @@ import (
 const (
 	opening = "${{"
 	start   = "$values"
-	// maxAdded bounds what values add to one document, as the decoder does for aliases.
-	maxAdded = 1 << 20
+	// These bound what values add to one document, as the decoder does for aliases, and to all.
+	maxAdded      = 1 << 20
+	maxAddedToAll = 4 << 20
 )
 
 // A filler works on one document.
 type filler struct {
-	Set
+	*Set
 	report *yamlform.Report
 	file   string
 	added  int
+	// spent says that a limit was passed, which has been reported.
+	spent bool
 }
 
 // Fill returns the document with its values, and notes their origins in the report. It leaves root as it is.
-func (s Set) Fill(file string, root *yaml.Node, report *yamlform.Report) *yaml.Node {
+func (s *Set) Fill(file string, root *yaml.Node, report *yamlform.Report) *yaml.Node {
 	if report.Origins == nil {
 		report.Origins = map[*yaml.Node][]string{}
 	}
@@ -87,7 +90,7 @@ func (f *filler) fillText(node *yaml.Node) *yaml.Node {
 		before, after, found := strings.Cut(rest, opening)
 		text.WriteString(before)
 		inside := strings.TrimLeftFunc(after, unicode.IsSpace)
-		if !found || strings.HasSuffix(before, "$") || !strings.HasPrefix(inside, start) {
+		if !found || strings.HasSuffix(before, "$") || !startsAtValues(inside) {
 			if rest = after; found {
 				text.WriteString(opening)
 			}
@@ -115,6 +118,12 @@ func (f *filler) fillText(node *yaml.Node) *yaml.Node {
 	filled := *node
 	filled.Value, f.report.Origins[&filled] = text.String(), origins
 	return &filled
+}
+
+// startsAtValues tells $values from an item with a name such as $valuesFrom.
+func startsAtValues(text string) bool {
+	name, _ := fieldpath.CutName(strings.TrimPrefix(text, "$"))
+	return strings.HasPrefix(text, start) && "$"+name == start
 }
 
 // cutValue reads $values.NAME, perhaps with further steps, and the closing braces.
@@ -157,7 +166,7 @@ func (f *filler) copied(value, use *yaml.Node, origins []string) *yaml.Node {
 	made := *value
 	made.Line, made.Content, f.report.Origins[&made] = use.Line, nil, origins
 	for _, child := range value.Content {
-		if f.added > maxAdded {
+		if f.spent {
 			return use
 		}
 		made.Content = append(made.Content, f.copied(child, use, origins))
@@ -168,9 +177,16 @@ func (f *filler) copied(value, use *yaml.Node, origins []string) *yaml.Node {
 
 func (f *filler) spend(use *yaml.Node, bytes int) bool {
 	const perNode = 4
-	within := f.added <= maxAdded
-	if f.added += bytes + perNode; within && f.added > maxAdded {
+	f.added, f.addedToAll = f.added+bytes+perNode, f.addedToAll+bytes+perNode
+	switch {
+	case f.spent:
+	case f.added > maxAdded:
 		f.fail(use, "values add more than 1 MiB to this document: split it")
+	case f.addedToAll > maxAddedToAll:
+		f.fail(use, "values add more than 4 MiB to all documents together: keep a long list in a ConfigMap, and look it up")
+	default:
+		return true
 	}
-	return f.added <= maxAdded
+	f.spent = true
+	return false
 }

@@ -16,11 +16,14 @@ import (
 )
 
 // A Set has the values of all the files that are loaded together.
-type Set struct{ declared, overridden map[string]yamlform.Value }
+type Set struct {
+	declared, overridden map[string]yamlform.Value
+	addedToAll           int
+}
 
 // Gather takes the key values of each policy, and of each Values document. It reports their mistakes.
-func Gather(declarations, overrides []yamlform.Value) Set {
-	s := Set{map[string]yamlform.Value{}, map[string]yamlform.Value{}}
+func Gather(declarations, overrides []yamlform.Value) *Set {
+	s := &Set{declared: map[string]yamlform.Value{}, overridden: map[string]yamlform.Value{}}
 	for _, list := range declarations {
 		for name, v := range list.OrAbsent().Entries() {
 			switch earlier, taken := s.declared[name]; {
@@ -46,7 +49,7 @@ func Gather(declarations, overrides []yamlform.Value) Set {
 	return s
 }
 
-func (s Set) hint(name string) string {
+func (s *Set) hint(name string) string {
 	if len(s.declared) == 0 {
 		return "give it a default under the key values of a policy"
 	}
@@ -54,7 +57,7 @@ func (s Set) hint(name string) string {
 }
 
 func checked(v yamlform.Value) yamlform.Value {
-	if path, err := fieldpath.Parse(v.Key()); err != nil || !path.Is(v.Key()) {
+	if name, rest := fieldpath.CutName(v.Key()); name == "" || rest != "" {
 		v.Fail("%q cannot follow $values: name a value with letters, digits, - and _", v.Key())
 	}
 	if holdsOpening(v.Node()) {
