@@ -16,10 +16,12 @@ import (
 func (r rule) lintRequirements() {
 	for _, p := range r.plans() {
 		for _, leaf := range plan.AllLeaves(p.Required()...) {
+			if leaf.Items == nil && (leaf.Demands || leaf.Inverted) { // or it picks out what is refused
+				r.lintPartialContainers(leaf)
+			}
 			if leaf.Items != nil || !leaf.Demands {
 				continue
 			}
-			r.lintPartialContainers(leaf)
 			r.lintNegatedList(leaf)
 			r.lintPresenceOfMany(leaf)
 			r.lintAddressOfRequest(leaf)

@@ -88,7 +88,7 @@ func (r rule) lintPartialContainers(leaf *plan.Leaf) {
 	list, field := f.InContainer()
 	if list == "containers" && f.Absolute.Root != fieldpath.Container && f.InPod[min(2, len(f.InPod)-1)].Kind == fieldpath.Every &&
 		(field == "image" || field == "securityContext") {
-		r.Warn(leaf.At, "other-containers", "%s leaves out init and ephemeral containers: start the path at $container.%s", f.Path, field)
+		r.Warn(leaf.At, "other-containers", "%s leaves out init and ephemeral containers: start the path at $container.%s", f.Absolute, field)
 	}
 }
 

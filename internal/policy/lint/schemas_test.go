@@ -50,6 +50,8 @@ func TestPathsAndValuesAreHeldToTheFieldsOfBuiltInKinds(t *testing.T) {
 		{present("Pod, Deployment", "spec.template.spec.hostname"), "a Pod has no spec.template.spec.hostname: start the path at $pod or $container"},
 		{present("Deployment, Pod", "spec.template.spec.hostnam"), `did you mean "hostname"?`},
 		{on("Pod, Deployment", `require: [{path: "spec.template.spec.containers[*].image", like: [a]}]`), "leaves out init and ephemeral containers"},
+		{`require: [{not: {some: $pod.spec.containers, where: [{path: $it.image, like: [a]}]}}]`, "$pod.spec.containers[*].image leaves out init and ephemeral containers"},
+		{`require: [{some: $pod.spec.containers, where: [{path: $it.image, like: [a]}]}]`, ""},
 		{present("ConfigMap, StatefulSet", "spec.updateStrategy.typo"), `there is no field "typo"`},
 		{on("Ingress, Service", "require: [{anyOf: [{path: spec.tls, present: true}, {path: spec.type, equals: ClusterIP}]}]"), ""},
 		{"match: {where: [{path: spec.nodeSelectr, present: true}]}, requireImages: {digest: true}", `did you mean "nodeSelector"?`},

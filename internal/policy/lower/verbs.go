@@ -19,7 +19,7 @@ func (l *lowering) verb(syntax tree.Verb) {
 		l.require(v.Conditions, nil)
 	case *tree.PodSecurity:
 		for _, entry := range v.Controls {
-			l.require(entry.Require, l.control(v.Level, entry))
+			l.require(entry.Require, l.control(v, entry))
 		}
 	case *tree.Edits:
 		for _, edit := range v.All {
@@ -62,8 +62,11 @@ func (l *lowering) require(syntax []*tree.Condition, control *plan.Control) {
 	}
 }
 
-func (l *lowering) control(level string, syntax tree.Control) *plan.Control {
-	c := &plan.Control{IDs: syntax.IDs, Standard: level, Note: " (" + level + " control " + syntax.IDs[0] + ")"}
+func (l *lowering) control(verb *tree.PodSecurity, syntax tree.Control) *plan.Control {
+	c := &plan.Control{IDs: syntax.IDs, Standard: verb.Level, Note: " (" + verb.Level + " control " + syntax.IDs[0] + ")"}
+	if verb.Version != "" {
+		c.Standard += " of " + verb.Version
+	}
 	if c.Unless = (conditions{lowering: l, role: plan.InException, purpose: plan.Judges}).join(syntax.Unless, true, false); syntax.PodLine != "" {
 		c.Note = "; or give the whole pod " + syntax.PodLine + c.Note
 	}

@@ -39,6 +39,9 @@ func podSecurityVerb(v yamlform.Value) tree.Verb {
 	}
 	levels := []string{"baseline", "restricted"}
 	verb := &tree.PodSecurity{Level: levels[level.Choice(0, levels...)]}
+	if version != latestStandard {
+		verb.Version = "v1." + strconv.Itoa(version)
+	}
 	node, err := yamldoc.NewDecoder(strings.NewReader(standards), yamldoc.Limits{}).Next()
 	if err != nil {
 		v.Fail("reading the standards: %v", err)

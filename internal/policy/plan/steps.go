@@ -18,7 +18,7 @@ type Requirement struct {
 type Control struct {
 	// IDs are those by which an exception can name it, its own first.
 	IDs []string
-	// Standard is the level's name, and Note ends each message.
+	// Standard is the level's name, with its version if that is an earlier one. Note ends each message.
 	Standard, Note string
 	// Unless lifts it.
 	Unless *Condition

@@ -39,7 +39,9 @@ type RequireImages struct {
 // PodSecurity is the verb podSecurity.
 type PodSecurity struct {
 	verb
-	Level    string
+	Level string
+	// Version is empty for the latest.
+	Version  string
 	Controls []Control
 }
 
