@@ -3,9 +3,10 @@ package command
 import (
 	"github.com/usher/usher/importer/internal/cel"
 	"github.com/usher/usher/importer/internal/convert"
+	"github.com/usher/usher/importer/internal/gatekeeper"
 )
 
 // sources are the converters, one for each engine.
 func sources() []convert.Source {
-	return []convert.Source{cel.Source}
+	return []convert.Source{cel.Source, gatekeeper.Source}
 }

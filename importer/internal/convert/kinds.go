@@ -116,3 +116,6 @@ func (k *Kinds) Builtin(group string) (plurals []string) {
 	}
 	return plurals
 }
+
+// AllBuiltin lists the kinds that can be named without a group.
+func (k *Kinds) AllBuiltin() []target.Target { return k.builtin }

@@ -65,7 +65,12 @@ func tested(p Path, kind terms.TestKind, operands ...Value) Condition {
 func Absent(p Path) Condition { return tested(p, terms.Absent) }
 
 // Present is the opposite of Absent. So it holds for a limit of 0.
-func Present(p Path) Condition { return Not(Absent(p)) }
+func Present(p Path) Condition {
+	if p.isLimit() {
+		return Not(Absent(p))
+	}
+	return tested(p, terms.Present)
+}
 
 // Optional holds if the field is absent, or else if c does.
 func Optional(p Path, c Condition) Condition { return Any(Absent(p), c) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
+	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/terms"
 )
 
@@ -29,7 +30,7 @@ func join(joint form, conditions []Condition, merge func(a, b Condition) (Condit
 	var parts []Condition
 	onPath := map[string][]int{}
 	for _, c := range distinct(flat, Condition.key) {
-		if c.isConstant() && !c.path.skipsContainers() {
+		if c.isConstant() && (!c.negated || !c.path.skipsContainers()) {
 			path := c.path.String()
 			merged := slices.ContainsFunc(onPath[path], func(i int) bool {
 				one, ok := merge(parts[i], c)
@@ -147,7 +148,29 @@ func both(a, b Condition) (Condition, bool) {
 			return a, false
 		}
 	}
-	return a, true
+	return a, !crosses(a.tests)
+}
+
+// crosses reports a floor that is not below a ceiling. In one condition, that may be an error at load.
+func crosses(tests []test) bool {
+	amount := func(t test) (quantity.Amount, bool) {
+		text, _ := t.operands[0].Literal()
+		return quantity.Parse(text)
+	}
+	for _, floor := range tests {
+		for _, ceiling := range tests {
+			pair := [2]terms.TestKind{floor.kind, ceiling.kind}
+			closed := pair == [2]terms.TestKind{terms.Min, terms.Max} || pair == [2]terms.TestKind{terms.CountMin, terms.CountMax}
+			if !closed && (floor.kind != terms.Min && floor.kind != terms.Above || ceiling.kind != terms.Max && ceiling.kind != terms.Below) {
+				continue
+			}
+			least, isFloor := amount(floor)
+			if most, isCeiling := amount(ceiling); isFloor && isCeiling && (least.Cmp(most) > 0 || least.Cmp(most) == 0 && !closed) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (t test) sameKey(other test) bool { return t.key() == other.key() && t.ofKeys == other.ofKeys }

@@ -95,7 +95,8 @@ func quoting(value string, inFlow bool) yaml.Style {
 	_, err := resource.ParseQuantity(value)
 	isQuantity := err == nil && strings.IndexAny(value, "0123456789") == 0 && strings.ContainsAny(value, "mkKMGTP")
 	isWord := slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(value))
-	hasSyntax := strings.Contains(value+" ", ": ") || strings.Contains(value, " #") || strings.HasSuffix(value, " ") || inFlow && strings.ContainsAny(value, ",[]{}:?")
+	hasSyntax := strings.Contains(value+" ", ": ") || strings.Contains(value, " #") || strings.HasSuffix(value, " ") || strings.Contains(value, `\`) ||
+		inFlow && strings.ContainsAny(value, ",[]{}:?")
 	switch {
 	case !isPrintable(value):
 	case (startsPlainly || isQuantity) && !isWord && !hasSyntax:
