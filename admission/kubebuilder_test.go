@@ -18,7 +18,7 @@ import (
 	"github.com/usher/usher/admission"
 )
 
-// The module internal/kubebuildertest compares Defaulter and Validator with controller-runtime.
+// The package internal/bench/kubebuildertest compares Defaulter and Validator with controller-runtime.
 
 func TestDenyErrorKeepsTheFieldsOfAnError(t *testing.T) {
 	size, zone := field.Invalid(field.NewPath("spec", "size"), 0, "too small"), field.Required(field.NewPath("spec", "zone"), "")

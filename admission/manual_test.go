@@ -29,7 +29,7 @@ func contents(t *testing.T, patterns ...string) string {
 
 func TestEverySnippetOfTheManualIsFromCodeThatCompiles(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	code := words(contents(t, "../examples/*/*.go", "example_test.go", "*/example_test.go", "../patch/manual_test.go", "../internal/kubebuildertest/glue.go"))
+	code := words(contents(t, "../examples/*/*.go", "example_test.go", "*/example_test.go", "../patch/manual_test.go", "../internal/bench/kubebuildertest/glue.go"))
 	snippets := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllStringSubmatch(contents(t, "../docs/go.md", "../docs/go/*.md"), -1)
 	assert.Greater(t, len(snippets), 10)
 	for _, snippet := range snippets {
