@@ -27,7 +27,7 @@ func latest(t *testing.T) string {
 	return runGo(t, ".", "list", "-m", "-f", "{{.Version}}", "k8s.io/api")
 }
 
-// These packages encode the API's types, or hand them to a program.
+// These packages encode the API's types, or hand them to a program. Lint has vetted them, and vet would analyse all of the API again.
 func TestTheMainModulePassesWithTheLatestAPI(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"go.mod", "go.sum"} {
@@ -38,7 +38,7 @@ func TestTheMainModulePassesWithTheLatestAPI(t *testing.T) {
 	raised := "-modfile=" + filepath.Join(dir, "go.mod")
 	runGo(t, "../..", "mod", "edit", raised, "-require", "k8s.io/api@"+latest(t))
 	runGo(t, "../..", "mod", "tidy", raised)
-	runGo(t, "../..", "test", raised, "./admission/...", "./examples/...", "./internal/install/manifest", "./internal/cluster/manage/register")
+	runGo(t, "../..", "test", raised, "-vet=off", "./admission/...", "./examples/...", "./internal/install/manifest", "./internal/cluster/manage/register")
 }
 
 // An operator that has client-go takes Usher in by the manual's steps.
@@ -72,7 +72,7 @@ func TestMinimalWorksBesideClientGoAndRaisesNothingOfKubernetes(t *testing.T) {
 			runGo(t, dir, "mod", "edit", "-require", usher+"@v0.0.0", "-replace", usher+"="+root)
 			runGo(t, dir, "mod", "tidy")
 			assert.Subset(t, kubernetes(), before)
-			assert.Contains(t, runGo(t, dir, "test", "-v", "./examples/minimal"), "--- PASS: TestADeploymentNeedsATeam")
+			assert.Contains(t, runGo(t, dir, "test", "-vet=off", "-v", "./examples/minimal"), "--- PASS: TestADeploymentNeedsATeam")
 		})
 	}
 }
