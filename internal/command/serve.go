@@ -44,6 +44,7 @@ A policy that looks up other objects can be served only in a Pod.`,
 					return badInput(err)
 				}
 				s := &serving{Program: p, flags: given, log: given.logger(streams.Err), metrics: &metrics.Registry{}}
+				s.authorizer.Connect = s.connect
 				return s.run(ctx, streams.Out)
 			}
 		},
@@ -59,6 +60,7 @@ type serving struct {
 	cache        *cache.Cache
 	policy       *server.Policy
 	certificates certificateSource
+	authorizer   kubeapi.Authorizer
 	// manager is set with --manage, and audits with --audit.
 	manager *manage.Manager
 	audits  *audit.Timer
@@ -122,6 +124,9 @@ func (s *serving) run(ctx context.Context, out io.Writer) error {
 
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { s.certificates.maintain(ctx) })
+	if dispatch.AsksAccess(s.Handlers) {
+		upkeep.Go(func() { s.authorizer.CheckRight(ctx) })
+	}
 	if s.manager != nil {
 		upkeep.Go(func() { s.manager.Run(ctx) })
 		s.Life.Work = append(slices.Clip(s.Life.Work), func(ctx context.Context) error {
@@ -156,7 +161,7 @@ func (s *serving) manage(api *kubeapi.Client) error {
 
 func (s *serving) handler() http.Handler {
 	config := endpoint.Config{
-		Table: s.policy.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Authorizer: &kubeapi.Authorizer{Connect: s.connect},
+		Table: s.policy.Table, Cluster: s.cache, Owners: &kubeapi.Owners{Connect: s.connect}, Authorizer: &s.authorizer,
 		Log: s.log, Observe: server.CountReviews(s.metrics),
 	}
 	watchdog := server.Watchdog{Report: s.report}

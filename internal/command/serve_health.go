@@ -43,6 +43,12 @@ func (s *serving) report() health.Report {
 	if table := s.policy.Table(); table != nil {
 		report.Faults = append(report.Faults, s.cache.Faults(table.Needs())...)
 	}
+	if s.authorizer.Forbidden() {
+		report.Faults = append(report.Faults, health.Fault{
+			Reason: health.MissingRight, Remedy: health.RemedyForRights,
+			Message: "the ServiceAccount may not create subjectaccessreviews, so a request is denied if a handler asks what its user may do",
+		})
+	}
 	if s.manager != nil {
 		report.Faults = append(report.Faults, s.manager.Faults()...)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -19,7 +21,30 @@ type Authorizer struct {
 	Connect func() (*Client, error)
 
 	connection connection
+	forbidden  atomic.Bool
 }
+
+// rightInterval is how often the right to ask is checked.
+const rightInterval = 10 * time.Second
+
+// CheckRight keeps [Authorizer.Forbidden] up to date until ctx ends. The reviews would not do: a replica may get none for days.
+func (a *Authorizer) CheckRight(ctx context.Context) {
+	for {
+		if api, err := a.connection.get(a.Connect); err == nil {
+			if allowed, err := api.May(ctx, Access{Verb: "create", Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"}); err == nil {
+				a.forbidden.Store(!allowed)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rightInterval):
+		}
+	}
+}
+
+// Forbidden reports that the account was last seen to lack the right to make access reviews.
+func (a *Authorizer) Forbidden() bool { return a.forbidden.Load() }
 
 // Allows implements [access.Authorizer]. It remembers no answer, so a right that is taken away is gone at once.
 func (a *Authorizer) Allows(ctx context.Context, q access.Question) (bool, error) {

@@ -4,7 +4,10 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -39,4 +42,28 @@ func TestOnlyAClearAnswerToAnAccessReviewCounts(t *testing.T) {
 			assert.EqualError(t, err, want, reply)
 		}
 	}
+}
+
+type changingReply struct{ atomic.Pointer[cannedReply] }
+
+func (c *changingReply) RoundTrip(r *http.Request) (*http.Response, error) {
+	return c.Load().RoundTrip(r)
+}
+
+func TestTheRightToAskIsFollowedWithNoReview(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		yes, no, failure := cannedReply{201, `{"status":{"allowed":true}}`}, cannedReply{201, `{"status":{}}`}, cannedReply{500, "{}"}
+		var server changingReply
+		server.Store(&failure)
+		authorizer := &Authorizer{Connect: func() (*Client, error) { return Over(&server, "", ""), nil }}
+		go authorizer.CheckRight(t.Context())
+		var seen []bool
+		for _, reply := range []cannedReply{failure, no, failure, yes, failure} {
+			server.Store(&reply)
+			time.Sleep(rightInterval)
+			synctest.Wait()
+			seen = append(seen, authorizer.Forbidden())
+		}
+		assert.Equal(t, []bool{false, true, true, false, false}, seen)
+	})
 }

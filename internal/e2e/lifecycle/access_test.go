@@ -51,6 +51,12 @@ func TestTheReferencesExampleAsksTheClusterInEveryModeOfCertificates(t *testing.
 			s.Must(t, "patch", "clusterrole", certs, "--type=json", `--patch=[{"op":"remove","path":"/rules/-1"}]`)
 			awaitRefusal(alice, "the right to create subjectaccessreviews.authorization.k8s.io is missing")
 			s.install.Replicas()[0].AwaitLog(t, "subjectaccessreviews.authorization.k8s.io is missing")
+			if certs == "self" {
+				e2e.Await(t, "status to report it", func() bool {
+					status := cluster.Usher(t, "status", "--install", certs+"-system/"+certs)
+					return status.ExitCode == 1 && strings.Contains(status.Stdout, "may not create subjectaccessreviews")
+				})
+			}
 		})
 	}
 
