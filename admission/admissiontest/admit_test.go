@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/admission"
 )
@@ -136,4 +138,17 @@ func TestAPodsRequestsComeFromItsLimits(t *testing.T) {
 
 	assert.Contains(t, string(Admit(t, mux, Request{Target: "Pod", Object: spec}).Object), `"requests":{"cpu":"1"}`)
 	assert.NotContains(t, string(Admit(t, mux, Request{Target: "PodTemplate", Object: "template: {" + spec + "}"}).Object), "requests")
+}
+
+func TestAGoValueGivesTheSameObjectWithEveryVersionOfTheAPI(t *testing.T) {
+	type litter struct {
+		metav1.ObjectMeta `json:"metadata"`
+		Templates         []corev1.PodTemplateSpec `json:"templates"`
+	}
+	object := litter{metav1.ObjectMeta{Name: "m"}, []corev1.PodTemplateSpec{
+		{ObjectMeta: metav1.ObjectMeta{Name: "new"}}, {ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.Unix(86400, 0)}},
+	}}
+	result := Admit(t, mutating(func(*admission.Request[mouse]) error { return nil }), Request{Object: object, Target: "example.com/v1/Mouse"})
+	assert.Equal(t, 1, strings.Count(string(result.Object), "creationTimestamp"), string(result.Object))
+	assert.Contains(t, string(result.Object), `"creationTimestamp":"1970-01-02T00:00:00Z"`)
 }

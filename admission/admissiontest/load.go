@@ -53,7 +53,22 @@ func loadAll(source any) ([]*patch.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []*patch.Document{document}, document.Set(source)
+	err = document.Set(source)
+	dropUnsetTimes(document)
+	return []*patch.Document{document}, err
+}
+
+// dropUnsetTimes makes a result the same with every k8s.io/apimachinery. Before v0.34, an ObjectMeta encodes this null.
+func dropUnsetTimes(value *patch.Document) {
+	if metadata := value.Get("metadata"); metadata.Get("creationTimestamp").Kind() == patch.Null {
+		metadata.Remove("creationTimestamp")
+	}
+	for _, item := range value.Items() {
+		dropUnsetTimes(item)
+	}
+	for _, member := range value.Members() {
+		dropUnsetTimes(member)
+	}
 }
 
 func parse(text []byte) (documents []*patch.Document, _ error) {
