@@ -3,12 +3,12 @@ package admission
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime/debug"
 	"slices"
 
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/usher/usher/internal/engine/dispatch"
 	"github.com/usher/usher/internal/engine/handlers"
@@ -16,20 +16,55 @@ import (
 	"github.com/usher/usher/internal/text/patch"
 )
 
-// Defaulter registers a defaulter that was written for controller-runtime. Give only T, the API
-// type. O is inferred: it is *T or runtime.Object.
+// Defaulter registers the method Default(context.Context, *T) error of a defaulter that was written for controller-runtime.
 //
-//	admission.Defaulter[v1.Widget](mux, "defaults", &WidgetDefaulter{}, "example.com/v1/Widget")
+//	admission.Defaulter(mux, "defaults", &WidgetDefaulter{}, "example.com/v1/Widget")
 //
 // As in controller-runtime, an error or a panic denies the request, a DELETE makes no call, and
 // an object that is changed at all gets every field that T encodes, its zeros too.
-// Defaulter panics as [Mutate] does, and if O is another type.
-func Defaulter[T, O any](mux *Mux, name string, defaulter interface {
-	Default(context.Context, O) error
-}, targets ...string) {
+// Defaulter panics as [Mutate] does.
+func Defaulter[T any](mux *Mux, name string, defaulter defaulter[*T], targets ...string) {
+	addDefaulter[T](mux, name, defaulter, targets)
+}
+
+// CustomDefaulter is [Defaulter] for a method that takes a runtime.Object. Give only T, the API type.
+//
+//	admission.CustomDefaulter[v1.Widget](mux, "defaults", &WidgetDefaulter{}, "example.com/v1/Widget")
+func CustomDefaulter[T any, _ apiType[T]](mux *Mux, name string, defaulter defaulter[runtime.Object], targets ...string) {
+	addDefaulter[T](mux, name, defaulter, targets)
+}
+
+// Validator registers a validator that was written for controller-runtime, as [Defaulter] does a defaulter.
+// It has ValidateCreate, ValidateUpdate and ValidateDelete, whose warnings reach the requester as they are.
+// A kind with no operations stands for CREATE, UPDATE and DELETE.
+func Validator[T any, W ~[]string](mux *Mux, name string, validator validator[*T, W], targets ...string) {
+	addValidator[T](mux, name, validator, targets)
+}
+
+// CustomValidator is [Validator] for methods that take a runtime.Object. Give only T, the API type.
+func CustomValidator[T any, _ apiType[T], W ~[]string](mux *Mux, name string, validator validator[runtime.Object, W], targets ...string) {
+	addValidator[T](mux, name, validator, targets)
+}
+
+type apiType[T any] interface {
+	*T
+	runtime.Object
+}
+
+type defaulter[O any] interface {
+	Default(ctx context.Context, object O) error
+}
+
+type validator[O any, W ~[]string] interface {
+	ValidateCreate(ctx context.Context, object O) (W, error)
+	ValidateUpdate(ctx context.Context, old, object O) (W, error)
+	ValidateDelete(ctx context.Context, object O) (W, error)
+}
+
+func addDefaulter[T, O any](mux *Mux, name string, defaulter defaulter[O], targets []string) {
 	codec := newCodec[T]()
 	codec.writesAll = true
-	mutateWith(codec, mux, name, adapted[T](name, func(ctx context.Context, operation Operation, object, _ O) ([]string, error) {
+	mutateWith(codec, mux, name, adapted[T](func(ctx context.Context, operation Operation, object, _ O) ([]string, error) {
 		if operation == Delete {
 			return nil, nil
 		}
@@ -59,20 +94,14 @@ func overlay(object, encoded *patch.Document) (err error) {
 	return err
 }
 
-// Validator registers a validator that was written for controller-runtime, as [Defaulter] does a defaulter.
-// Its warnings reach the requester as they are. A kind with no operations stands for CREATE, UPDATE and DELETE.
-func Validator[T, O any, W ~[]string](mux *Mux, name string, validator interface {
-	ValidateCreate(ctx context.Context, object O) (W, error)
-	ValidateUpdate(ctx context.Context, old, object O) (W, error)
-	ValidateDelete(ctx context.Context, object O) (W, error)
-}, targets ...string) {
+func addValidator[T, O any, W ~[]string](mux *Mux, name string, validator validator[O, W], targets []string) {
 	targets = slices.Clone(targets)
 	for i, pattern := range targets {
 		if t, err := target.Parse(pattern); err == nil && t.Operations == 0 && t.Subresource == "" {
 			targets[i] = "CREATE,UPDATE,DELETE " + pattern
 		}
 	}
-	Validate(mux, name, adapted[T](name, func(ctx context.Context, operation Operation, object, old O) ([]string, error) {
+	Validate(mux, name, adapted[T](func(ctx context.Context, operation Operation, object, old O) ([]string, error) {
 		switch operation {
 		case Create:
 			return validator.ValidateCreate(ctx, object)
@@ -91,11 +120,8 @@ func (m *Mux) SetContext(derive func(context.Context, admissionv1.AdmissionReque
 	handlers.Of(m).DeriveContext = derive
 }
 
-// adapted makes a handler of a method that takes its objects as O.
-func adapted[T, O any](name string, method func(ctx context.Context, operation Operation, object, old O) ([]string, error)) func(context.Context, *Request[T]) error {
-	if _, fits := any(new(T)).(O); !fits {
-		panic(fmt.Sprintf("admission: handler %q: its methods do not take a %T", name, new(T)))
-	}
+// adapted makes a handler of a method that takes its objects as O, which a *T is.
+func adapted[T, O any](method func(ctx context.Context, operation Operation, object, old O) ([]string, error)) func(context.Context, *Request[T]) error {
 	return func(ctx context.Context, r *Request[T]) error {
 		defer func() {
 			if cause := recover(); cause != nil {

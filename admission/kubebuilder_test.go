@@ -5,17 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/usher/usher/admission"
+	"github.com/usher/usher/admission/admissiontest"
+	"github.com/usher/usher/internal/kube/review"
+	"github.com/usher/usher/internal/kube/target"
 )
 
 // The package internal/bench/kubebuildertest compares Defaulter and Validator with controller-runtime.
@@ -57,16 +62,52 @@ func (podDefaulter) Default(_ context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-func TestADefaulterOfAnotherTypeIsRefused(t *testing.T) {
-	assert.PanicsWithValue(t, `admission: handler "a": its methods do not take a *v1.Service`, func() {
-		admission.Defaulter[corev1.Service](admission.NewMux(), "a", podDefaulter{}, "Service")
-	})
+// hostWebhook takes a *corev1.Pod or a runtime.Object.
+type hostWebhook[O runtime.Object] struct{}
+
+type warnings []string
+
+func hostOf(object runtime.Object) *string { return &object.(*corev1.Pod).Spec.Hostname }
+
+func (*hostWebhook[O]) Default(_ context.Context, object O) error {
+	*hostOf(object) = strings.ToLower(*hostOf(object))
+	return nil
+}
+
+func (*hostWebhook[O]) ValidateCreate(_ context.Context, object O) (warnings, error) {
+	return warnings{"creates " + *hostOf(object)}, nil
+}
+
+func (*hostWebhook[O]) ValidateUpdate(_ context.Context, old, object O) (warnings, error) {
+	return warnings{*hostOf(old) + " becomes " + *hostOf(object)}, nil
+}
+
+func (*hostWebhook[O]) ValidateDelete(_ context.Context, object O) (warnings, error) {
+	return warnings{"deletes " + *hostOf(object)}, errors.New("it stays")
+}
+
+func TestBothFormsOfAWebhookGetTheirObjects(t *testing.T) {
+	typed, custom := admission.NewMux(), admission.NewMux()
+	admission.Defaulter(typed, "a", &hostWebhook[*corev1.Pod]{}, "example.com/v1/Host")
+	admission.Validator(typed, "b", &hostWebhook[*corev1.Pod]{}, "example.com/v1/Host")
+	admission.CustomDefaulter[corev1.Pod](custom, "a", &hostWebhook[runtime.Object]{}, "example.com/v1/Host")
+	admission.CustomValidator[corev1.Pod](custom, "b", &hostWebhook[runtime.Object]{}, "example.com/v1/Host")
+	host := func(name string) string {
+		return "{apiVersion: example.com/v1, kind: Host, metadata: {name: a}, spec: {hostname: " + name + "}}"
+	}
+	for _, mux := range []*admission.Mux{typed, custom} {
+		assert.Equal(t, []string{"creates one"}, admissiontest.Admit(t, mux, admissiontest.Request{Object: host("ONE")}).Warnings)
+		assert.Equal(t, []string{"ONE becomes two"}, admissiontest.Admit(t, mux, admissiontest.Request{Object: host("TWO"), OldObject: host("ONE")}).Warnings)
+		deleted := admissiontest.Admit(t, mux, admissiontest.Request{OldObject: host("ONE")})
+		assert.Equal(t, []string{"deletes ONE"}, deleted.Warnings)
+		assert.Equal(t, "b: it stays", deleted.Message)
+	}
 }
 
 func TestAMuxAnswersAtTheGeneratedPathsOfItsOwnHandlers(t *testing.T) {
 	mux := admission.NewMux()
 	group := mux.Group("other")
-	admission.Defaulter[corev1.Pod](mux, "a", podDefaulter{}, "Pod", "my-apps.example.com/*/BigWidget")
+	admission.Defaulter(mux, "a", podDefaulter{}, "Pod", "my-apps.example.com/*/BigWidget")
 	admission.Validate(group, "b", func(_ context.Context, r *bareRequest) error { r.Deny("", "no"); return nil }, "Pod")
 
 	for _, path := range []string{"/mutate--v1-pod", "/mutate-v1-pod", "/mutate-my-apps-example-com-v2beta1-bigwidget"} {
@@ -82,4 +123,25 @@ func TestAMuxAnswersAtTheGeneratedPathsOfItsOwnHandlers(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, reply.Code, path)
 		assert.Contains(t, reply.Body.String(), "among its targets", path)
 	}
+}
+
+func TestASubresourceThatOnlyAMarkerNamesIsNotAdmitted(t *testing.T) {
+	mux := admission.NewMux()
+	admission.Validator(mux, "a", &hostWebhook[*corev1.Pod]{}, "Pod", "Pod/status")
+	admission.Defaulter(mux, "b", &hostWebhook[*corev1.Pod]{}, "Pod")
+	update := func(subresource string) string {
+		spec := review.Spec{Target: target.Of("v1", "Pod"), Operation: target.Update, Object: []byte(`{"spec":{"hostname":"b"}}`), OldObject: []byte(`{"spec":{"hostname":"a"}}`)}
+		spec.Target.Subresource = subresource
+		return string(spec.Encode())
+	}
+	response, _ := post(t, mux, "/validate--v1-pod", update("status"))
+	assert.Equal(t, []string{"a becomes b"}, response.Warnings)
+
+	for _, path := range []string{"/validate--v1-pod", "/mutate--v1-pod"} {
+		reply := send(mux, path, update("ephemeralcontainers"))
+		assert.Equal(t, http.StatusNotFound, reply.Code, path)
+		assert.Equal(t, "no handler of this Mux has pods/ephemeralcontainers among its targets\n", reply.Body.String(), path)
+	}
+	response, _ = post(t, mux, "/validate", update("ephemeralcontainers"))
+	assert.True(t, response.Allowed, "Usher's own entries may be ahead of a replica")
 }

@@ -81,10 +81,10 @@ func TestWebhooksDoUnderUsherWhatTheyDoUnderControllerRuntime(t *testing.T) {
 	})
 	ways := map[string]string{
 		"generic, under cli":    s.serve(t, NewMux(generic)),
-		"older, under cli":      s.serve(t, NewMux(older)),
+		"older, under cli":      s.serve(t, NewCustomMux(older)),
 		"generic, in a manager": s.manager(t, func(mgr manager.Manager) { Mount(mgr, NewMux(generic)) }),
 		"older, in a manager": s.manager(t, func(mgr manager.Manager) {
-			mux := NewMux(older)
+			mux := NewCustomMux(older)
 			mgr.GetWebhookServer().Register("/mutate-apps-example-com-v1-widget", mux)
 			mgr.GetWebhookServer().Register("/validate-apps-example-com-v1-widget", mux)
 		}),

@@ -12,10 +12,22 @@ import (
 )
 
 // NewMux is all that the webhooks need under cli.Main.
-func NewMux[O runtime.Object](webhook *Webhook[O]) *admission.Mux {
+func NewMux(webhook *Webhook[*Widget]) *admission.Mux {
 	mux := admission.NewMux()
-	admission.Defaulter[Widget](mux, "defaults", webhook, "apps.example.com/v1/Widget")
-	admission.Validator[Widget](mux, "checks", webhook, "apps.example.com/v1/Widget")
+	admission.Defaulter(mux, "defaults", webhook, "apps.example.com/v1/Widget")
+	admission.Validator(mux, "checks", webhook, "apps.example.com/v1/Widget")
+	return withRequests(mux)
+}
+
+// NewCustomMux is the same for their older form.
+func NewCustomMux(webhook *Webhook[runtime.Object]) *admission.Mux {
+	mux := admission.NewMux()
+	admission.CustomDefaulter[Widget](mux, "defaults", webhook, "apps.example.com/v1/Widget")
+	admission.CustomValidator[Widget](mux, "checks", webhook, "apps.example.com/v1/Widget")
+	return withRequests(mux)
+}
+
+func withRequests(mux *admission.Mux) *admission.Mux {
 	mux.SetContext(func(ctx context.Context, r admissionv1.AdmissionRequest) context.Context {
 		return ctrladmission.NewContextWithRequest(ctx, ctrladmission.Request{AdmissionRequest: r})
 	})

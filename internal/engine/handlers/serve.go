@@ -59,7 +59,7 @@ func (g Group) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	})
 	path := r.URL.Path
 	if phase, generated := g.phaseAt(path); generated {
-		path = "/" + phase
+		path, r = "/"+phase, r.WithContext(endpoint.Marked(r.Context()))
 	} else if strings.HasPrefix(path, "/mutate-") || strings.HasPrefix(path, "/validate-") {
 		http.Error(w, "no handler of this Mux has the kind in this path among its targets", http.StatusNotFound)
 		return

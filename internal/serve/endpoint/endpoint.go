@@ -5,6 +5,7 @@ package endpoint
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"mime"
@@ -176,8 +177,17 @@ func (h *handler) judge(w http.ResponseWriter, r *http.Request, x *exchange, in 
 	if v.starved && !x.failsOpen() {
 		return busy(in.source)
 	}
+	if ctx.Value(markedKey{}) != nil && x.request.Subresource != "" && v.err == nil && v.result.Target == "" {
+		return refuse(http.StatusNotFound, "no handler of this Mux has %s/%s among its targets", x.request.Resource.Resource, x.request.Subresource)
+	}
 	return x.answer(w, v)
 }
+
+type markedKey struct{}
+
+// Marked returns the context for a request to the path of a kubebuilder marker. There a subresource that no route takes
+// is an error. controller-runtime would have called the kind's webhook, so to admit it would open a way round that.
+func Marked(ctx context.Context) context.Context { return context.WithValue(ctx, markedKey{}, true) }
 
 // failsOpen reports whether a failed call would admit what an enforced rule might refuse.
 func (x *exchange) failsOpen() bool {
