@@ -19,12 +19,12 @@ func readPlace(location, tests *source.Node) place {
 	p := place{steps: readLocation(location)}
 	p.absent = len(p.steps)
 	for _, test := range tests.Items() {
-		steps := readLocation(test.Get("subPath"))
-		if len(steps) > len(p.steps) || !slices.Equal(steps, p.steps[:len(steps)]) {
+		switch steps := readLocation(test.Get("subPath")); {
+		case len(steps) > len(p.steps) || !slices.Equal(steps, p.steps[:len(steps)]):
 			test.Refuse(source.Invalid("%s is not a start of the location", test.Get("subPath").Path()))
-		} else if test.Get("condition").Required().OneOf("MustExist", "MustNotExist") == "MustExist" {
+		case test.Get("condition").Required().OneOf("MustExist", "MustNotExist") == "MustExist":
 			p.present = max(p.present, len(steps))
-		} else {
+		default:
 			p.absent = min(p.absent, len(steps)-1)
 		}
 	}

@@ -43,10 +43,11 @@ type PodSecurity struct {
 }
 
 func (v PodSecurity) write(w *writer) (string, *yaml.Node) {
-	if v.Version == "" {
-		return "podSecurity", w.plain(v.Level)
+	value := w.plain(v.Level)
+	if v.Version != "" {
+		value = flow(mapping(entry{"level", value}, entry{"version", w.plain(v.Version)}))
 	}
-	return "podSecurity", flow(mapping(entry{"level", w.plain(v.Level)}, entry{"version", w.plain(v.Version)}))
+	return "podSecurity", value
 }
 
 // RequireImages judges images in their full form, and those of image volumes too.
