@@ -116,12 +116,12 @@ func (a audience) isWorkload() bool {
 func (t *translation) readsPrediction() bool {
 	added := []string{
 		"serviceAccountName", "serviceAccount", "imagePullSecrets", "volumes", "volumeMounts", "tolerations", "priority", "priorityClassName",
-		"preemptionPolicy", "enableServiceLinks", "resources", "hostPort", "overhead", "nodeSelector", "annotations",
+		"preemptionPolicy", "enableServiceLinks", "requests", "hostPort", "overhead", "nodeSelector",
 	}
 	return slices.ContainsFunc(t.groups, func(g group) bool {
 		return slices.ContainsFunc(g.reads, func(p *formula.Path) bool {
 			last := p.Names[len(p.Names)-1]
-			holdsThem := p.Type.IsCollection() && (last == "spec" || last == "*" || podview.IsContainerList(last))
+			holdsThem := p.Type.IsCollection() && (last == "spec" || last == "resources" || last == "*" && podview.IsContainerList(p.Names[len(p.Names)-2]))
 			return p.Names[0] == "$pod" && (holdsThem || slices.ContainsFunc(p.Names, func(name string) bool { return slices.Contains(added, name) }))
 		})
 	})

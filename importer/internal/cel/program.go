@@ -192,7 +192,7 @@ func (c *Converter) convert(p *program, audiences []audience, frame model.Rule) 
 		return nil, nil
 	}
 	if !generated && slices.ContainsFunc(audiences, audience.isWorkload) {
-		if other := p.translate(tools, audiences, true); other.refusal == nil && len(other.groups) <= len(best.groups) && !other.readsPrediction() {
+		if other := p.translate(tools, audiences, true); other.refusal == nil && len(other.groups) <= len(best.groups) && (p.mutations != nil || !other.readsPrediction()) {
 			best = other
 		}
 	}

@@ -33,6 +33,13 @@ func AtMost(n Value, list Path, passes func(item Path) Condition) Condition {
 	return counted(terms.CountMax, n, list, passes)
 }
 
+// Between holds if the number of items that pass is from least to most.
+func Between(least, most Value, list Path, passes func(item Path) Condition) Condition {
+	c := AtLeast(least, list, passes)
+	c.tests = append(c.tests, test{kind: terms.CountMax, operands: []Value{most}})
+	return c
+}
+
 func counted(bound terms.TestKind, n Value, list Path, passes func(Path) Condition) Condition {
 	it := &item{list}
 	where := passes(it.path())

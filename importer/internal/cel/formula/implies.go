@@ -40,6 +40,9 @@ func (t *test) implies(other *test) bool {
 	if t.path.key != other.path.key {
 		return false
 	}
+	if slices.ContainsFunc(t.entails, func(f *Formula) bool { return f.key == other.key }) {
+		return true
+	}
 	switch other.kind {
 	case hasItems:
 		return (t.kind == hasItems || t.kind == some || t.kind == someKey) && max(t.least, 1) >= other.least

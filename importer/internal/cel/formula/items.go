@@ -118,7 +118,7 @@ func (m members) formula(named func(key string) *Formula) (*Formula, bool) {
 			return And(f, m.rest), true
 		}
 	}
-	if len(m.passed) != 1 || m.passed[0].test.kind != like {
+	if len(m.passed) != 1 || m.passed[0].test.kind != like || !m.passed[0].test.operands[0].wild {
 		return nil, false
 	}
 	pattern := m.passed[0].test.operands[0]

@@ -38,7 +38,9 @@ func (l lowering) lower(f *Formula) model.Condition {
 		if !f.either && part.negated {
 			// "Is there, and is not above 5" is "is at most 5".
 			if j := slices.IndexFunc(parts, part.test.isDomain); j >= 0 {
-				conditions[i], conditions[j], done[i], done[j] = l.withinDomain(part.test), model.Truth(true), true, true
+				conditions[i], done[i], done[j] = l.withinDomain(part.test), true, true
+			} else if j := slices.IndexFunc(parts, part.test.isFloor); j >= 0 {
+				conditions[i], done[i], done[j] = l.between(parts[j].test, part.test), true, true
 			}
 		}
 	}
@@ -67,6 +69,19 @@ func (t *test) isDomain(f *Formula) bool {
 	return t.domain != nil && len(t.references) == 0 && f.key == t.domain.key
 }
 
+// isFloor reports a some that asks for fewer of the same items.
+func (t *test) isFloor(f *Formula) bool {
+	return t.kind == some && f.test != nil && !f.negated && f.test.kind == some && f.test.least < t.least && t.implies(f.test) && f.test.body.key == t.body.key
+}
+
+func (l lowering) between(floor, beyond *test) model.Condition {
+	return model.Between(model.Int(int64(floor.least)), model.Int(int64(beyond.least-1)), l.list(floor), l.passes(floor))
+}
+
+func (l lowering) passes(t *test) func(model.Path) model.Condition {
+	return func(item model.Path) model.Condition { return l.with(t.item, item).lower(t.body) }
+}
+
 func (l lowering) withinDomain(t *test) model.Condition {
 	if t.kind == isTrue {
 		return model.Equals(t.path.lower(l.items), model.Bool(false))
@@ -77,7 +92,7 @@ func (l lowering) withinDomain(t *test) model.Condition {
 // gathered makes one test of the patterns for one field.
 func (l lowering) gathered(f *Formula) (parts []*Formula) {
 	isPattern := func(part *Formula) bool {
-		return part.test != nil && part.negated != f.either && len(part.test.references) == 0 && (part.test.kind == like || l.ofKey && part.test.isFixed())
+		return part.test != nil && part.negated != f.either && And(part.test.needs()...).IsTrue() && (part.test.kind == like || l.ofKey && part.test.isFixed())
 	}
 	for _, part := range f.parts {
 		i := slices.IndexFunc(parts, func(earlier *Formula) bool {
@@ -118,7 +133,7 @@ func (l lowering) holds(t *test) model.Condition {
 	if t.kind != some {
 		return t.holds(t.path.lower(l.items), values(t.operands, l.items))
 	}
-	passes := func(item model.Path) model.Condition { return l.with(t.item, item).lower(t.body) }
+	passes := l.passes(t)
 	switch inner := t.body.test; {
 	case t.least > 1:
 		return model.AtLeast(model.Int(int64(t.least)), l.list(t), passes)
@@ -146,11 +161,11 @@ func (l lowering) fails(t *test) model.Condition {
 // fewer is the opposite of a some. Of what no item may be, the tests of the last field become what is required, and the others select.
 func (l lowering) fewer(t *test) model.Condition {
 	if t.least > 1 {
-		return model.AtMost(model.Int(int64(t.least-1)), l.list(t), func(item model.Path) model.Condition { return l.with(t.item, item).lower(t.body) })
+		return model.AtMost(model.Int(int64(t.least-1)), l.list(t), l.passes(t))
 	}
 	parts := t.body.partsAs(false)
 	cut := max(len(parts)-1, 0)
-	for cut > 0 && parts[cut-1].sameField(parts[cut]) {
+	for cut > 0 && (t.overContainers() || parts[cut-1].sameField(parts[cut])) { // $container has no where
 		cut--
 	}
 	return model.EveryWhere(l.list(t), func(item model.Path) (where, require model.Condition) {

@@ -14,6 +14,8 @@ type Operand struct {
 	// text is a scalar's spelling, if it is fixed. A parameter's is not, since its value may be edited.
 	text  string
 	fixed bool
+	// wild says that it is a pattern with a wildcard.
+	wild bool
 	// glob is a pattern's spelling, if it is fixed and its text has no star.
 	glob       string
 	references []*Path
@@ -52,7 +54,7 @@ func reference(to *Path, how string, value func(model.Path) model.Value) Operand
 
 // Anything stands for any text in a pattern.
 func Anything() Operand {
-	return Operand{key: "*", glob: "*", value: func(Items) model.Value { return model.Glob("*") }}
+	return Operand{key: "*", wild: true, glob: "*", value: func(Items) model.Value { return model.Glob("*") }}
 }
 
 // Join makes one text of several.
@@ -87,7 +89,7 @@ func Map(keys []string, members []Operand) Operand {
 func composed(name string, parts []Operand, build func([]model.Value) model.Value) Operand {
 	o := Operand{key: name + "(", value: func(items Items) model.Value { return build(values(parts, items)) }}
 	for _, part := range parts {
-		o.key, o.references = o.key+part.key+",", append(o.references, part.references...)
+		o.key, o.references, o.wild = o.key+part.key+",", append(o.references, part.references...), o.wild || part.wild
 	}
 	o.key += ")"
 	return o

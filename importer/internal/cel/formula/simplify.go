@@ -11,7 +11,10 @@ type Simplifier struct {
 	effort int
 }
 
-const maxEffort = 20_000_000
+const (
+	maxEffort = 20_000_000
+	maxRounds = 8
+)
 
 // Exhausted reports that the simplifier has had too much work, and has stopped.
 func (s *Simplifier) Exhausted() bool { return s.effort > maxEffort }
@@ -23,7 +26,7 @@ func (s *Simplifier) Simplify(f *Formula, facts ...*Formula) *Formula {
 	if done, ok := s.done[key]; ok {
 		return done
 	}
-	for before := ""; before != f.key && !s.Exhausted(); {
+	for round, before := 0, ""; round < maxRounds && before != f.key; round++ {
 		before, f = f.key, s.under(f, given.partsAs(false))
 	}
 	if s.done == nil {
@@ -79,24 +82,26 @@ func beside(facts, parts []*Formula, i int, either bool) []*Formula {
 	return facts
 }
 
-// factored takes out what all parts have in common.
+// factored takes out a piece of one part that the others have too, or make redundant.
 func factored(f *Formula) *Formula {
-	if len(f.parts) < 2 {
-		return f
+	if !f.either && len(f.parts) > 1 {
+		return Not(factored(Not(f)))
 	}
-	has := func(all []*Formula, one *Formula) bool {
-		return slices.ContainsFunc(all, func(other *Formula) bool { return other.key == one.key })
+	for _, part := range f.parts {
+		pieces := part.partsAs(false)
+		if len(pieces) == 1 {
+			continue
+		}
+		for _, piece := range pieces {
+			if slices.ContainsFunc(f.parts, func(other *Formula) bool { return !follows(other, piece) }) {
+				continue
+			}
+			return And(piece, factored(Or(each(f.parts, func(other *Formula) *Formula {
+				return And(slices.DeleteFunc(slices.Clone(other.partsAs(false)), func(one *Formula) bool { return one.key == piece.key })...)
+			})...)))
+		}
 	}
-	common := slices.DeleteFunc(slices.Clone(f.parts[0].partsAs(!f.either)), func(one *Formula) bool {
-		return slices.ContainsFunc(f.parts, func(part *Formula) bool { return !has(part.partsAs(!f.either), one) })
-	})
-	if len(common) == 0 {
-		return f
-	}
-	rest := each(f.parts, func(part *Formula) *Formula {
-		return join(!f.either, slices.DeleteFunc(slices.Clone(part.partsAs(!f.either)), func(one *Formula) bool { return has(common, one) }))
-	})
-	return join(!f.either, append(common, join(f.either, rest)))
+	return f
 }
 
 // Always reports whether the formula can be shown to hold wherever the facts do. It tries each test both ways.

@@ -40,7 +40,8 @@ type test struct {
 	// least is the number of items or characters that are asked for.
 	least int
 	// domain, if set, is where the test's opposite is a plain test too.
-	domain *Formula
+	domain  *Formula
+	entails []*Formula
 	// item is what body is about. In a some over a map, the operand is the pattern of its keys.
 	item *Path
 	body *Formula
@@ -85,9 +86,9 @@ func Like(p *Path, pattern Operand) *Formula {
 	return tested(test{kind: like, path: p, operands: []Operand{pattern}})
 }
 
-// Regex is for the whole text, as [model.Regex] is.
-func Regex(p *Path, expression string) *Formula {
-	return tested(test{kind: regex, path: p, operands: []Operand{Text(expression)}})
+// Regex is for the whole text, as [model.Regex] is. It may name formulas that follow from it.
+func Regex(p *Path, expression string, entails ...*Formula) *Formula {
+	return tested(test{kind: regex, path: p, operands: []Operand{Text(expression)}, entails: entails})
 }
 
 // Search looks for a match anywhere in the text. The expression must be valid.

@@ -10,7 +10,9 @@ import (
 
 	"github.com/usher/usher/importer/internal/cel/formula"
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/podschema"
+	"github.com/usher/usher/internal/kube/quantity"
 )
 
 // equal never fails: in CEL, values of different types are just not equal.
@@ -47,6 +49,10 @@ func (e *Evaluator) equal(a, b term) *formula.Formula {
 		if b, isField := b.(field); ok && isField && e.assume(b.path, podschema.String).Type.Shape == podschema.String {
 			return formula.Equals(b.path, whole)
 		}
+	case special:
+		if c.value == types.NullValue {
+			return e.refuse(source.Because("an object is compared with null, where Kyverno gives an empty one", "test request.operation instead, and import again")).defined()
+		}
 	case list:
 		return e.equalsList(a, b)
 	case record:
@@ -75,7 +81,7 @@ func (e *Evaluator) equalsConstant(p *formula.Path, c constant) *formula.Formula
 	case c.value == types.NullValue:
 	case shape == podschema.Unknown && !onlyText:
 		return e.untyped(p).defined()
-	case shape == podschema.Quantity && isText: // to equals, 1Gi would be 1073741824
+	case shape == podschema.Quantity && isText && mayHold(p, s): // to equals, 1Gi would be 1073741824
 		return formula.Regex(p, regexp.QuoteMeta(s))
 	case shape == podschema.Bool && c.value == types.True:
 		return formula.IsSet(p)
@@ -88,6 +94,12 @@ func (e *Evaluator) equalsConstant(p *formula.Path, c constant) *formula.Formula
 	return formula.Constant(false)
 }
 
+// mayHold reports whether a valid object can have this text in a field that is a quantity.
+func mayHold(p *formula.Path, s string) bool {
+	_, isAmount := quantity.Parse(s)
+	return isAmount && (s[0] != '-' || !slices.Contains(p.Names, "resources"))
+}
+
 // isWhole reports a spelling that no built-in kind admits for the text in a field that may also be a number.
 func isWhole(s string) bool {
 	_, err := strconv.Atoi(s)
@@ -98,8 +110,9 @@ func (e *Evaluator) equalFields(a, b *formula.Path) *formula.Formula {
 	if a.Key() == b.Key() {
 		return formula.Constant(true)
 	}
-	// The rule reads best with the object's own field as its path.
-	if strings.HasPrefix(a.Names[0], "$") && a.Names[0] != "$pod" && b.Within == nil {
+	// The rule reads best with the innermost item, or else the object's own field, as its path.
+	depth := func(p *formula.Path) int { return strings.Count(p.String(), "*") }
+	if depth(b) > depth(a) || depth(b) == depth(a) && a.Names[0] != "" && a.Names[0] != "$pod" {
 		a, b = b, a
 	}
 	a, b = e.assume(a, b.Type.Shape), e.assume(b, a.Type.Shape)

@@ -3,6 +3,7 @@ package symbolic
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -16,6 +17,8 @@ type excerpt struct {
 	path *formula.Path
 	// before and after are regular expressions for the rest. There is only one way to match them, since the part has none of the separators.
 	before, after, separators string
+	// exists holds if the text has such a part.
+	exists []*formula.Formula
 	// folded names the function that has changed its case, if any.
 	folded string
 }
@@ -52,7 +55,7 @@ func (x excerpt) letter() string {
 }
 
 func (x excerpt) matching(inner string) *formula.Formula {
-	return formula.Regex(x.path, "(?s)"+x.before+inner+x.after)
+	return formula.Regex(x.path, "(?s)"+x.before+inner+x.after, x.exists...)
 }
 
 // fits holds if the part is the text, perhaps with more before or after it.
@@ -139,7 +142,9 @@ func (e *Evaluator) partAt(p parts, key term) value {
 	x, earlier, rest := e.one(p)
 	if i, ok := intOf(key); ok && i >= 0 && i < maxRepeat {
 		x.before, x.after = x.before+times(earlier, int(i)), rest+x.after
-		return only(e.hasParts(p, int(i)+1), x)
+		exists := e.hasParts(p, int(i)+1)
+		x.exists = append(slices.Clip(x.exists), exists)
+		return only(exists, x)
 	}
 	if s, ok := key.(size); ok && s.more == -1 {
 		if of, ok := s.of[0].term.(parts); ok && of.isSame(p) {
@@ -151,9 +156,8 @@ func (e *Evaluator) partAt(p parts, key term) value {
 }
 
 func (p parts) isSame(other parts) bool {
-	alike := p.of.path.Key() == other.of.path.Key()
-	p.of.path = other.of.path
-	return alike && p == other
+	a, b := p.of, other.of
+	return a.path.Key() == b.path.Key() && a.before == b.before && a.after == b.after && a.separators == b.separators && p.separator == other.separator
 }
 
 // amongParts looks for what cannot overlap a separator: a constant with none of its characters, or the namespace.

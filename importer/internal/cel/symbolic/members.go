@@ -14,19 +14,22 @@ import (
 
 // index is a.b and a[b]. Once a step is optional, so are those after it.
 func (e *Evaluator) index(from, key value, optionally bool) value {
-	return pairs(from, key, func(t, k term) value {
-		o, chained := t.(optional)
-		switch {
+	isOptional := func(t term) bool { _, chained := t.(optional); return chained || optionally }
+	found := pairs(from, key, func(t, k term) value {
+		switch o, chained := t.(optional); {
 		case chained && o.content == nil:
-			return sure(o)
+			return nil
 		case chained:
-			t = o.content
-		case !optionally:
-			return e.member(t, k)
+			return e.member(o.content, k).then(some)
+		case optionally:
+			return e.member(t, k).then(some)
 		}
-		found := e.member(t, k)
-		return append(found.then(some), choice{formula.Not(found.defined()), optional{}})
+		return e.member(t, k)
 	})
+	// A key that fails is not looked at once the chain has come to nothing.
+	ended := from.holds(func(t term) *formula.Formula { return formula.Constant(same(t, optional{})) })
+	asked := formula.And(from.holds(func(t term) *formula.Formula { return formula.Constant(isOptional(t)) }), formula.Or(key.defined(), ended))
+	return append(found, choice{formula.And(asked, formula.Not(found.defined())), optional{}})
 }
 
 func some(t term) value { return sure(optional{content: t}) }

@@ -1,0 +1,36 @@
+package cel_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func asJSON(t testing.TB, value any) string {
+	text, err := json.Marshal(value)
+	require.NoError(t, err)
+	return string(text)
+}
+
+// on is the matchConstraints for a resource, such as apps/v1/deployments.
+func on(resource, operations string) string {
+	parts := strings.SplitN(resource, "/", 3)
+	return fmt.Sprintf("matchConstraints: {resourceRules: [{apiGroups: [%q], apiVersions: [%q], resources: [%q], operations: [%s]}]}", parts[0], parts[1], parts[2], operations)
+}
+
+func onPods(operations string) string { return on("/v1/pods", operations) }
+
+// bound is a ValidatingAdmissionPolicy with a binding that denies, unless its further keys say otherwise.
+func bound(name, spec, binding string) string {
+	if !strings.Contains(binding, "validationActions") {
+		binding = "validationActions: [Deny], " + binding
+	}
+	return fmt.Sprintf(`---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: %[1]s}, spec: {%[2]s}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %[1]s}, spec: {policyName: %[1]s, %[3]s}}
+`, name, spec, binding)
+}
