@@ -36,6 +36,7 @@ lint: ## Run gofmt, go vet and golangci-lint on every module
 e2e: ## Test against a real control plane on loopback: [RUN=pattern]
 	@PATH=$$(hack/tools.sh $(CONTROL_PLANE) crane helm promtool) && \
 		go test -tags e2e -count=1 -p 1 -timeout 45m -run '$(RUN)' $$(go list -tags e2e ./internal/e2e/... | grep -v '/node$$') && \
+		go test -C importer -tags e2e -count=1 -run '$(RUN)' ./internal/cel/e2e && \
 		cd internal/bench && go test -tags e2e -count=1 -run '$(RUN)' ./kubebuildertest
 
 e2e-oldest: ## Test admission against the oldest Kubernetes that is supported: [RUN=pattern]

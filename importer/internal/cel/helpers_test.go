@@ -1,19 +1,9 @@
 package cel_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
-	"testing"
-
-	"github.com/stretchr/testify/require"
 )
-
-func asJSON(t testing.TB, value any) string {
-	text, err := json.Marshal(value)
-	require.NoError(t, err)
-	return string(text)
-}
 
 // on is the matchConstraints for a resource, such as apps/v1/deployments.
 func on(resource, operations string) string {

@@ -60,9 +60,9 @@ func unstructured(t *testing.T, pod *patch.Document) any {
 }
 
 func generatedPod(t *testing.T, g celtest.Generator) core.Pod {
-	pod := decoded(t, []byte(asJSON(t, g.Of("Pod"))))
+	pod := decoded(t, []byte(celtest.JSON(t, g.Of("Pod"))))
 	pod.Spec.AutomountServiceAccountToken = new(false)
-	if extra := decoded(t, []byte(asJSON(t, g.Of("Pod")))).Spec.Containers[0]; g.IntN(4) == 0 {
+	if extra := decoded(t, []byte(celtest.JSON(t, g.Of("Pod")))).Spec.Containers[0]; g.IntN(4) == 0 {
 		pod.Spec.EphemeralContainers = []core.EphemeralContainer{{EphemeralContainerCommon: core.EphemeralContainerCommon{
 			Name: "debug", Image: extra.Image, Args: extra.Args, Env: extra.Env, SecurityContext: extra.SecurityContext,
 		}}}
@@ -124,14 +124,14 @@ func TestAgreesWithTheEvaluator(t *testing.T) {
 			var outcome *apiserver.Outcome
 			switch i % 5 {
 			case 0:
-				outcome = cluster.Delete(asJSON(t, pod))
+				outcome = cluster.Delete(celtest.JSON(t, pod))
 			case 1, 2:
 				old := generatedPod(t, g)
 				old.Name, old.Spec = pod.Name, pod.Spec // little else of a Pod can change
 				pod.Finalizers = []string{"example.com/changed"}
-				outcome = cluster.Update(asJSON(t, old), asJSON(t, pod))
+				outcome = cluster.Update(celtest.JSON(t, old), celtest.JSON(t, pod))
 			default:
-				outcome = cluster.Create(asJSON(t, pod))
+				outcome = cluster.Create(celtest.JSON(t, pod))
 			}
 			require.True(t, outcome.Validated, "%v", outcome.Findings)
 			found := map[string]bool{} // an old violation is a finding too
@@ -146,7 +146,7 @@ func TestAgreesWithTheEvaluator(t *testing.T) {
 				}
 				verdicts[result]++
 				if c.refuses(result) != found[name] {
-					t.Errorf("seed %d: %s\ngives %v on %s for %s\n%s", seed, c.expression, result, outcome.Final.Operation, asJSON(t, input), c.text)
+					t.Errorf("seed %d: %s\ngives %v on %s for %s\n%s", seed, c.expression, result, outcome.Final.Operation, celtest.JSON(t, input), c.text)
 					delete(checks, name)
 				}
 			}

@@ -72,6 +72,12 @@ func (e *Evaluator) control(name string, args []ast.Expr, s *scope) (value, bool
 		return left.not().And(e.truth(lazily(1, formula.Constant(!left.True.IsTrue()))).not()).not().value(), true
 	case name == operators.Conditional:
 		condition := e.truth(arg(0))
+		for _, branch := range args[1:] {
+			// There cel-go gives the optional itself, and not whether it has a value.
+			if branch.Kind() == ast.SelectKind && branch.AsSelect().IsTestOnly() && has[optional](e.eval(branch.AsSelect().Operand(), s)) {
+				e.refuse(source.Because("has of an optional is a branch of a ternary, where the old engine gets it wrong", "write it with hasValue, and import again"))
+			}
+		}
 		return append(lazily(1, condition.True), lazily(2, condition.False)...), true
 	case name == "cel.bind" && len(args) == 3 && args[0].Kind() == ast.IdentKind:
 		return e.eval(args[2], s.with(args[0].AsIdent(), arg(1))), true
