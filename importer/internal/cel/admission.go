@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"regexp"
 	"slices"
 
 	registration "k8s.io/api/admissionregistration/v1"
@@ -27,7 +28,7 @@ func (c *Converter) admissionPolicies() (policies []*convert.Policy) {
 			return b.Is(registration.GroupName, binding) && b.Text("spec", "policyName") == o.Name
 		}
 		c.in.Take(binds)
-		bindings := slices.DeleteFunc(c.in.Find(registration.GroupName, binding), func(b *source.Object) bool { return !binds(b) })
+		bindings := slices.DeleteFunc(find(c.in, registration.GroupName, binding), func(b *source.Object) bool { return !binds(b) })
 		policies = append(policies, c.admissionPolicy(o, bindings))
 	}
 	for _, o := range c.in.Take(func(o *source.Object) bool { return o.Is(registration.GroupName, binding) }) {
@@ -75,6 +76,12 @@ func (c *Converter) bind(r *convert.Rule, policy, bound *source.Node) {
 	if slices.ContainsFunc(audiences, c.isInNamespace) {
 		frame.Scope.IncludeNamespaces = slices.DeleteFunc(hooklimit.LeftOutNamespaces(), func(name string) bool { return rulesOut(frame.Scope.NamespaceSelector, name) })
 	}
+	if asksAuthorizer(p.conditions) && (frame.Action == model.Enforce || ignores) {
+		for _, item := range policy.Get("matchConditions").Items() {
+			frame.Scope.MatchConditions = append(frame.Scope.MatchConditions, registration.MatchCondition{Name: item.Get("name").Text(), Expression: item.Get("expression").Text()})
+		}
+		p.conditions = nil
+	}
 	kind, declared := readParamKind(policy.Get("paramKind"))
 	for _, p.params = range c.readParams(kind, declared, bound.Get("paramRef")) {
 		// Missing parameters are a fault of the binding, which refuses whatever its actions are.
@@ -84,6 +91,15 @@ func (c *Converter) bind(r *convert.Rule, policy, bound *source.Node) {
 			r.Parts, r.Notes = append(r.Parts, parts...), notes
 		}
 	}
+}
+
+// asksAuthorizer reports conditions that only the API server can decide. It does that alike for a webhook, if they read no object.
+func asksAuthorizer(conditions []expression) bool {
+	reads := func(names string) bool {
+		pattern := regexp.MustCompile(`\b(` + names + `)\b`)
+		return slices.ContainsFunc(conditions, func(c expression) bool { return pattern.MatchString(c.text) })
+	}
+	return reads("authorizer") && !reads("object|oldObject|namespaceObject|params|variables")
 }
 
 // readFailurePolicy is empty if none is written. Usher's default then holds up only what a rule enforces.

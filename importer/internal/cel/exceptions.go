@@ -31,7 +31,7 @@ func refersTo(exception, policy *source.Object) bool {
 
 // exceptionsTo refuses the policy for an exception that is not understood, since without it the policy would refuse too much.
 func (c *Converter) exceptionsTo(policy *source.Object, spec *source.Node) (all []exception) {
-	for _, o := range c.in.Find(kyvernoGroup, exceptionKind) {
+	for _, o := range find(c.in, kyvernoGroup, exceptionKind) {
 		if !refersTo(o, policy) {
 			continue
 		}

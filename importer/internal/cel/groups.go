@@ -49,7 +49,7 @@ func (t *translation) rules(frame model.Rule) (rules []model.Rule) {
 	for _, g := range t.groups {
 		r := frame
 		r.Match.Kinds, r.Match.Operations = g.match()
-		r.Except = slices.Concat(r.Except, g.scales())
+		r.Except = slices.Concat(r.Except, g.scales(frame))
 		if suffix := strings.Trim(t.distinction(g)+"-"+g.suffix, "-"); suffix != "" && r.Name != "" {
 			r.Name += "-" + suffix
 		}
@@ -88,7 +88,7 @@ func (t *translation) distinction(g group) string {
 }
 
 // scales spares the subresource scale, unless that carries all that the rule reads. The source does not judge it at all.
-func (g group) scales() []model.Exception {
+func (g group) scales(frame model.Rule) []model.Exception {
 	replicas := func(p *formula.Path) bool { return slices.Equal(p.Names[1:], []string{"spec", "replicas"}) }
 	notCarried := func(p *formula.Path) bool {
 		return !replicas(p) && slices.Contains([]string{"", "$old", "$pod"}, p.Names[0]) && p.String() != "metadata.name" && p.String() != "metadata.namespace"
@@ -101,7 +101,7 @@ func (g group) scales() []model.Exception {
 			spared = append(spared, scale)
 		}
 	}
-	if spared == nil || !slices.ContainsFunc(g.reads, replicas) || !slices.ContainsFunc(g.reads, notCarried) {
+	if spared == nil || !slices.ContainsFunc(g.reads, replicas) || !slices.ContainsFunc(g.reads, notCarried) && frame.Scope.ObjectSelector == nil {
 		return nil
 	}
 	return []model.Exception{{Selector: model.Selector{Kinds: spared}, Reason: "a request to scale lacks the other fields"}}

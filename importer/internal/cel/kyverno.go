@@ -68,7 +68,7 @@ func (c *Converter) kyvernoPolicy(policy *convert.Policy, spec *source.Node) {
 	all := slices.Concat(audiences, workloads)
 	if p.engine == symbolic.KyvernoMutating && workloads != nil {
 		// Kyverno's autogen garbles many mutations, which then fail on every workload. What they do to Pods stands by itself.
-		if t := p.translate(c.tools(), all, true); t.refusal != nil {
+		if p.translate(c.tools(), all, true).refusal != nil && p.translate(c.tools(), audiences, false).refusal == nil {
 			all = audiences
 			policy.Rules = append(policy.Rules, convert.ReadRule("autogen", controllers, func(n *source.Node) []model.Rule {
 				n.Refuse(source.Because("the mutation that Kyverno generates for workloads would fail, or cannot be converted", "their Pods are changed all the same: to say that this is enough, set autogen.podControllers.controllers to []"))

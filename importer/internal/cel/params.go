@@ -55,7 +55,7 @@ func (c *Converter) readParams(kind target.Target, declared bool, ref *source.No
 		return nil
 	}
 	var found []params
-	for _, o := range c.in.Find(kind.Group, kind.Kind) {
+	for _, o := range find(c.in, kind.Group, kind.Kind) {
 		inPlace := o.Namespace == p.namespace && (p.namespace != "" || cluster || !scoped)
 		if inPlace && o.Version == kind.Version && (o.Name == p.name || selects && isSelected(o, selector)) {
 			object, err := o.Document()

@@ -3,6 +3,7 @@
 package cel
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/usher/usher/importer/internal/cel/formula"
@@ -30,7 +31,18 @@ func (c *Converter) tools() *symbolic.Tools {
 }
 
 func definitions(in *convert.Input) []*source.Object {
-	return in.Find("apiextensions.k8s.io", "CustomResourceDefinition")
+	return find(in, "apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+// find gives each object once, even if its file is both converted and among the objects.
+func find(in *convert.Input, group, kind string) (found []*source.Object) {
+	seen := map[string]bool{}
+	for _, o := range in.Find(group, kind) {
+		if place := fmt.Sprint(o.File, ":", o.Node.Line, o); !seen[place] {
+			seen[place], found = true, append(found, o)
+		}
+	}
+	return found
 }
 
 // Source converts the kinds of policy that are all CEL.
@@ -158,8 +170,8 @@ func (p *pass) selection(given *formula.Formula) selection {
 	matched := p.match(p.evaluator, p.conditions, p.autogen)
 	var broken *formula.Formula
 	s.exceptions, broken = p.exemptions()
-	if s.applies = matched.True; !p.skipsOnError {
-		s.applies, s.sound = formula.Or(broken, formula.Not(matched.False)), formula.And(formula.Not(broken), matched.True)
+	if s.applies = formula.And(formula.Not(broken), matched.True); !p.skipsOnError {
+		s.applies, s.sound = formula.Or(broken, formula.Not(matched.False)), s.applies
 	}
 	s.applies = p.tools.Simplify(formula.And(s.named, given, s.applies))
 	s.sound = p.tools.Simplify(s.sound, s.applies)
@@ -171,7 +183,7 @@ func (p *pass) draft(s selection, where *formula.Formula, items formula.Items, k
 	reads = slices.Concat(reads, where.Reads())
 	lookups, lookupKey := p.evaluator.Lookups(reads)
 	for _, e := range s.exceptions {
-		key += e.where.Key()
+		key, reads = key+e.where.Key(), append(reads, e.where.Reads()...)
 	}
 	return draft{key: key + where.Key() + lookupKey, reads: reads, fill: func(r *model.Rule) {
 		r.Match.Where, r.Lookups = model.All(r.Match.Where, where.Lower(items)), slices.Concat(r.Lookups, lookups)

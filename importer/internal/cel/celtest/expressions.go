@@ -186,18 +186,28 @@ func (s scope) test() string {
 		},
 		func() string { return s.value(kind) + equals + s.either(kind) },
 		func() string { return text() + equals + s.either("text") },
-		func() string { return "dyn(" + s.value(pick(g, "text", "int", "bool")) + ")" + equals + pick(g, "1", `"1"`, "true", `"true"`, "null") },
+		func() string {
+			return "dyn(" + s.value(pick(g, "text", "int", "bool")) + ")" + equals + pick(g, "1", `"1"`, "true", `"true"`, "null")
+		},
 		func() string { return s.value("int") + order + s.either("int") },
 		func() string { return "int(" + s.value("text") + ")" + order + s.constant("int") },
-		func() string { return "size(" + s.value(pick(g, "text", s.anyList())) + ")" + order + strconv.Itoa(s.IntN(4)) },
-		func() string { return text() + pick(g, ".startsWith(", ".endsWith(", ".contains(") + s.either("text") + ")" },
+		func() string {
+			return "size(" + s.value(pick(g, "text", s.anyList())) + ")" + order + strconv.Itoa(s.IntN(4))
+		},
+		func() string {
+			return text() + pick(g, ".startsWith(", ".endsWith(", ".contains(") + s.either("text") + ")"
+		},
 		func() string {
 			return s.value("text") + ".matches(" + strconv.Quote(pick(g, "web", "^web$", "^db", "b$", "^w.*b$", "b.d", `^\d+$`, "^a|db$", "(?i)^WEB", "(?m)^db$", "")) + ")"
 		},
 		func() string { return s.either("text") + " in " + s.value(pick(g, "[]text", "map")) },
 		func() string { return s.value("text") + " in " + s.constant("[]text") },
-		func() string { return strconv.Quote(s.Word()) + " in " + s.value("text") + pick(g, `.split("/")`, `.split(", ")`) },
-		func() string { return s.value("[]text") + "[" + strconv.Itoa(s.IntN(2)) + "]" + equals + s.constant("text") },
+		func() string {
+			return s.either("text") + " in " + s.value("text") + pick(g, `.split("/")`, `.split(", ")`)
+		},
+		func() string {
+			return s.value("[]text") + "[" + strconv.Itoa(s.IntN(2)) + "]" + equals + s.constant("text")
+		},
 		func() string {
 			return "quantity(" + s.value(pick(g, "quantity", "quantity", "text")) + ").compareTo(quantity(" + s.either("quantity") + "))" + order + "0"
 		},

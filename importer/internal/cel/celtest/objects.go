@@ -69,7 +69,9 @@ func (g Generator) container(name string, volumes int) Object {
 		"image": pick(g, "web", "web:latest", "db:1", "docker.io/library/web:1", "x.io/web/db:1", "x.io:5000/web", "xaio/web"),
 		"args":  g.list(0, 3, func(int) any { return g.Text() }),
 		"env":   g.list(0, 2, func(int) any { return g.some(Object{"name": pick(g, "web", "db", "a"), "value": g.Text()}, "name") }),
-		"ports": g.list(0, 2, func(i int) any { return g.some(Object{"containerPort": pick(g, 1, 80, 8080) + i, "name": "p" + strconv.Itoa(i)}, "containerPort") }),
+		"ports": g.list(0, 2, func(i int) any {
+			return g.some(Object{"containerPort": pick(g, 1, 80, 8080) + i, "name": "p" + strconv.Itoa(i)}, "containerPort")
+		}),
 		"resources": g.some(Object{
 			"requests": g.some(Object{"memory": amounts[0]}), "limits": g.some(Object{"memory": amounts[1], "cpu": pick(g, "0", "500m", "2")}),
 		}),

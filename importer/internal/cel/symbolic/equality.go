@@ -142,10 +142,10 @@ func (e *Evaluator) equalsList(l list, other term) *formula.Formula {
 	if isField {
 		f.path = e.assume(f.path, podschema.List)
 	}
-	switch _, isList := other.(list); {
+	switch {
 	case isScalar(other), isField && f.path.Type.Shape != podschema.List:
 		return formula.Constant(false)
-	case !ok || !isList && !isField:
+	case !ok || !isField && !has[list](sure(other)) && !has[parts](sure(other)):
 		return e.undecidable()
 	case isField:
 		other = f
@@ -174,7 +174,7 @@ func (e *Evaluator) equalsRecord(r record, other term) *formula.Formula {
 	}
 	all := []*formula.Formula{e.hasSize(sized, len(r.keys))}
 	for i, key := range r.keys {
-		all = append(all, e.truth(pairs(e.member(other, text(key)[0].term), r.members[i], e.binary("_==_"))).True)
+		all = append(all, e.truth(pairs(e.member(other, word(key)), r.members[i], e.binary("_==_"))).True)
 	}
 	return formula.And(all...)
 }

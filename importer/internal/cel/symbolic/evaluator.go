@@ -243,25 +243,3 @@ func (e *Evaluator) truth(v value) Truth {
 	}
 	return Truth{is(true), is(false)}
 }
-
-// Message gives the text of a message expression, with an ellipsis for each part that depends on the request.
-func (e *Evaluator) Message(expression string) string {
-	s := scope{variables: len(e.variables)}
-	var err error
-	if s.tree, err = e.tools.parse(expression); err != nil {
-		return ""
-	}
-	assumed := e.Assumed
-	defer func() { e.Assumed = assumed }()
-	return e.words(s.tree.Expr(), &s)
-}
-
-func (e *Evaluator) words(x ast.Expr, s *scope) string {
-	if x.Kind() == ast.CallKind && x.AsCall().FunctionName() == "_+_" {
-		return e.words(x.AsCall().Args()[0], s) + e.words(x.AsCall().Args()[1], s)
-	}
-	if words, ok := e.eval(x, s).onlyText(); e.finish() == nil && ok {
-		return words
-	}
-	return "…"
-}

@@ -118,10 +118,11 @@ func (e *Evaluator) one(p parts) (x excerpt, earlier, rest string) {
 }
 
 func (e *Evaluator) hasParts(p parts, least int) *formula.Formula {
+	if least <= 1 {
+		return formula.Constant(true)
+	}
 	_, earlier, _ := e.one(p)
 	switch {
-	case least <= 1:
-		return formula.Constant(true)
 	case least > maxRepeat:
 		return e.undecidable()
 	case least == 2 && p.of.separators == "":
@@ -160,20 +161,19 @@ func (p parts) isSame(other parts) bool {
 	return a.path.Key() == b.path.Key() && a.before == b.before && a.after == b.after && a.separators == b.separators && p.separator == other.separator
 }
 
-// amongParts looks for what cannot overlap a separator: a constant with none of its characters, or the namespace.
+// amongParts needs a separator that cannot overlap itself. A part is then any text between two that has none.
 func (e *Evaluator) amongParts(x term, p parts) value {
-	s, isConstant := textOf(x)
-	if f, ok := x.(field); ok && f.path.Key() == e.Namespace().Key() {
-		s, isConstant = "-0123456789", true
-	}
-	sought, _ := e.textOperand(x)
-	overlaps := strings.Contains(p.separator[1:], p.separator[:1])
-	if !isConstant || overlaps || !p.of.isWhole() || strings.ContainsAny(s, p.separator) {
+	sought, ok := e.textOperand(x)
+	if !ok || !p.of.isWhole() || strings.Contains(p.separator[1:], p.separator[:1]) {
 		return e.unsupported()
 	}
+	unbroken := formula.Constant(true)
+	if !same(x, field{path: e.Namespace()}) || strings.ContainsAny(p.separator, "-0123456789") {
+		unbroken = e.truth(e.hasPart(x, word(p.separator), true, true)).False
+	}
 	mark, anything := formula.Text(p.separator), formula.Anything()
-	return boolean(formula.Or(
+	return boolean(formula.And(unbroken, formula.Or(
 		formula.Like(p.of.path, sought), formula.Like(p.of.path, formula.Join(sought, mark, anything)),
 		formula.Like(p.of.path, formula.Join(anything, mark, sought)), formula.Like(p.of.path, formula.Join(anything, mark, sought, mark, anything)),
-	))
+	)))
 }

@@ -67,8 +67,8 @@ func isList(v value) bool {
 	return has[list](v) || slices.ContainsFunc(v, func(c choice) bool { f, ok := c.term.(field); return ok && f.path.Type.Shape == podschema.List })
 }
 
-// segments takes a value as a list or as a map's keys, and says where it is one.
-func (e *Evaluator) segments(v value, usedAsList bool) (all []segment, defined *formula.Formula) {
+// segments takes a value as a list or as a map's keys, and says where it is one. UsedAs is the shape that the expression shows it to have, if any.
+func (e *Evaluator) segments(v value, usedAs podschema.Shape) (all []segment, defined *formula.Formula) {
 	defined = v.holds(func(t term) *formula.Formula { return formula.Constant(!isScalar(t)) })
 	for _, c := range v {
 		var own []segment
@@ -82,10 +82,7 @@ func (e *Evaluator) segments(v value, usedAsList bool) (all []segment, defined *
 				own[len(own)-1].keys = true
 			}
 		case field:
-			p := t.path
-			if usedAsList {
-				p = e.assume(p, podschema.List)
-			}
+			p := e.assume(t.path, usedAs)
 			switch shape := p.Type.Shape; shape {
 			case podschema.List, podschema.Map:
 				own = []segment{{when: formula.Constant(true), over: p, keys: shape == podschema.Map, item: sure}}
@@ -111,8 +108,8 @@ func (e *Evaluator) segments(v value, usedAsList bool) (all []segment, defined *
 func isScalar(t term) bool { _, ok := t.(constant); return ok }
 
 func (e *Evaluator) concatenated(a, b value) value {
-	first, firstDefined := e.segments(a, true)
-	second, secondDefined := e.segments(b, true)
+	first, firstDefined := e.segments(a, podschema.List)
+	second, secondDefined := e.segments(b, podschema.List)
 	all := slices.Concat(first, second)
 	if has[record](a) || has[record](b) || slices.ContainsFunc(all, func(s segment) bool { return s.keys }) {
 		return e.unsupported()
@@ -146,7 +143,7 @@ func (e *Evaluator) count(least int, s segment, passes func(segment, term) *form
 		}
 		ofKey := e.tools.Simplify(body(field{path: formula.KeyOf(item), member: item}), formula.HasItems(s.over, 1))
 		var ok bool
-		if f, ok = formula.SomeMember(least, item, ofKey, func(key string) *formula.Formula { return body(constant{value: types.String(key)}) }); !ok {
+		if f, ok = formula.SomeMember(least, item, ofKey, func(key string) *formula.Formula { return body(word(key)) }); !ok {
 			f = e.refuse(source.Because("a map's keys are tested in a way that Usher's conditions cannot", source.Keep)).defined()
 		}
 	})
@@ -235,7 +232,7 @@ func (e *Evaluator) isIn(x, container term) value {
 			return boolean(f)
 		}
 	}
-	all, defined := e.segments(sure(container), false)
+	all, defined := e.segments(sure(container), podschema.Unknown)
 	return boolean(e.atLeast(1, all, func(_ segment, item term) *formula.Formula { return e.equal(item, x) })).where(defined)
 }
 
@@ -244,13 +241,13 @@ func (e *Evaluator) ofSets(name string, a, b value) value {
 		return e.unsupported()
 	}
 	someOf := func(these, others value, inside types.Bool) *formula.Formula {
-		all, _ := e.segments(these, true)
+		all, _ := e.segments(these, podschema.List)
 		return e.atLeast(1, all, func(_ segment, item term) *formula.Formula {
 			return others.then(func(t term) value { return e.isIn(item, t) }).holds(func(t term) *formula.Formula { return e.equal(t, constant{value: inside}) })
 		})
 	}
-	_, aDefined := e.segments(a, true)
-	_, bDefined := e.segments(b, true)
+	_, aDefined := e.segments(a, podschema.List)
+	_, bDefined := e.segments(b, podschema.List)
 	defined := formula.And(aDefined, bDefined)
 	switch name {
 	case "sets.contains":

@@ -1,12 +1,14 @@
 package symbolic
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 
 	"github.com/usher/usher/importer/internal/cel/formula"
+	"github.com/usher/usher/internal/kube/podschema"
 )
 
 // loop has the macros. Their arguments are the range, the names of the item, and the bodies.
@@ -17,7 +19,11 @@ func (e *Evaluator) loop(name string, args []ast.Expr, s *scope) value {
 		return e.unsupported()
 	}
 	over, first, last := e.eval(args[0], s), args[1].AsIdent(), args[len(args)-1]
-	all, defined := e.segments(over, !twoNames && selectsFrom(first, last))
+	shape := podschema.Unknown
+	if !twoNames {
+		shape = shownShape(args[0], first, last)
+	}
+	all, defined := e.segments(over, shape)
 	inner := func(in segment, item term) *scope {
 		switch {
 		case !twoNames:
@@ -80,15 +86,33 @@ func (e *Evaluator) transformed(all []segment, step func(segment, term) (keep Tr
 	return only(formula.Not(fails), list{segments: made})
 }
 
-// selectsFrom reports whether the body asks for a field of the item, which a map's key cannot have.
-func selectsFrom(item string, body ast.Expr) (found bool) {
+// shownShape tells a list by a body that asks for a field of the item, and a map by one that looks the item up in it.
+func shownShape(over ast.Expr, item string, body ast.Expr) (shape podschema.Shape) {
 	ast.PreOrderVisit(body, ast.NewExprVisitor(func(x ast.Expr) {
-		switch {
-		case x.Kind() == ast.SelectKind:
-			found = found || x.AsSelect().Operand().AsIdent() == item
-		case x.Kind() == ast.CallKind && x.AsCall().FunctionName() == operators.OptSelect:
-			found = found || x.AsCall().Args()[0].AsIdent() == item
+		switch name, args := x.AsCall().FunctionName(), x.AsCall().Args(); {
+		case x.Kind() == ast.SelectKind && x.AsSelect().Operand().AsIdent() == item, name == operators.OptSelect && args[0].AsIdent() == item:
+			shape = podschema.List
+		case name == operators.Index && args[1].AsIdent() == item && spelling(over) != "" && spelling(args[0]) == spelling(over):
+			shape = podschema.Map
 		}
 	}))
-	return found
+	return shape
+}
+
+// spelling is that of a variable's field, whether or not the way there is optional. It is empty for anything else.
+func spelling(x ast.Expr) string {
+	for fields := ""; ; {
+		switch call := x.AsCall(); {
+		case x.Kind() == ast.IdentKind:
+			return x.AsIdent() + fields
+		case x.Kind() == ast.SelectKind:
+			x, fields = x.AsSelect().Operand(), "."+x.AsSelect().FieldName()+fields
+		case call.FunctionName() == operators.OptSelect:
+			x, fields = call.Args()[0], fmt.Sprintf(".%v%s", call.Args()[1].AsLiteral(), fields)
+		case call.FunctionName() == "orValue" && call.IsMemberFunction():
+			x = call.Target()
+		default:
+			return ""
+		}
+	}
 }

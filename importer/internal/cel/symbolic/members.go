@@ -65,7 +65,7 @@ func (e *Evaluator) member(t, key term) value {
 	case record:
 		var found value
 		for i, known := range t.keys {
-			found = append(found, t.members[i].where(e.equal(key, text(known)[0].term))...)
+			found = append(found, t.members[i].where(e.equal(key, word(known)))...)
 		}
 		return found
 	}

@@ -191,7 +191,7 @@ func (e *Evaluator) wellKnown(p *formula.Path, name string) value {
 	top := is(r.object) || is(r.old)
 	switch {
 	case top && (name == "kind" || name == "apiVersion") && e.request.Engine == KyvernoRule && kind.Subresource != "":
-		return append(e.unsupported(), choice{formula.Constant(false), optional{}})
+		e.unsupported()
 	case top && name == "kind" && !kind.IsWildcard():
 		return text(sent.Kind)
 	case top && name == "apiVersion" && !kind.IsWildcard() && sent.Version != target.AnyVersion:

@@ -103,7 +103,7 @@ func (e *Evaluator) partOfConstant(whole string, part term, before, after bool) 
 	for start := range len(letters) + 1 {
 		for end := start; end <= len(letters); end++ {
 			if (before || start == 0) && (after || end == len(letters)) {
-				all = append(all, e.equal(part, text(string(letters[start:end]))[0].term))
+				all = append(all, e.equal(part, word(string(letters[start:end]))))
 			}
 		}
 	}

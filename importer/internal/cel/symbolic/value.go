@@ -77,7 +77,9 @@ func only(when *formula.Formula, t term) value { return value{{when, t}} }
 
 func fixed(v ref.Val) value { return sure(constant{value: v}) }
 
-func text(s string) value { return fixed(types.String(s)) }
+func word(s string) term { return constant{value: types.String(s)} }
+
+func text(s string) value { return sure(word(s)) }
 
 func at(p *formula.Path) value { return only(p.Exists(), field{path: p}) }
 

@@ -205,5 +205,5 @@ custom-collections:
   check: has(object.spec.tags) && object.spec.tags.all(t, t != '1') || object.spec.prices.exists(k, object.spec.prices[k] > object.spec.size)
 custom-items:
   kind: Widget
-  check: object.spec.parts.all(p, p.count <= object.spec.size)
+  check: object.spec.parts.all(p, p.count < object.spec.size)
   spec: {failurePolicy: Ignore}
