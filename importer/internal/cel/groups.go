@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 
 // A translation has one rule for all the audiences that came to the same draft.
 type translation struct {
-	groups  []group
+	topics  map[int][]group
 	notes   []string
 	refusal error
 	culprit *source.Node
@@ -32,11 +33,11 @@ func (t *translation) note(text string) {
 }
 
 func (t *translation) add(a audience, d draft) {
-	i := slices.IndexFunc(t.groups, func(g group) bool { return g.key == d.key })
+	i := slices.IndexFunc(t.topics[d.topic], func(g group) bool { return g.key == d.key })
 	if i < 0 {
-		i, t.groups = len(t.groups), append(t.groups, group{draft: d})
+		i, t.topics[d.topic] = len(t.topics[d.topic]), append(t.topics[d.topic], group{draft: d})
 	}
-	g := &t.groups[i]
+	g := &t.topics[d.topic][i]
 	j := slices.IndexFunc(g.kinds, func(kind target.Target) bool { return kind.String() == a.kind.String() })
 	if j < 0 {
 		j, g.kinds = len(g.kinds), append(g.kinds, a.kind)
@@ -45,16 +46,28 @@ func (t *translation) add(a audience, d draft) {
 	g.kinds[j].Operations |= a.operation
 }
 
-func (t *translation) rules(frame model.Rule) (rules []model.Rule) {
-	for _, g := range t.groups {
-		r := frame
-		r.Match.Kinds, r.Match.Operations = g.match()
-		r.Except = slices.Concat(r.Except, g.scales(frame))
-		if suffix := strings.Trim(t.distinction(g)+"-"+g.suffix, "-"); suffix != "" && r.Name != "" {
-			r.Name += "-" + suffix
+// prefer takes the rules with paths from $pod, wherever they are no more and say the same.
+func (t *translation) prefer(asPod translation, mutates bool) {
+	for topic, groups := range asPod.topics {
+		if len(groups) <= len(t.topics[topic]) && (mutates || !slices.ContainsFunc(groups, group.readsPrediction)) {
+			t.topics[topic] = groups
 		}
-		g.fill(&r)
-		rules = append(rules, r)
+	}
+}
+
+func (t *translation) rules(frame model.Rule) (rules []model.Rule) {
+	for _, topic := range slices.Sorted(maps.Keys(t.topics)) {
+		for _, g := range t.topics[topic] {
+			r := frame
+			r.Match.Kinds, r.Match.Operations = g.match()
+			r.Except = slices.Concat(r.Except, g.scales(frame))
+			if topic == 0 {
+				r.Name += "-params"
+			}
+			r.Name += g.distinction(t.topics[topic][0])
+			g.fill(&r)
+			rules = append(rules, r)
+		}
 	}
 	return rules
 }
@@ -76,13 +89,13 @@ func (g group) match() (kinds []target.Target, operations target.Operations) {
 	return kinds, operations
 }
 
-// distinction is the kind or the operation that tells a rule from the first.
-func (t *translation) distinction(g group) string {
-	switch first, own := t.groups[0].kinds[0], g.kinds[0]; {
+// distinction is the kind or the operation that tells a rule's name from that of another.
+func (g group) distinction(other group) string {
+	switch first, own := other.kinds[0], g.kinds[0]; {
 	case own.String() != first.String():
-		return strings.ToLower(strings.TrimSuffix(own.Kind+"-"+own.Subresource, "-"))
+		return "-" + strings.ToLower(strings.TrimSuffix(own.Kind+"-"+own.Subresource, "-"))
 	case own.Operations != first.Operations:
-		return strings.ToLower(strings.Join(own.Operations.Names(), "-"))
+		return "-" + strings.ToLower(strings.Join(own.Operations.Names(), "-"))
 	}
 	return ""
 }
@@ -113,16 +126,14 @@ func (a audience) isWorkload() bool {
 }
 
 // readsPrediction reports whether a rule would tell a template from the Pod that it becomes, which is what a path from $pod leads into.
-func (t *translation) readsPrediction() bool {
+func (g group) readsPrediction() bool {
 	added := []string{
 		"serviceAccountName", "serviceAccount", "imagePullSecrets", "volumes", "volumeMounts", "tolerations", "priority", "priorityClassName",
 		"preemptionPolicy", "enableServiceLinks", "requests", "hostPort", "overhead", "nodeSelector",
 	}
-	return slices.ContainsFunc(t.groups, func(g group) bool {
-		return slices.ContainsFunc(g.reads, func(p *formula.Path) bool {
-			last := p.Names[len(p.Names)-1]
-			holdsThem := p.Type.IsCollection() && (last == "spec" || last == "resources" || last == "*" && podview.IsContainerList(p.Names[len(p.Names)-2]))
-			return p.Names[0] == "$pod" && (holdsThem || slices.ContainsFunc(p.Names, func(name string) bool { return slices.Contains(added, name) }))
-		})
+	return slices.ContainsFunc(g.reads, func(p *formula.Path) bool {
+		last := p.Names[len(p.Names)-1]
+		holdsThem := p.Type.IsCollection() && (last == "spec" || last == "resources" || last == "*" && podview.IsContainerList(p.Names[len(p.Names)-2]))
+		return p.Names[0] == "$pod" && (holdsThem || slices.ContainsFunc(p.Names, func(name string) bool { return slices.Contains(added, name) }))
 	})
 }

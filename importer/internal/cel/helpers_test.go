@@ -3,6 +3,14 @@ package cel_test
 import (
 	"fmt"
 	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/usher/usher/importer/internal/cel"
+	"github.com/usher/usher/importer/internal/convert"
+	"github.com/usher/usher/importer/internal/importtest"
+	"github.com/usher/usher/importer/internal/source"
 )
 
 // on is the matchConstraints for a resource, such as apps/v1/deployments.
@@ -23,4 +31,21 @@ func bound(name, spec, binding string) string {
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %[1]s}, spec: {policyName: %[1]s, %[3]s}}
 `, name, spec, binding)
+}
+
+func validating(expression string) string {
+	return fmt.Sprintf("validations: [{expression: %q}]", expression)
+}
+
+func converted(t *testing.T, documents string) string {
+	t.Helper()
+	return importtest.Text(t, importtest.Convert(t, documents, cel.Source))
+}
+
+// refusal is that of the first policy, of which nothing may be written.
+func refusal(t *testing.T, documents string) *source.Refusal {
+	t.Helper()
+	p := importtest.Convert(t, documents, cel.Source)[0]
+	require.Equal(t, convert.None, p.Outcome(), "%s", p.Text)
+	return p.Rules[0].Refusal
 }

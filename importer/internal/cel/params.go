@@ -112,7 +112,7 @@ func (p params) bind(to *pass) (given *formula.Formula, demand func(selection) [
 		d := to.draft(s, s.named, nil, given.Key(), given.Reads(), func(r *model.Rule) {
 			r.Action, r.Verb, r.Advice = p.missing, model.Require{Condition: given.Lower(nil)}, "the policy's parameters are missing"
 		})
-		d.suffix = "params"
+		d.topic = 0
 		return []draft{d}
 	}
 }

@@ -107,8 +107,8 @@ type draft struct {
 	reads []*formula.Path
 	// fill completes the rule that the policy's frame gives.
 	fill func(*model.Rule)
-	// suffix, if any, tells the rule's name from the others'.
-	suffix string
+	// topic is the number of the rule's message, from 1. It is 0 for the rule that demands the parameters.
+	topic int
 }
 
 // A pass is the translation of a program for one audience.
@@ -185,7 +185,7 @@ func (p *pass) draft(s selection, where *formula.Formula, items formula.Items, k
 	for _, e := range s.exceptions {
 		key, reads = key+e.where.Key(), append(reads, e.where.Reads()...)
 	}
-	return draft{key: key + where.Key() + lookupKey, reads: reads, fill: func(r *model.Rule) {
+	return draft{topic: 1, key: key + where.Key() + lookupKey, reads: reads, fill: func(r *model.Rule) {
 		r.Match.Where, r.Lookups = model.All(r.Match.Where, where.Lower(items)), slices.Concat(r.Lookups, lookups)
 		for _, e := range s.exceptions {
 			r.Except = append(slices.Clip(r.Except), model.Exception{Selector: model.Selector{Where: e.where.Lower(nil)}, Reason: e.reason})
@@ -204,14 +204,15 @@ func (c *Converter) convert(p *program, audiences []audience, frame model.Rule) 
 		return nil, nil
 	}
 	if !generated && slices.ContainsFunc(audiences, audience.isWorkload) {
-		if other := p.translate(tools, audiences, true); other.refusal == nil && len(other.groups) <= len(best.groups) && (p.mutations != nil || !other.readsPrediction()) {
-			best = other
+		if other := p.translate(tools, audiences, true); other.refusal == nil {
+			best.prefer(other, p.engine == symbolic.KyvernoMutating)
 		}
 	}
 	return best.rules(frame), best.notes
 }
 
-func (p *program) translate(tools *symbolic.Tools, audiences []audience, asPod bool) (t translation) {
+func (p *program) translate(tools *symbolic.Tools, audiences []audience, asPod bool) translation {
+	t := translation{topics: map[int][]group{}}
 	for _, a := range audiences {
 		pass := p.start(tools, a, asPod)
 		drafts := pass.checks

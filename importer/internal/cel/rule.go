@@ -12,7 +12,7 @@ import (
 )
 
 // Rule converts the validate.cel and the celPreconditions of a Kyverno rule. The frame has all else that the rule says, with its
-// message as advice. With autogen, the workloads among its kinds are there because the rule is for Pods.
+// name, and its message as advice. With autogen, the workloads among its kinds are there because the rule is for Pods.
 func (c *Converter) Rule(body, preconditions *source.Node, frame model.Rule, autogen bool) (parts []model.Rule, notes []string) {
 	// Kyverno runs these as the API server does under Fail, whatever the policy's own failure policy is.
 	p := &program{

@@ -89,11 +89,13 @@ func (p *pass) checks(s selection) (drafts []draft) {
 		}
 		required[advice] = formula.And(required[advice], passes)
 	}
-	for _, advice := range messages {
+	for i, advice := range messages {
 		if f := p.tools.PerContainer(p.tools.Simplify(required[advice], s.applies)); !f.IsTrue() {
-			drafts = append(drafts, p.draft(s, s.applies, nil, f.Key()+advice, f.Reads(), func(r *model.Rule) {
+			d := p.draft(s, s.applies, nil, f.Key()+advice, f.Reads(), func(r *model.Rule) {
 				r.Verb, r.Advice = model.Require{Condition: f.Lower(nil, s.applies)}, advice
-			}))
+			})
+			d.topic = i + 1
+			drafts = append(drafts, d)
 		}
 	}
 	return drafts

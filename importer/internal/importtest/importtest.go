@@ -43,7 +43,9 @@ func Text(t testing.TB, policies []*convert.Policy) string {
 		for _, r := range p.Rules {
 			require.Nil(t, r.Refusal, "%s, rule %s", p.Object, r.Name)
 		}
-		texts = append(texts, string(p.Text))
+		if p.Text != nil {
+			texts = append(texts, string(p.Text))
+		}
 	}
 	return strings.Join(texts, "---\n")
 }
