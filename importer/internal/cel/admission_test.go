@@ -119,6 +119,17 @@ func TestCustomParametersGetTheirDefaults(t *testing.T) {
 	assert.Contains(t, converted(t, documents), "p_size: 2")
 }
 
+func TestAScaleLeavesOutZero(t *testing.T) {
+	text := converted(t, bound("p", on("apps/v1/deployments/scale", "UPDATE")+", "+validating("object.spec.replicas <= 5"), ""))
+	assert.Contains(t, text, "{path: spec.replicas, above: 0, max: 5}")
+}
+
+func TestAnExpressionThatAlwaysFailsIsNoted(t *testing.T) {
+	p := importtest.Convert(t, bound("p", onPods("CREATE, DELETE")+", "+validating("!has(object.spec.hostPID)"), ""), cel.Source)[0]
+	assert.Contains(t, strings.Join(p.Rules[0].Notes, "\n"), "an error in every DELETE")
+	assert.NotContains(t, strings.Join(p.Rules[0].Notes, "\n"), "CREATE")
+}
+
 func TestACustomKindWithoutItsDefinition(t *testing.T) {
 	expression := "object.spec.parts.all(p, p.name.startsWith('a')) && object.spec.?links.orValue({}).all(k, object.spec.links[k] != 'self')"
 	gadget := func(spec string) string {

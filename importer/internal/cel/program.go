@@ -117,6 +117,8 @@ type pass struct {
 	audience
 	tools     *symbolic.Tools
 	evaluator *symbolic.Evaluator
+	// alwaysFails says that a validation can only refuse, since it gets an error.
+	alwaysFails bool
 	// refusal is the first that the pass has met, and culprit the place to blame.
 	refusal error
 	culprit *source.Node
@@ -226,6 +228,9 @@ func (p *program) translate(tools *symbolic.Tools, audiences []audience, asPod b
 		}
 		if t.refusal, t.culprit = pass.refusal, pass.culprit; t.refusal != nil {
 			return t
+		}
+		if pass.alwaysFails {
+			t.note("an expression gets an error in every " + a.operation.String() + " of some kind, as for a field that is never there, so the rule refuses all those, as the source does")
 		}
 		if pass.evaluator.Assumed {
 			t.note("a custom field is taken to have the type that the expression uses it as: to have that checked, give its CustomResourceDefinition with --objects")

@@ -77,6 +77,7 @@ func (p *pass) checks(s selection) (drafts []draft) {
 	for i, v := range p.validations {
 		t, err := p.evaluator.Check(p.autogen(v.text))
 		p.refuse(v.node, err)
+		p.alwaysFails = p.alwaysFails || t.Decided().IsFalse() && !p.passesOnError
 		passes, advice := t.True, p.advice(v)
 		if p.passesOnError {
 			passes = formula.Not(t.False)

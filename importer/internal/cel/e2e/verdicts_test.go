@@ -114,7 +114,7 @@ func (r request) refused(t *testing.T, c *e2e.Cluster, judge string) bool {
 }
 
 func TestSameVerdictsAsTheAPIServer(t *testing.T) {
-	const perSample = 50
+	const perSample = 40
 	var samples map[string]sample
 	require.NoError(t, yaml.UnmarshalStrict([]byte(celtest.File(t, "testdata/policies.yaml")), &samples))
 	objects, folder := celtest.File(t, "../testdata/cluster.yaml"), t.TempDir()

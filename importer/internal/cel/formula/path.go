@@ -105,8 +105,15 @@ func (p *Path) variable(t schema.Type, key string) *Path {
 
 // As is the same field, taken as another shape.
 func (p *Path) As(shape podschema.Shape) *Path {
+	t := p.Type
+	t.Shape = shape
+	return p.AsType(t)
+}
+
+// AsType is the same field, taken as another type.
+func (p *Path) AsType(t schema.Type) *Path {
 	other := *p
-	other.Type.Shape = shape
+	other.Type = t
 	return &other
 }
 

@@ -91,6 +91,11 @@ func Regex(p *Path, expression string, entails ...*Formula) *Formula {
 	return tested(test{kind: regex, path: p, operands: []Operand{Text(expression)}, entails: entails})
 }
 
+// RegexOf is Regex for an expression with a parameter in it.
+func RegexOf(p *Path, expression Operand) *Formula {
+	return tested(test{kind: regex, path: p, operands: []Operand{expression}})
+}
+
 // Search looks for a match anywhere in the text. The expression must be valid.
 func Search(p *Path, expression string) *Formula {
 	return tested(test{kind: search, path: p, operands: []Operand{Text(expression)}})

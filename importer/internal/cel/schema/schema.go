@@ -83,6 +83,12 @@ func (t Type) NeverEmpty() bool {
 	return slices.ContainsFunc(t.table.Members(), func(name string) bool { return t.Member(name).Presence == Always })
 }
 
+// AsMap takes a built-in struct as a map of anything. It reports false if a member may be null, since Usher passes over that key.
+func (t Type) AsMap() (Type, bool) {
+	nullable := func(name string) bool { return t.Member(name).Presence == OrNull || name == "creationTimestamp" }
+	return Type{Shape: podschema.Map, Open: true}, t.goType != nil && !t.top && !slices.ContainsFunc(t.table.Members(), nullable)
+}
+
 // IsAtomic reports whether an apply may take the field as a whole, and not merge it. For a struct that goes by its name.
 func (t Type) IsAtomic() bool {
 	if t.Shape == podschema.List {
@@ -122,7 +128,7 @@ func (t Type) Member(name string) Type {
 		return metadata()
 	case t.top && (name == "apiVersion" || name == "kind"):
 		return Text()
-	case t.Shape == podschema.Unknown:
+	case t.Shape == podschema.Unknown, t.Open && t.custom == nil:
 		return Type{Open: t.Open}
 	case t.custom != nil:
 		return t.definedMember(name)
@@ -139,8 +145,6 @@ func (t Type) Member(name string) Type {
 	member.MergeKey = field.Tag.Get("patchMergeKey")
 	if tagged {
 		member.Presence = presence(field, member.Shape, owner+"."+name)
-	} else if member.Shape == podschema.List || member.Shape == podschema.Map {
-		member.Presence = UnlessEmpty
 	}
 	return member
 }

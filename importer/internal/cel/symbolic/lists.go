@@ -83,6 +83,9 @@ func (e *Evaluator) segments(v value, usedAs podschema.Shape) (all []segment, de
 			}
 		case field:
 			p := e.assume(t.path, usedAs)
+			if members, ok := p.Type.AsMap(); ok && p.Type.Shape == podschema.Struct {
+				p = p.AsType(members)
+			}
 			switch shape := p.Type.Shape; shape {
 			case podschema.List, podschema.Map:
 				own = []segment{{when: formula.Constant(true), over: p, keys: shape == podschema.Map, item: sure}}

@@ -19,6 +19,9 @@ func (e *Evaluator) loop(name string, args []ast.Expr, s *scope) value {
 		return e.unsupported()
 	}
 	over, first, last := e.eval(args[0], s), args[1].AsIdent(), args[len(args)-1]
+	if v, ok := e.overParameter(name, over, first, last, s); ok && len(args) == plain {
+		return v
+	}
 	shape := podschema.Unknown
 	if !twoNames {
 		shape = shownShape(args[0], first, last)

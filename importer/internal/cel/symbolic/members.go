@@ -101,6 +101,7 @@ func (e *Evaluator) fieldNamed(p *formula.Path, name string) value {
 	if p.Type.Shape != podschema.Unknown && !p.Type.IsCollection() {
 		return nil
 	}
+	e.Assumed = e.Assumed || p.Type.Shape == podschema.Unknown && len(p.Names) > 2 // it is taken to be an object
 	member := e.inPod(p, name).Field(name)
 	e.touched = append(e.touched, member)
 	switch member.Type.Presence {

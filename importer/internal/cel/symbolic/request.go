@@ -196,6 +196,10 @@ func (e *Evaluator) wellKnown(p *formula.Path, name string) value {
 		return text(sent.Kind)
 	case top && name == "apiVersion" && !kind.IsWildcard() && sent.Version != target.AnyVersion:
 		return text(target.Target{Group: sent.Group, Version: sent.Version}.APIVersion())
+	case sent.Kind == "Scale" && name == "replicas" && (is(r.object, "spec") || is(r.old, "spec")):
+		// A Scale leaves out 0, which Usher fills in.
+		replicas := p.Field(name)
+		return at(replicas).where(formula.Beyond(replicas, formula.Literal(model.Int(0)), true, replicas.Exists()))
 	case name == "name" && (is(r.object, "metadata") || is(r.old, "metadata")):
 		return at(e.Name())
 	case name == "namespace" && (is(r.object, "metadata") || is(r.old, "metadata")) && !kind.Is("", "Namespace"), name == "name" && is(r.namespace, "metadata"):

@@ -10,6 +10,7 @@ namespaceSelector:
 values:
   workloads_replicas: 20
   workloads_teams: [shop, search]
+  workloads_registries: 'registry\.example\.com/|mirror\.example\.com/'
 rules:
   - name: workloads
     match:
@@ -44,6 +45,16 @@ rules:
     require:
       - {path: metadata.labels.team, oneOf: "${{ $values.workloads_teams }}"}
     advice: "… has no known team"
+
+  - name: workloads-4
+    match:
+      kinds: [Pod, Deployment]
+      where:
+        - every: $request.userInfo.groups
+          require: [{path: $it, noneOf: ["system:nodes"]}]
+    require:
+      - {path: $container.image, regex: "(?s)(${{ $values.workloads_registries }}).*"}
+    advice: use a registry of ours
 ---
 apiVersion: usher.internal/v1
 kind: Policy

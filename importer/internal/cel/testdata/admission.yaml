@@ -27,6 +27,8 @@ spec:
       messageExpression: "'ask before you run more than ' + params.data.replicas"
     - expression: object.metadata.?labels.team.orValue('') in params.data.teams.split(',')
       messageExpression: "object.metadata.name + ' has no known team'"
+    - expression: variables.containers.all(c, params.data.registries.split(',').exists(r, c.image.startsWith(r)))
+      message: use a registry of ours
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -41,7 +43,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: production, namespace: platform}
-data: {replicas: "20", teams: "shop,search"}
+data: {replicas: "20", teams: "shop,search", registries: "registry.example.com/,mirror.example.com/"}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

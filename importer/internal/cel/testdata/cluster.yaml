@@ -35,7 +35,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: limits, namespace: default, labels: {rules: sizes}}
-data: {replicas: "2", apps: "web,db,1", registry: x.io/, memory: 1Gi}
+data: {replicas: "2", apps: "web,db,1", registry: x.io/, registries: "x.io/,docker.io/,db"}
 ---
 apiVersion: v1
 kind: ConfigMap

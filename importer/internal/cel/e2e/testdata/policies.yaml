@@ -107,6 +107,14 @@ params:
     || object.spec.template.spec.containers.all(c, c.image.startsWith(params.data.registry)))
   spec: {paramKind: &configMap {apiVersion: v1, kind: ConfigMap}}
   binding: {paramRef: {name: limits, namespace: default, parameterNotFoundAction: Deny}}
+params-in-loops:
+  kind: Pod
+  check: >-
+    object.spec.containers.all(c, params.data.registries.split(',').exists(r, c.image.startsWith(r)) || c.name == 'db')
+    && params.data.apps.split(',').all(a, a != object.metadata.?labels.app.orValue('1') || has(object.spec.hostPID))
+    || params.data.apps.split(',').all(a, !object.metadata.annotations.?note.orValue('db').contains(a))
+  spec: {paramKind: *configMap}
+  binding: {paramRef: {name: limits, namespace: default, parameterNotFoundAction: Deny}}
 params-by-selector:
   kind: Deployment
   check: object.spec.replicas <= int(params.data.replicas) && object.metadata.?labels.app.orValue('web') in params.data.apps.split(',')
@@ -150,6 +158,9 @@ keys:
 keys-and-values:
   kind: ConfigMap
   check: object.metadata.annotations.exists(k, k.endsWith('web') && size(object.metadata.annotations[k]) > 2) && size(object.metadata.annotations) < 4
+keys-of-a-struct:
+  kind: Pod
+  check: object.spec.volumes.all(v, v.all(k, k in ['name', 'emptyDir', 'projected']))
 two-variables:
   kind: ConfigMap
   check: object.metadata.labels.all(k, v, k != 'tier' || v != 'a') && object.metadata.labels.exists(k, v, v != '')
