@@ -97,6 +97,20 @@ func TestValidatingPolicies(t *testing.T) {
 	}
 }
 
+func TestAListHasTheStoredObjectUnderReview(t *testing.T) {
+	configMap := func(name, key string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default}, data: {key: %s}}", name, key)
+	}
+	unique := validating("!resource.List('v1', 'configmaps', '').items.exists(c, c.data.key == object.data.key)")
+	text := converted(t, kyverno("ValidatingPolicy", on("/v1/configmaps", "CREATE, UPDATE")+", "+unique))
+	cluster := importtest.Install(t, text, configMap("a", "one")+"\n---\n"+configMap("b", "two"))
+	assert.False(t, cluster.Create(configMap("c", "three")).Denied())
+	assert.True(t, cluster.Create(configMap("c", "one")).Denied())
+	assert.False(t, cluster.Update(configMap("a", "one"), configMap("a", "three")).Denied())
+	assert.True(t, cluster.Update(configMap("a", "one"), configMap("a", "two")).Denied())
+	assert.True(t, cluster.Update(configMap("a", "one"), configMap("a", "one, more: data")).Denied())
+}
+
 func applying(expression string) string {
 	return fmt.Sprintf("{patchType: ApplyConfiguration, applyConfiguration: {expression: %q}}", expression)
 }
@@ -174,7 +188,6 @@ func TestKyvernoRefusals(t *testing.T) {
 	for _, c := range []struct{ documents, reason string }{
 		{validates(validating("image.GetMetadata(object.spec.containers[0].image).config.User != ''")), "a registry or another service"},
 		{validates(validating("oldObject == null")), "compared with null"},
-		{validates(validating("size(resource.List('v1', 'pods', '').items) < 5")), "lists its own kind"},
 		{validates(validating("size(exceptions.allowedImages) > 0")), "reads what Usher has no counterpart of"},
 		{validates(validating("false") + ", evaluation: {mode: JSON}"), "not about requests to Kubernetes"},
 		{validates(validating("false") + ", autogen: {podControllers: {controllers: [rollouts]}}"), "a controller that is not built in"},

@@ -20,11 +20,12 @@ import (
 
 // The limits keep an expression from taking long, or giving a rule that nobody could read.
 const (
-	maxText    = 32_000
-	maxDepth   = 100
-	maxSteps   = 100_000
-	maxChoices = 32
-	maxFormula = 200_000
+	maxText        = 32_000
+	maxDepth       = 100
+	maxSteps       = 100_000
+	maxPolicySteps = 10 * maxSteps
+	maxChoices     = 32
+	maxFormula     = 200_000
 )
 
 // Tools are what the evaluators of one policy share.
@@ -33,6 +34,8 @@ type Tools struct {
 	Catalog *schema.Catalog
 	formula.Simplifier
 	parsed map[string]*ast.AST
+	// steps are those of all the expressions that are finished.
+	steps int
 }
 
 func (t *Tools) parse(expression string) (*ast.AST, error) {
@@ -146,6 +149,7 @@ func (e *Evaluator) finish() (err error) {
 	if e.tools.Exhausted() {
 		e.refuse(TooLarge())
 	}
+	e.tools.steps += e.steps
 	if err, e.refusal, e.steps = e.refusal, nil, 0; err != nil {
 		clear(e.known)
 	}
@@ -167,7 +171,7 @@ func (e *Evaluator) run(expression string, s scope) value {
 }
 
 func (e *Evaluator) eval(x ast.Expr, s *scope) value {
-	if e.steps++; e.steps > maxSteps || e.tools.Exhausted() {
+	if e.steps++; e.steps > maxSteps || e.tools.steps > maxPolicySteps || e.tools.Exhausted() {
 		e.refuse(TooLarge())
 	}
 	if e.refusal != nil {

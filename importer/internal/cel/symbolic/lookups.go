@@ -9,7 +9,6 @@ import (
 	"github.com/usher/usher/importer/internal/cel/formula"
 	"github.com/usher/usher/importer/internal/cel/schema"
 	"github.com/usher/usher/importer/internal/model"
-	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/target"
 )
 
@@ -72,19 +71,11 @@ func (e *Evaluator) lookUp(args []value) value {
 		switch lists := len(args) == 3; {
 		case !ok && !same(in, own), strings.Contains(namespace, "*"), cluster && (!ok || namespace != ""), !lists && ok && namespace == "" && scoped && !cluster:
 			return e.unsupported()
-		case lists && kind.Is(e.request.Kind.Group, e.request.Kind.Kind) && e.request.Operation != target.Create:
-			return e.refuse(source.Because("a rule lists its own kind, and Usher's look-up leaves out the object under review", source.Hand))
 		case lists:
 			if ok && namespace == "" && !cluster {
-				namespace = "*"
+				namespace = target.Any
 			}
-			items := sure(list{segments: []segment{{when: formula.Constant(true), over: e.find(plural, kind, namespace, nil), item: sure}}})
-			return sure(special{member: func(name string) value {
-				if name != "items" {
-					return e.unsupported()
-				}
-				return items
-			}})
+			return e.listed(kind, namespace)
 		}
 		return args[3].then(func(t term) value {
 			name, ok := e.textOperand(t)
@@ -98,4 +89,25 @@ func (e *Evaluator) lookUp(args []value) value {
 			return at(e.find(as, kind, namespace, &name))
 		})
 	})
+}
+
+// listed is the result of resource.List. Usher's look-up leaves out the object under review, of which the stored one is the old.
+func (e *Evaluator) listed(kind target.Target, namespace string) value {
+	all := []segment{{when: formula.Constant(true), over: e.find(kind.Resource, kind, namespace, nil), item: sure}}
+	if own := e.request.Kind; kind.Is(own.Group, own.Kind) && e.request.Operation != target.Create {
+		if own.HasOwnKind() || own.Version != kind.Version {
+			return e.unsupported()
+		}
+		stored := single(e.named("oldObject", &scope{}))
+		if namespace != "" && namespace != target.Any {
+			stored.when = formula.OneOf(e.Namespace(), formula.Text(namespace))
+		}
+		all = append(all, stored)
+	}
+	return sure(special{member: func(name string) value {
+		if name != "items" {
+			return e.unsupported()
+		}
+		return sure(list{segments: all})
+	}})
 }
