@@ -64,6 +64,10 @@ func TestValidatingPolicies(t *testing.T) {
 		"orValue takes what is not optional": {
 			spec: validating("object.metadata.labels.team.orValue('shop') == 'shop'"), admits: []string{shop}, refuses: []string{none, other},
 		},
+		"a name that is bound": {
+			spec:   validating("cel.bind(team, object.metadata.labels.team, true || team == '') && cel.bind(team, object.metadata.?labels.team, team != optional.of('other'))"),
+			admits: []string{shop, none}, refuses: []string{other},
+		},
 		"a ConfigMap": {
 			spec:   validating("object.metadata.labels.team in resource.Get('v1', 'configmaps', 'platform', 'teams').data.known.split(', ')"),
 			admits: []string{shop}, refuses: []string{none, other, pod("labels: {team: sho}", "")},

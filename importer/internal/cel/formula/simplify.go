@@ -1,8 +1,6 @@
 package formula
 
-import (
-	"slices"
-)
+import "slices"
 
 // A Simplifier shortens formulas without changing what they say. Its zero value is ready.
 type Simplifier struct {

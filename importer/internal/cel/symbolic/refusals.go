@@ -37,6 +37,10 @@ func (e *Evaluator) unsupported() value {
 	return e.refuse(source.Because("an expression computes what Usher's conditions cannot", source.Keep))
 }
 
+func (e *Evaluator) unreadable() value {
+	return e.refuse(source.Because("an expression reads what Usher has no counterpart of", source.Keep))
+}
+
 // undecidable is unsupported for what must give a formula.
 func (e *Evaluator) undecidable() *formula.Formula { return e.unsupported().defined() }
 

@@ -82,7 +82,7 @@ func (e *Evaluator) named(name string, s *scope) value {
 	case name == "params" && e.params != nil:
 		return e.params
 	}
-	return e.refuse(source.Because("an expression reads what Usher has no counterpart of", source.Keep))
+	return e.unreadable()
 }
 
 // noObject is null. In Kyverno's newer kinds it is an empty map, of which it is only safe to ask for members.
@@ -167,7 +167,7 @@ func (e *Evaluator) ofRequest(name string) value {
 	case !madeUp && slices.Contains([]string{"dryRun", "requestKind", "requestResource"}, name):
 		return at(e.roots.request.Field(name))
 	}
-	return e.refuse(source.Because("an expression reads what Usher has no counterpart of", source.Keep))
+	return e.unreadable()
 }
 
 // typeOfRequest is request.kind or request.resource, whose last member has that name too.

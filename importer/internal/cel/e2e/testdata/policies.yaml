@@ -24,7 +24,7 @@ optional-maps:
   check: object.spec.?hostname.optMap(h, h == 'web').orValue(false) || object.metadata.?labels.?app == object.spec.?nodeSelector.?app
 ternary:
   kind: Pod
-  check: "object.spec.securityContext.runAsNonRoot ? size(object.spec.containers) == 1 : !has(object.spec.volumes)"
+  check: "object.spec.containers[0].image != 'web' && has(object.spec.volumes) ? !object.spec.securityContext.runAsNonRoot : size(object.spec.containers) == 1"
 all-containers:
   kind: Pod
   check: variables.all.all(c, c.?securityContext.?runAsUser.orValue(1) > 0)
@@ -218,3 +218,19 @@ custom-items:
   kind: Widget
   check: object.spec.parts.all(p, p.count < object.spec.size)
   spec: {failurePolicy: Ignore}
+more-optionals:
+  kind: ConfigMap
+  check: >-
+    object.?data.optFlatMap(d, d.?note) == optional.none() || object.data.?web == optional.of('web')
+    || dyn(object.metadata.?labels.app.value()) != '' && object.metadata.labels != {'app': 'web'}
+constants:
+  kind: Widget
+  check: >-
+    object.spec.size >= 2 * 3 - 4 && object.spec.size > -1 && size(object.spec.?parts.orValue([]).map(p, has(p.count), p.name)) + 1 <= 2
+    || object.spec.serial == ['w', ' x '.trim().replace('x', 'eb')].join('') || sets.equivalent(object.spec.tags, ['web', 'db'])
+authorizer:
+  kind: ConfigMap
+  check: has(object.data.note)
+  spec:
+    matchConditions:
+      - {name: may-read, expression: "authorizer.requestResource.check('get').allowed() && request.name != 'db'"}
