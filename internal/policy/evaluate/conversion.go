@@ -16,7 +16,7 @@ const (
 )
 
 // convert takes the value through each conversion in turn. Listed says that the rule expects a list.
-func (r *resolved) convert(all terms.Conversions, listed bool) {
+func (p *pass) convert(r *resolved, all terms.Conversions, listed bool) {
 	for _, c := range all {
 		var wanted string
 		switch isList := r.value.Kind() == patch.Array; {
@@ -25,7 +25,7 @@ func (r *resolved) convert(all terms.Conversions, listed bool) {
 			r.value, wanted = listValue(r.value)
 			listed = true
 		case isList && (listed || c.Kind != terms.AsNumber):
-			r.value, wanted = convertItems(c, r.value)
+			r.value, wanted = p.convertItems(c, r.value)
 		default:
 			r.value, wanted = convertOne(c, r.value)
 		}
@@ -53,9 +53,12 @@ func convertOne(c terms.Conversion, value *patch.Document) (_ *patch.Document, w
 	return plan.Text(c.OfText(value.Text())), ""
 }
 
-func convertItems(c terms.Conversion, list *patch.Document) (_ *patch.Document, wanted string) {
+func (p *pass) convertItems(c terms.Conversion, list *patch.Document) (_ *patch.Document, wanted string) {
 	converted, size := constant("[]"), 0
 	for _, item := range list.Items() {
+		if p.check(p.ctx.Err()); p.err != nil { // one replacement can take long
+			break
+		}
 		if item.HasValue() {
 			if item, wanted = convertOne(c, item); wanted != "" {
 				return nil, wanted

@@ -42,6 +42,7 @@ func growths() []growth {
 		{"each-exception", eachVariable + `except: [{where: [{path: "$container.env[name=SKIP].value", equals: a}]}], require: [{path: $item.value, equals: v}]`},
 		{"every-failing", everywhere + `require: [{every: $container.env, require: [{path: $it.value, equals: w}]}]`},
 		{"every-among-all", everywhere + `require: [{every: $container.env, require: [{path: $it.name, oneOf: "${{ $container.env[*].name | lower }}"}]}]`},
+		{"converted", everywhere + `require: [{path: $container.name, noneOf: '${{ $container.env[*].name | replace "E" "F" }}'}]`},
 		{"each-some", eachVariable + `except: [{where: [{some: $container.env, where: [{path: $it.name, equals: SKIP}]}]}], require: [{path: $item.value, equals: v}]`},
 		{"each-among-all", eachVariable + `require: [{path: $item.name, oneOf: "${{ $container.env[*].name }}"}]`},
 	}

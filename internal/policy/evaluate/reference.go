@@ -38,15 +38,15 @@ func (p *pass) read(r *plan.Reference, at *binding) resolved {
 	case out.fault != nil:
 	case many && (len(out.sources) > 0 || r.Fallback == nil):
 		out.value = listOf(out.sources)
-		out.convert(r.Conversions, true)
+		p.convert(&out, r.Conversions, true)
 	case out.value == nil && r.Fallback == nil:
 		out.fault = &fault{site: out.site, demand: "value", wanted: "must be set, since the rule uses its value", absent: true}
 		out.fault.found = p.missingObject(r.Field.Lookup, at)
 	case out.value == nil:
 		out.value = r.Fallback
-		out.convert(r.Conversions, false)
+		p.convert(&out, r.Conversions, false)
 	default:
-		out.convert(r.Conversions, false)
+		p.convert(&out, r.Conversions, false)
 	}
 	return out
 }
