@@ -53,8 +53,9 @@ func loadAll(source any) ([]*patch.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = document.Set(source)
-	dropUnsetTimes(document)
+	if err = document.Set(source); reflect.ValueOf(source).Kind() != reflect.Map { // in a map, a null is its author's
+		dropUnsetTimes(document)
+	}
 	return []*patch.Document{document}, err
 }
 
