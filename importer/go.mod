@@ -38,6 +38,7 @@ require (
 
 require (
 	github.com/google/cel-go v0.30.0
+	github.com/kyverno/go-jmespath v0.4.1-0.20231124160150-95e59c162877
 	github.com/usher/usher v0.0.0
 )
 

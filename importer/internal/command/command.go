@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/convert"
+	"github.com/usher/usher/importer/internal/kyverno/replay"
 	"github.com/usher/usher/importer/internal/output"
 	"github.com/usher/usher/importer/internal/report"
 	"github.com/usher/usher/importer/internal/source"
@@ -48,6 +49,11 @@ func (o options) run(stdin io.Reader, sources []convert.Source) (*report.Report,
 	if len(given.Charts) > 0 {
 		result.Notes = append(result.Notes, "the templates of a Helm chart were passed over, so pipe in helm template for those: "+terminal.Some(given.Charts))
 	}
+	var tests replay.Found
+	if o.test {
+		tests = replay.Find(o.paths)
+		result.Problems, others.Objects = append(result.Problems, tests.Problems...), append(others.Objects, tests.CustomKinds()...)
+	}
 	folder := output.Folder(o.out)
 	earlier, err := folder.Open()
 	if err != nil {
@@ -59,6 +65,9 @@ func (o options) run(stdin io.Reader, sources []convert.Source) (*report.Report,
 	}
 	if err := write(policies, folder, earlier, result); err != nil {
 		return nil, err
+	}
+	if o.test {
+		play(tests.Suites, policies, others.Objects, sources, result)
 	}
 	return result, nil
 }

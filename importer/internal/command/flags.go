@@ -16,7 +16,7 @@ const usage = `usher-import converts Kyverno, Gatekeeper and CEL policies to Ush
 Usage: usher-import --out FOLDER [flags] PATH...
 
 A PATH is a file, a folder, or - for standard input.
-The exit code is 0 if all was converted, 1 if something was left out, and 2 for bad input.
+The exit code is 0 if all was converted, 1 if something was left out or a test differs, and 2 for bad input.
 
 `
 
@@ -24,6 +24,7 @@ type options struct {
 	paths, objects []string
 	ignored        []input.Glob
 	out            string
+	test           bool
 	format         func(report.Report, io.Writer) error
 }
 
@@ -35,6 +36,7 @@ func (o *options) flags() *flag.FlagSet {
 		o.objects = append(o.objects, path)
 		return nil
 	})
+	flags.BoolVar(&o.test, "test", false, "play the kyverno-test.yaml files in the folders against the result")
 	flags.Func("ignore", "pass over the files and folders that match this `glob`; can be repeated", func(pattern string) error {
 		glob, err := input.ParseGlob(pattern)
 		o.ignored = append(o.ignored, glob)

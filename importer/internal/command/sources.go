@@ -4,9 +4,10 @@ import (
 	"github.com/usher/usher/importer/internal/cel"
 	"github.com/usher/usher/importer/internal/convert"
 	"github.com/usher/usher/importer/internal/gatekeeper"
+	"github.com/usher/usher/importer/internal/kyverno"
 )
 
 // sources are the converters, one for each engine.
 func sources() []convert.Source {
-	return []convert.Source{cel.Source, gatekeeper.Source}
+	return []convert.Source{kyverno.Source, cel.Source, gatekeeper.Source}
 }

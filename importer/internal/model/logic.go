@@ -84,7 +84,11 @@ func (p Path) has(kind fieldpath.StepKind) bool {
 
 // skipsContainers reports a path from $container that some containers cannot have. A test of it and its opposite can then agree.
 func (p Path) skipsContainers() bool {
-	return p.root == fieldpath.Container && len(p.steps) > 0 && !podview.Ephemeral.CanHave(p.Names()[0])
+	least := podview.Ephemeral
+	if p.lasting {
+		least = podview.Init
+	}
+	return p.root == fieldpath.Container && len(p.steps) > 0 && !least.CanHave(p.Names()[0])
 }
 
 // only reports a leaf that is just one plain test, of one of these kinds.

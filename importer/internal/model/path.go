@@ -17,6 +17,8 @@ type Path struct {
 	root  fieldpath.Root
 	item  *item
 	steps []step
+	// lasting says that $container is never an ephemeral one.
+	lasting bool
 }
 
 // An item is the variable of a some or an every. Its address tells it from others, and the writer names it.
@@ -39,6 +41,9 @@ func Pod(fields ...string) Path { return Path{root: fieldpath.Pod}.Field(fields.
 // Container is a field of $container, which passes over a container that cannot have that field.
 // [Every] over the lists of [ContainerLists] does not, and is written as $container where that is the same.
 func Container(fields ...string) Path { return Path{root: fieldpath.Container}.Field(fields...) }
+
+// LastingContainer is [Container] in a rule that is not for ephemeral containers.
+func LastingContainer() Path { return Path{root: fieldpath.Container, lasting: true} }
 
 // Item is a field of the item of [Rule.Each].
 func Item(fields ...string) Path { return Path{root: fieldpath.Item}.Field(fields...) }

@@ -56,6 +56,9 @@ func scalar(tag, text string) Value { return Value{tag: tag, parts: []part{{text
 // List is a list.
 func List(items ...Value) Value { return Value{tag: yamldoc.Seq, items: items} }
 
+// And returns a list with one more item.
+func (v Value) And(item Value) Value { return List(append(slices.Clip(v.items), item)...) }
+
 // Map is an empty mapping.
 func Map() Value { return Value{tag: yamldoc.Map} }
 

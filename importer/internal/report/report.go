@@ -13,6 +13,7 @@ import (
 // A Report is the result of a run.
 type Report struct {
 	Policies []Policy `json:"policies"`
+	Tests    []Test   `json:"tests,omitempty"`
 	// Problems are input that could not be read, and output that could not be written or loaded.
 	Problems []*input.Problem `json:"problems,omitempty"`
 	Notes    []string         `json:"notes,omitempty"`
@@ -66,7 +67,8 @@ func (r *Report) ExitCode() int {
 	switch {
 	case slices.ContainsFunc(r.Problems, func(p *input.Problem) bool { return !p.Note }):
 		return 2
-	case slices.ContainsFunc(r.Policies, func(p Policy) bool { return p.Outcome != convert.Converted }):
+	case slices.ContainsFunc(r.Policies, func(p Policy) bool { return p.Outcome != convert.Converted }),
+		slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Outcome == Differs }):
 		return 1
 	}
 	return 0

@@ -54,7 +54,9 @@ func (r Report) Text(w io.Writer) error {
 	for _, note := range r.Notes {
 		say("Note: %s.", note)
 	}
+	r.tests(say)
 	r.sum(say)
+	r.sumOfTests(say)
 	_, err := io.WriteString(w, out.String())
 	return err
 }

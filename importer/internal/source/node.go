@@ -43,6 +43,11 @@ func (n *Node) Read(read func(*Node)) *Refusal {
 	return own.reading.refusal
 }
 
+// ReadNode is [Node.Read] for YAML that stands in the text of a value. Its refusal has no file.
+func ReadNode(node *yaml.Node, read func(*Node)) *Refusal {
+	return (&Node{yaml: node, reading: &reading{}}).Read(read)
+}
+
 // Peek returns the node for a look that consumes and refuses nothing.
 func (n *Node) Peek() *Node {
 	return &Node{yaml: n.yaml, path: n.path, line: n.line, reading: &reading{file: n.reading.file}}
