@@ -19,7 +19,7 @@ func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 		if !actions.mayEnforce() {
 			part.Action = r.audit()
 		}
-		resolves := part
+		resolves := part // an error in the preconditions refuses the request as a failure does
 		resolves.Name, resolves.Match, resolves.Verb = "variables", model.Selector{}, model.Require{Condition: model.Simplify(model.Not(applies.Fails))}
 		switch {
 		case inCEL.Exists():
@@ -29,11 +29,7 @@ func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 				part.Verb = model.Require{}
 			}
 		default:
-			required := check{request}.holds(s, validate)
-			if !request.IgnoresErrors { // an error in the preconditions refuses the request as a failure does
-				part.Match.Where, required = model.Simplify(model.Not(applies.No)), model.All(model.Not(applies.Fails), required)
-			}
-			return []model.Rule{requiring(part, model.SimplifyGiven(part.Match.Where, required), tolerates)}
+			part = requiring(part, model.SimplifyGiven(part.Match.Where, check{request}.holds(s, validate)), tolerates)
 		}
 		if request.IgnoresErrors {
 			return []model.Rule{part}

@@ -19,7 +19,10 @@ func Simplify(c Condition) Condition { return c.given(nil) }
 func SimplifyGiven(known, c Condition) Condition { return c.given(known.facts()) }
 
 // Same reports whether two conditions are written alike.
-func (c Condition) Same(other Condition) bool { return c.form == other.form && c.key() == other.key() }
+func (c Condition) Same(other Condition) bool {
+	return c.form == other.form && c.negated == other.negated && len(c.parts) == len(other.parts) && len(c.tests) == len(other.tests) &&
+		len(c.path.steps) == len(other.path.steps) && (len(c.tests) == 0 || c.tests[0].kind == other.tests[0].kind) && c.key() == other.key()
+}
 
 func (c Condition) given(facts []Condition) Condition {
 	switch c.form {
@@ -43,9 +46,30 @@ func (c Condition) given(facts []Condition) Condition {
 		show(i)
 	}
 	if c.form == allOf {
-		return All(parts...).factored()
+		return All(parts...).unguarded().factored()
 	}
-	return Any(parts...).factored()
+	return Any(parts...).unguarded().factored()
+}
+
+// unguarded drops a test of presence if another part settles the whole for a field that is absent.
+func (c Condition) unguarded() Condition {
+	if c.form >= leaf {
+		return c
+	}
+	for i, guard := range c.parts {
+		absent := Absent(guard.path)
+		if guard.form != leaf || !guard.Same(absent) && !guard.Same(Not(absent)) || guard.Same(absent) != (c.form == anyOf) {
+			continue
+		}
+		rest := slices.Delete(slices.Clone(c.parts), i, i+1)
+		if slices.ContainsFunc(rest, func(part Condition) bool { return part.given(absent.facts()).Same(Truth(c.form == anyOf)) }) {
+			if c.form == allOf {
+				return All(rest...).unguarded()
+			}
+			return Any(rest...).unguarded()
+		}
+	}
+	return c
 }
 
 // factored makes "a and (b or c)" of "a and b, or a and c", and likewise the other way round.
@@ -145,6 +169,8 @@ func (c Condition) itemsGiven(facts []Condition) Condition {
 	switch {
 	case len(c.tests) > 0:
 		return c
+	case c.form == some && c.negated && Not(where).form == every:
+		return everyOf(c.item, Truth(true), Not(where))
 	case c.form == some:
 		result = someOf(c.item, where).containing()
 	case where.only(terms.Present):

@@ -36,3 +36,6 @@ func (e Edit) Paths() iter.Seq[Path] {
 
 // ReadsOthers reports a rule that reads other objects than the request's.
 func (r Rule) ReadsOthers() bool { return len(r.Lookups) > 0 || r.mentions("$namespace") }
+
+// Same reports whether two values are written alike.
+func (v Value) Same(other Value) bool { return v.key() == other.key() }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,12 @@ type derived struct {
 	reference model.Reference
 	// within, if set, finds the text in the field.
 	within *window
+	// group is set for a part of an image, and stands for that in a replacement of [imageParts].
+	group string
+	// again, if set, does to text what the reference does to its field.
+	again func(string) string
+	// hints are words of its expressions.
+	hints []string
 }
 
 // A window is a stretch of a field's text: any number of characters of a class, between two regular expressions.
@@ -69,7 +76,8 @@ func (s Scope) toLower(arguments []term) Value {
 	if constant, ok := arguments[0].(literal); ok {
 		return only(literal{value: strings.ToLower(constant.value)})
 	}
-	lowered := derived{reference: s.referenceTo(arguments[0]).Lower()}
+	lowered, _ := arguments[0].(derived)
+	lowered = derived{reference: s.referenceTo(arguments[0]).Lower(), again: lowered.again, hints: lowered.hints}
 	if f, ok := arguments[0].(field); ok {
 		lowered.within = &window{path: f.path, class: ".", lowered: true}
 	}
@@ -78,11 +86,40 @@ func (s Scope) toLower(arguments []term) Value {
 
 func (s Scope) replace(in term, expression, replacement string) Value {
 	compiled, err := regexp.Compile(expression)
-	s.at.Refuse(err)
-	if spelled, constant := spelling(in); constant && err == nil {
+	if err != nil {
+		s.at.Refuse(err)
+		return only(null{})
+	}
+	if spelled, constant := spelling(in); constant {
 		return only(literal{value: compiled.ReplaceAllString(spelled, replacement)})
 	}
-	return only(derived{reference: s.referenceTo(in).Replace(expression, replacement)})
+	return only(replaced(s.referenceTo(in), in, compiled, replacement))
+}
+
+func replaced(from model.Reference, in term, expression *regexp.Regexp, replacement string) derived {
+	earlier, _ := in.(derived)
+	return derived{reference: from.Replace(expression.String(), replacement), hints: slices.Concat(earlier.hints, literalsIn(expression)), again: func(text string) string {
+		if earlier.again != nil {
+			text = earlier.again(text)
+		}
+		return expression.ReplaceAllString(text, replacement)
+	}}
+}
+
+func literalsIn(expression *regexp.Regexp) []string {
+	return regexp.MustCompile(`[-\w./:]+`).FindAllString(strings.ReplaceAll(expression.String(), `\.`, "."), -1)
+}
+
+// grows reports a conversion that changes its own result, as seen on sample texts. Usher repeats a mutation until it changes nothing.
+func (d derived) grows() bool {
+	for _, start := range append([]string{""}, d.hints...) {
+		for _, rest := range []string{"", "app", "app:1", "team/app:1", "/team/app:1", "example.com/team/app:1", "example.com:5000/app@sha256:0", "A b_c"} {
+			if d.again != nil && d.again(d.again(start+rest)) != d.again(start+rest) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // pieces are the text of a field, split at a character.
@@ -116,56 +153,6 @@ func (p pieces) at(i int) Value {
 		return only(w.text())
 	}
 	return either(model.Like(p.path, model.Glob("*"+strings.Repeat(p.separator+"*", passed))), only(w.text()), only(null{}))
-}
-
-// images is Kyverno's variable of that name: by each list of containers and a container's name, the parts of its image.
-func (s Scope) images() Value {
-	pod := s.subject()
-	if !s.request.AsPod {
-		pod = s.podIn(pod)
-	}
-	return only(s.names(func(name string) Value {
-		containers := pod.member("spec").member(name)
-		if model.TypesIn(name) == 0 {
-			return s.noValue("the variable images." + name)
-		}
-		all := listOf(containers).replace(func(item Value) []strand { return []strand{{item: item.then(s.imageOf)}} })
-		byName := only(record{values: &all, member: func(key term) Value {
-			if f, ok := key.(field); ok && f.shape.name(0) == "name" && f.shape.name(1) == name {
-				return s.imageOf(*f.parent)
-			}
-			return nil
-		}})
-		if containers.absent == nil {
-			return byName
-		}
-		return either(model.CountMin(containers.path, model.Int(1)), byName, only(missing{}))
-	}))
-}
-
-func (s Scope) imageOf(container term) Value {
-	f, _ := container.(field)
-	image := f.path.Field("image")
-	part := func(before, class, after string) Value {
-		return only(window{path: image, before: before, class: class, after: after}.text())
-	}
-	has := func(expression string) model.Condition { return model.Regex(image, model.Text(expression)) }
-	hasRegistry, hasDigest := has(`(?:[^/]*[.:A-Z][^/]*|localhost)/.*`), has(".*@.*")
-	return only(s.names(func(name string) Value {
-		switch name {
-		case "registry":
-			return either(hasRegistry, part("", "[^/]", "/.*"), only(literal{value: "docker.io"}))
-		case "path":
-			return either(hasRegistry, part("[^/]*/", "[^:@]", "(?:[:@].*)?"), part("", "[^:@]", "(?:[:@].*)?"))
-		case "name":
-			return part("(?:.*/)?", "[^/:@]", "(?:[:@][^/]*)?")
-		case "tag":
-			return either(has("[^@]*:[^/:@]*(?:@.*)?"), part("[^@]*:", "[^/:@]", "(?:@.*)?"), either(hasDigest, only(missing{}), only(literal{value: "latest"})))
-		case "digest":
-			return either(hasDigest, part(".*@", ".", ""), only(missing{}))
-		}
-		return s.noValue("the " + name + " of an image")
-	}))
 }
 
 // serviceAccount cuts the user's name as Kyverno does, which looks at the length of the prefix and not at its text.

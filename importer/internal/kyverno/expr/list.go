@@ -169,7 +169,11 @@ func (s Scope) demand(l list, asks func(item term) (where, require model.Conditi
 				all = append(all, model.Implies(where, require))
 			}
 		case st.way == byKey:
-			keys, ok := model.Keys(st.path(), func(key model.Path) model.Condition { return model.Simplify(s.everyWhere(st.at(key), asks)) })
+			passes := func(key model.Path) model.Condition { return model.Simplify(s.everyWhere(st.at(key), asks)) }
+			keys, ok := model.Keys(st.path(), passes)
+			if !ok {
+				keys, ok = model.KeysAmong(st.path(), passes)
+			}
 			if !ok {
 				s.unsupported("more than plain tests of a map's keys")
 			}

@@ -18,6 +18,9 @@ type membership struct {
 
 func (m membership) holds(key, value term) model.Condition {
 	keys, several := key.(list)
+	if constant, ok := value.(literal); ok && several && !m.old && isPlainGlob(constant.value) && !json.Valid([]byte(constant.value)) {
+		value = fixed(only(value))
+	}
 	in := m.test(value, several)
 	switch {
 	case formOf(key) == listForm && !several:

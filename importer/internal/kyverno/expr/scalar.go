@@ -79,7 +79,7 @@ func (s Scope) matches(t term, globs ...glob) model.Condition {
 			return model.OneOf(t.path, each(values, model.Bool)...)
 		}
 		if t.form() != unknownForm && slices.ContainsFunc(globs, func(g glob) bool { return slices.Equal(g, wildcards("*")) }) {
-			return model.Present(t.path)
+			return model.Truth(true)
 		}
 		return model.Like(t.path, each(globs, glob.model)...)
 	}

@@ -146,7 +146,7 @@ func (s shape) requires(name string) bool {
 func (s shape) mayHoldStar() bool {
 	name := s.name(0)
 	switch {
-	case !s.form().mayBe(textForm) || s.name(1) == "labels" || s.name(1) == "matchLabels":
+	case name == "" || !s.form().mayBe(textForm) || s.name(1) == "labels" || s.name(1) == "matchLabels":
 		return false
 	case s.builtin.InMap():
 		return true
@@ -154,7 +154,7 @@ func (s shape) mayHoldStar() bool {
 		return s.name(1) == "subjects" || s.name(1) == "roleRef"
 	}
 	return !strings.HasSuffix(name, "Name") && !strings.HasSuffix(name, "Policy") &&
-		!slices.Contains([]string{"", "apiVersion", "kind", "namespace", "type", "protocol", "image", "uid", "username", "groups", "container"}, name)
+		!slices.Contains([]string{"apiVersion", "kind", "namespace", "type", "protocol", "image", "uid", "username", "groups", "container"}, name)
 }
 
 func (s shape) isHost() bool {

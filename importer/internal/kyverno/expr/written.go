@@ -18,6 +18,8 @@ type content struct {
 	none bool
 	// copies is the field that the value is, if it is one.
 	copies *field
+	// grows says that the value must not be written where it comes from.
+	grows bool
 }
 
 // A renderer makes the contents of a patch's value.
@@ -82,8 +84,10 @@ func (r renderer) scalar(v Value) []content {
 	if value, ok := withFallback(v); ok {
 		return []content{{value: value}}
 	}
-	return each(v, func(one variant) content {
-		c := content{when: one.when, none: one.is == (null{})}
+	return alikeOnce(each(v, func(one variant) content {
+		one.is = rebuilt(one.is)
+		converted, _ := one.is.(derived)
+		c := content{when: one.when, none: one.is == (null{}), grows: converted.grows() || converted.within != nil && !converted.within.lowered}
 		if f, ok := one.is.(field); ok {
 			if c.copies = &f; !f.form().in(textForm, amountForm) {
 				c.value = model.From(f.path).Copy().Value()
@@ -94,7 +98,19 @@ func (r renderer) scalar(v Value) []content {
 			c.value = r.operand(one.is)
 		}
 		return c
-	})
+	}))
+}
+
+// alikeOnce joins the cases that write the same.
+func alikeOnce(cases []content) (all []content) {
+	for _, c := range cases {
+		if i := slices.IndexFunc(all, func(known content) bool { return known.none == c.none && known.value.Same(c.value) }); i >= 0 {
+			all[i].when = model.Simplify(model.Any(all[i].when, c.when))
+		} else {
+			all = append(all, c)
+		}
+	}
+	return all
 }
 
 // withFallback writes the two cases of a field or else a constant as one reference.
@@ -122,6 +138,8 @@ func (r renderer) write(at Site, to field, node *yaml.Node, verb func(model.Edit
 		_, overwrites := edit.(model.Set)
 		switch {
 		case own.Where.IsFalse(), c.copies != nil && c.copies.path.Is(to.path):
+		case c.grows && slices.ContainsFunc(slices.Collect(model.Edit{Value: c.value}.Paths()), to.path.Is):
+			r.refuse("a mutation would change its own result again, and Usher repeats it", r.at.Path())
 		case !c.none:
 			changes = append(changes, Change{own, edit})
 		case overwrites && !both(own.Where, model.Present(to.path)).IsFalse():

@@ -25,7 +25,7 @@ func (t *trial) difference(a *answer, m mode) string {
 	switch fails := t.Result == "fail" || t.Result == "warn" || t.Result == "error" && !ignores; {
 	case fails && found < 0 && mutation:
 		// To Kyverno, a mutation also fails if its result is not the patched resource.
-		if wanted, _ := t.patched(); wanted == nil || unlike(wanted, a.after, "", m) == "" {
+		if wanted, _ := t.patched(); t.PatchedResources+t.PatchedResource == "" || wanted != nil && unlike(wanted, a.after, "", m) == "" {
 			return "Usher finds nothing"
 		}
 		return ""

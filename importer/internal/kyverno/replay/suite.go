@@ -73,8 +73,6 @@ type userInfo struct {
 type Found struct {
 	Suites   []*Suite
 	Problems []*input.Problem
-	// samples are the resources of Chainsaw's tests, which need a cluster and are not played.
-	samples []*source.Object
 }
 
 // Find reads the test files in the folders among the paths, hidden ones too.
@@ -82,11 +80,7 @@ func Find(paths []string) (found Found) {
 	for _, path := range paths {
 		// What cannot be read is reported with the policies.
 		_ = filepath.WalkDir(path, func(file string, entry fs.DirEntry, _ error) error {
-			switch name := filepath.Base(file); {
-			case entry == nil || entry.IsDir():
-			case name == "chainsaw-test.yaml":
-				found.samples = append(found.samples, source.ReadFiles([]string{filepath.Dir(file)}, nil).Objects...)
-			case name == "kyverno-test.yaml" || name == "kyverno-test.yml":
+			if name := filepath.Base(file); entry != nil && !entry.IsDir() && (name == "kyverno-test.yaml" || name == "kyverno-test.yml") {
 				s := &Suite{file: file}
 				if err := s.read(); err != nil {
 					found.Problems = append(found.Problems, &input.Problem{File: file, Message: err.Error()})
@@ -171,7 +165,7 @@ func (s *Suite) readCluster(name string) error {
 
 // CustomKinds returns the tests' definitions and custom resources, from which a policy's kinds can be resolved.
 func (f Found) CustomKinds() []*source.Object {
-	objects := slices.Clone(f.samples)
+	var objects []*source.Object
 	for _, s := range f.Suites {
 		objects = append(append(objects, s.resources...), s.stored...)
 	}
