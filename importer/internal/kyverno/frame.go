@@ -17,6 +17,9 @@ import (
 // A body converts what a rule does, for one kind and operation. Its parts select by where alone, and a part's name is added to the rule's.
 type body func(expr.Scope, *expr.Request) []model.Rule
 
+// preconditionsPart names the check that the variables of a validation's preconditions have values.
+const preconditionsPart = "preconditions"
+
 // A frame is the audiences for which a rule comes to the same.
 type frame struct {
 	key       string
@@ -134,9 +137,12 @@ func (r *rule) assemble(frames []*frame, softened func(audience) []model.Excepti
 			return slices.Concat(all, r.excepted(a), softened(a))
 		})
 		for _, part := range f.parts {
-			types := part.Match.ContainerTypes
+			types, early := part.Match.ContainerTypes, part.Name == preconditionsPart
 			part.Name = strings.Join(slices.DeleteFunc([]string{r.name, distinction(frames, i), part.Name}, func(s string) bool { return s == "" }), "-")
 			part.Scope, part.Match, part.Except = r.scope, intersect(f.match, part.Match), slices.Concat(exceptions, part.Except)
+			if early { // Kyverno looks at PolicyExceptions only after the preconditions
+				part.Except = slices.DeleteFunc(part.Except, func(e model.Exception) bool { return e.Reason != "" })
+			}
 			part.Match.ContainerTypes, part.Lookups = types, slices.Concat(r.bindings, part.Lookups)
 			part.Match.Kinds, part.Match.Operations = targets(f.audiences)
 			if part.IsForPods() && slices.ContainsFunc(part.Match.Kinds, func(t target.Target) bool { return !t.Is("", "Pod") }) {

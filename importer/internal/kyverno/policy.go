@@ -130,7 +130,9 @@ func (r *rule) convert(node *source.Node) []model.Rule {
 		{validate.Get("assert"), "the importer does not read assertion trees"},
 		{node.Get("imageExtractors"), "the importer does not read imageExtractors"},
 	} {
-		if !isEmpty(unsupported.node) {
+		if isEmpty(unsupported.node) {
+			unsupported.node.Take()
+		} else {
 			unsupported.node.Refuse(source.Because(unsupported.reason, "keep these with the old engine"))
 		}
 	}
@@ -142,6 +144,7 @@ func (r *rule) convert(node *source.Node) []model.Rule {
 	}
 	r.match, r.exclude = readSelection(node.Get("match").Required()), readSelection(node.Get("exclude"))
 	if isEmpty(validate) {
+		validate.Take()
 		return r.mutation(mutate)
 	}
 	return r.validation(validate)
@@ -152,8 +155,10 @@ func isEmpty(node *source.Node) bool {
 	if node.IsList() {
 		return len(node.Items()) == 0
 	}
-	for range node.Entries() {
-		return false
+	for key, member := range node.Entries() {
+		if key != "allowExistingViolations" && (key != "clone" && key != "cloneList" || !isEmpty(member)) {
+			return false
+		}
 	}
 	return true
 }

@@ -160,6 +160,9 @@ func (s step) reshapes(other step) bool {
 
 // takesAway reports whether a check, which runs after all edits, would miss what the step has removed.
 func (s step) takesAway(check step) bool {
+	if edits := s.edits(); len(edits) == 1 && edits[0].Path.Is(model.Item()) && s.Each.Is(check.Each) {
+		return false // an item that is gone is not checked
+	}
 	return slices.ContainsFunc(check.named(slices.Collect(check.required().Paths())), func(read []string) bool {
 		return slices.ContainsFunc(s.writes(), func(removed []string) bool { return overlap([][]string{removed}, [][]string{read}) })
 	})

@@ -20,7 +20,8 @@ func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 			part.Action = r.audit()
 		}
 		resolves := part // an error in the preconditions refuses the request as a failure does
-		resolves.Name, resolves.Match, resolves.Verb = "variables", model.Selector{}, model.Require{Condition: model.Simplify(model.Not(applies.Fails))}
+		resolves.Name, resolves.Match, resolves.Verb = preconditionsPart, model.Selector{}, model.Require{Condition: model.Simplify(model.Not(applies.Fails))}
+		resolves.Advice = "the preconditions of the rule " + r.name + " read this field"
 		switch {
 		case inCEL.Exists():
 			part.Verb = pendingCEL()

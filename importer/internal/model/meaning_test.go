@@ -186,6 +186,7 @@ func TestSimplifyingAndWritingKeepTheMeaning(t *testing.T) {
 		built, selected := c.build([]m.Path{pick(r, []m.Path{m.Pod(), m.Object()})}), onPods()
 		selected.Where = m.Not(built)
 		rules := []m.Rule{{Name: "require", Match: onPods(), Verb: m.Require{Condition: built}}, {Name: "where", Match: selected, Verb: m.Deny{Message: m.Text("no")}}}
+		rules = append(rules, m.Rule{Name: "simplified", Match: onPods(), Verb: m.Require{Condition: m.Simplify(built)}})
 		text := write(t, slices.DeleteFunc(rules, m.Rule.IsIdle)...)
 		cluster := importtest.Install(t, text, "")
 		for range 12 {
@@ -198,7 +199,7 @@ func TestSimplifyingAndWritingKeepTheMeaning(t *testing.T) {
 			}
 			want, holds := map[string]bool{}, c.holds([]any{pod})
 			if verdicts[holds]++; !holds {
-				want = map[string]bool{"require": true, "where": true}
+				want = map[string]bool{"require": true, "where": true, "simplified": true}
 			}
 			require.Equal(t, want, refusedBy, "%s\n%s", text, manifest)
 		}
