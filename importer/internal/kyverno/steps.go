@@ -1,6 +1,7 @@
 package kyverno
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/usher/usher/importer/internal/kyverno/expr"
@@ -102,9 +103,11 @@ func inOrder(steps []step) (ordered []step, ok bool) {
 	checks := slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return s.edits() != nil })
 	rest := slices.DeleteFunc(steps, func(s step) bool { return s.edits() == nil })
 	for i, s := range rest {
-		if s.feedsItself() || slices.ContainsFunc(rest[i+1:], func(later step) bool {
+		staleLater := func(later step) bool {
 			return later.stage > s.stage && (later.fresh && s.spoils(later) || s.reshapes(later))
-		}) || s.verb() == "remove" && slices.ContainsFunc(checks, func(check step) bool { return s.takesAway(check) }) {
+		}
+		if s.feedsItself() || slices.ContainsFunc(slices.Concat(rest[:i], rest[i+1:]), s.feeds) || slices.ContainsFunc(rest[i+1:], staleLater) ||
+			s.verb() == "remove" && slices.ContainsFunc(checks, s.takesAway) {
 			return nil, false
 		}
 	}
@@ -125,6 +128,17 @@ func inOrder(steps []step) (ordered []step, ok bool) {
 func (s step) feedsItself() bool {
 	writes := s.writes()
 	return overlap(writes, s.values()) && (len(writes) > 1 || slices.ContainsFunc(s.values(), func(read []string) bool { return len(read) != len(writes[0]) }))
+}
+
+// feeds reports a step that, in Usher's next round, would give the other a new value or a new reason to apply.
+// Two that copy one field to another and back, each where the other does not, have come to rest by then.
+func (s step) feeds(other step) bool {
+	own, _ := model.Beyond(s.Where, other.Where)
+	if !overlap(s.writes(), append(other.values(), other.named(slices.Collect(own.Paths()))...)) {
+		return false
+	}
+	mutual := reflect.DeepEqual(s.writes(), other.values()) && reflect.DeepEqual(other.writes(), s.values())
+	return !mutual || !model.Simplify(model.All(s.Where, other.Where)).IsFalse()
 }
 
 func mayGoFirst(steps []step, i int) bool {

@@ -62,6 +62,7 @@ func TestPlay(t *testing.T) {
 		{name: "a namespace", policy: named, resource: pod("namespace: kube-system", ""), result: "fail", outcome: report.OnPurpose, reason: "not called for the namespace"},
 		{name: "a template", policy: rule("Pod", `validate: {pattern: {spec: {serviceAccountName: "?*"}}}`), result: "fail", outcome: report.OnPurpose, reason: "a template will become",
 			resource: "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}"},
+		{name: "an update", policy: rule("Pod", `mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}}}`), resource: pod("", ""), result: "pass, operation: UPDATE", outcome: report.Agrees},
 		{name: "an order", policy: rule("Pod", `mutate: {patchStrategicMerge: {spec: {containers: [{name: b, image: c}]}}}`), resource: pod("", ""), result: "pass, patchedResources: other.yaml",
 			other: "---\n{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: b, image: c}, {name: a, image: a}]}}", outcome: report.OnPurpose, reason: "does not move"},
 	} {

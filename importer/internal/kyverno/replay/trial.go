@@ -37,8 +37,8 @@ type trial struct {
 type mode struct {
 	// bare leaves out the API server, and asWritten the Pod that a template will become.
 	bare, asWritten bool
-	// touched has an update change something, and unordered lets the items of a list with keys stand anywhere.
-	touched, unordered bool
+	// unordered lets the items of a list that have names stand anywhere.
+	unordered bool
 }
 
 // A reason is why a result may differ on purpose. It holds if the result agrees in a mode that lacks just that.
@@ -50,9 +50,8 @@ type reason struct {
 func reasons() []reason {
 	return []reason{
 		{"Usher judges the Pod that a template will become", mode{asWritten: true}},
-		{"Usher leaves alone an update that changes nothing", mode{asWritten: true, touched: true}},
-		{"Usher does not move the items of a list", mode{asWritten: true, touched: true, unordered: true}},
-		{"the API server fills in, drops or refuses a field before Usher sees the object", mode{asWritten: true, touched: true, unordered: true, bare: true}},
+		{"Usher does not move the items of a list", mode{asWritten: true, unordered: true}},
+		{"the API server fills in, drops or refuses a field before Usher sees the object", mode{asWritten: true, unordered: true, bare: true}},
 	}
 }
 
@@ -116,20 +115,25 @@ func (t *trial) play(ctx context.Context, s *setting, m mode) (*answer, error) {
 		stored = append(append(stored, object.JSON()...), "\n---\n"...)
 	}
 	cluster.ReadFiles(ctx, s.client, []input.Source{{Name: t.file, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(stored)), nil }}})
-	request, err := t.request(cluster.Server, s, m)
+	request, err := t.request(cluster.Server, s)
 	if err != nil {
 		return nil, err
 	}
 	a := &answer{before: request.Subject().Clone()}
-	if m.bare {
-		for _, phase := range []dispatch.Phase{dispatch.Mutate, dispatch.Validate} {
-			result, err := t.table.Run(ctx, phase, "", request, cluster.Options)
+	review := func(request *review.Request, phases ...dispatch.Phase) error {
+		for _, phase := range phases {
+			result, err := apiserver.Model{Table: t.table}.Review(ctx, phase, "", request, cluster.Options)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			a.findings, a.after = append(a.findings, result.Findings...), request.Subject()
+			a.findings = append(a.findings, result.Findings...)
 		}
-		return a, nil
+		return nil
+	}
+	if m.bare {
+		err := review(request, dispatch.Mutate, dispatch.Validate)
+		a.after = request.Subject()
+		return a, err
 	}
 	outcome, err := cluster.Server.Admit(ctx, request)
 	if err != nil {
@@ -139,13 +143,19 @@ func (t *trial) play(ctx context.Context, s *setting, m mode) (*answer, error) {
 	if i := slices.IndexFunc(a.findings, func(f dispatch.Finding) bool { return f.Rule == apiserver.Builtin && f.Action == dispatch.Deny }); i >= 0 {
 		return nil, errors.New("the API server refuses the object: " + a.findings[i].Field + " " + a.findings[i].Message)
 	}
+	if m.asWritten && len(outcome.Pods) > 0 && len(outcome.Validators) > 0 { // admission has judged the Pod
+		a.findings = nil
+		if err := review(outcome.Final, dispatch.Validate); err != nil {
+			return nil, err
+		}
+	}
 	if shown := outcome.Shown(builtin.Declared); shown != nil {
 		a.after, err = patch.Parse(shown)
 	}
 	return a, err
 }
 
-func (t *trial) request(server *apiserver.Server, s *setting, m mode) (*review.Request, error) {
+func (t *trial) request(server *apiserver.Server, s *setting) (*review.Request, error) {
 	if kind, ok := t.subresource(); ok {
 		spec := review.Spec{Target: kind, Operation: kind.Operations, Namespace: t.resource.Namespace, Name: t.resource.Name, User: s.client.User, Groups: s.client.Groups}
 		if spec.Object = s.object.JSON(); kind.Operations == target.Update {
@@ -154,18 +164,14 @@ func (t *trial) request(server *apiserver.Server, s *setting, m mode) (*review.R
 		return review.New(spec)
 	}
 	object, err := server.AddressOld(s.client, t.resource.APIVersion, t.resource.Kind, s.object.Clone())
-	if err != nil || s.operation != target.Update {
-		if err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
+	}
+	if s.operation != target.Update {
 		return apiserver.Request(s.client, object, nil, s.operation == target.Delete)
 	}
-	earlier := s.old.Clone()
-	if m.touched {
-		err = earlier.Set("before the update", "metadata", "annotations", "usher.internal/test")
-	}
-	old, addressErr := server.AddressOld(s.client, t.resource.APIVersion, t.resource.Kind, earlier)
-	if err := errors.Join(err, addressErr); err != nil {
+	old, err := server.AddressOld(s.client, t.resource.APIVersion, t.resource.Kind, s.old.Clone())
+	if err != nil {
 		return nil, err
 	}
 	return apiserver.Request(s.client, object, old, false)
