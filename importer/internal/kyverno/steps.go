@@ -81,7 +81,7 @@ func joined(steps []step) (all []step) {
 	for _, s := range steps {
 		i := len(all) - 1
 		for ; i >= 0 && !all[i].takes(s); i-- {
-			if overlap(all[i].writes(), s.writes()) && !(all[i].verb() == "append" && s.verb() == "set") {
+			if overlap(all[i].writes(), s.writes()) && (all[i].verb() != "append" || s.verb() != "set") {
 				i = 0
 			}
 		}

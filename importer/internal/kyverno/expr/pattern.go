@@ -27,7 +27,7 @@ const (
 // AnchorOf takes a key apart.
 func AnchorOf(key string) (Anchor, string) {
 	sign, rest, _ := strings.Cut(strings.TrimSpace(key), "(")
-	if name, closed := strings.CutSuffix(rest, ")"); closed && name != "" && len(sign) < 2 && strings.Contains("<=X^+", sign) {
+	if name, closed := strings.CutSuffix(rest, ")"); closed && name != "" && slices.Contains([]Anchor{Conditional, Global, IfPresent, Forbidden, Existence, IfAbsent}, Anchor(sign)) {
 		return Anchor(sign), name
 	}
 	return Plain, key
