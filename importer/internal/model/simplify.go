@@ -296,3 +296,15 @@ func Beyond(first, second Condition) (Condition, bool) {
 	rest := slices.DeleteFunc(slices.Clone(second.conjuncts()), func(c Condition) bool { return slices.ContainsFunc(first.conjuncts(), c.Same) })
 	return All(rest...), len(rest)+len(first.conjuncts()) == len(second.conjuncts())
 }
+
+// Exceeds reports a condition with more than so many parts, as it would be written. It stops counting there.
+func (c Condition) Exceeds(most int) bool { return c.room(most) < 0 }
+
+func (c Condition) room(left int) int {
+	for _, part := range c.parts {
+		if left = part.room(left - 1); left < 0 {
+			break
+		}
+	}
+	return left
+}

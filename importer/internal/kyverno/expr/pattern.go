@@ -118,7 +118,11 @@ func (s Scope) patterned() field {
 
 // match takes a field that may be absent.
 func (s Scope) match(f field, pattern *source.Node) outcome {
-	if s = s.At(pattern); s.exhausted() {
+	const deepest = 5 // lists within a pattern: each is gone through twice
+	if s = s.At(pattern); s.lists > deepest {
+		s.refuse("the rule has too many cases to convert", pattern.Path())
+	}
+	if s.exhausted() {
 		return plainly(model.Truth(true))
 	}
 	there, absent := f, model.Truth(false)
@@ -170,6 +174,7 @@ func (s Scope) matchList(f field, pattern *source.Node) outcome {
 		s.refuse("a pattern has an empty list, or a list of lists", pattern.Path())
 		return plainly(model.Truth(true))
 	}
+	s.lists++
 	for _, ignored := range items[1:] { // Kyverno reads only the first
 		ignored.Take()
 	}
@@ -216,7 +221,7 @@ func (s Scope) matchMap(f field, pattern *source.Node) outcome {
 	}
 	o := s.matchAnchors(f, anchored)
 	for _, d := range slices.Concat(first, last) {
-		o = o.before(s.matchKey(f, d))
+		o = s.within(o.before(s.matchKey(f, d)))
 	}
 	return o
 }
@@ -226,7 +231,7 @@ func (s Scope) matchAnchors(f field, anchors []demand) outcome {
 	o, allSkip := plainly(model.Truth(true)), model.Truth(len(anchors) > 0)
 	for _, d := range anchors {
 		one := s.matchKey(f, d)
-		o, allSkip = o.before(outcome{one.holds, one.halts, one.halts}), model.All(allSkip, one.skips)
+		o, allSkip = s.within(o.before(outcome{one.holds, one.halts, one.halts})), model.All(allSkip, one.skips)
 	}
 	return outcome{o.holds, model.Any(o.skips, allSkip), model.Truth(false)}
 }
@@ -259,6 +264,7 @@ func (s Scope) matchAnchor(member field, present model.Condition, d demand) outc
 		d.pattern.Take()
 		return plainly(model.Not(present))
 	case Existence:
+		s.lists++
 		return plainly(model.Implies(present, model.All(each(d.pattern.Items(), func(wanted *source.Node) model.Condition {
 			if !wanted.IsMap() {
 				wanted.Refuse(source.Invalid("%s must be a mapping", wanted.Path()))

@@ -33,6 +33,11 @@ func HasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?"
 func Matches(pattern, text string) bool { return wildcards(pattern).matches(text) }
 
 func (g glob) matches(text string) bool {
+	if fixed := g.fixedText(); !slices.ContainsFunc(g, func(r rune) bool { return r < 0 }) {
+		return fixed == text
+	} else if len(g) == 1 && g[0] == -'*' {
+		return true
+	}
 	return regexp.MustCompile("(?s)^" + g.regex(".") + "$").MatchString(text)
 }
 
@@ -155,7 +160,7 @@ func (s Scope) sameAmount(t term, amount term) model.Condition {
 
 func amountOf(t term) (resource.Quantity, bool) {
 	spelled, _ := spelling(t)
-	if regexp.MustCompile(`[eE][-+]?\d{3}`).MatchString(spelled) { // such a number would take long to compare
+	if _, exponent, _ := strings.Cut(strings.ToLower(spelled), "e"); len(strings.TrimLeft(exponent, "+-")) > 2 { // such a number would take long to compare
 		return resource.Quantity{}, false
 	}
 	amount, err := resource.ParseQuantity(spelled)

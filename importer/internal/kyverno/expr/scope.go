@@ -70,8 +70,9 @@ type Scope struct {
 	entries map[string]Value
 	// element is what a pattern is for, if not the object.
 	element term
-	depth   int
-	loops   []loop
+	// depth counts the foreach around the place, and lists those of a pattern.
+	depth, lists int
+	loops        []loop
 	// inBraces says that the expression stands in {{ }}, where request.object is the stored object on DELETE.
 	inBraces bool
 	// inserted are the values of the variables within the expression.
@@ -145,6 +146,16 @@ func (s Scope) exhausted() bool {
 		s.refuse("the rule has too many cases to convert", s.at.Path())
 	}
 	return s.at.Refused()
+}
+
+// within refuses a result that nobody could read. Each key that can skip doubles the ones after it.
+func (s Scope) within(o outcome) outcome {
+	const most = 400
+	if !o.holds.Exceeds(most) && !o.skips.Exceeds(most) {
+		return o
+	}
+	s.refuse("the rule has too many cases to convert", s.at.Path())
+	return plainly(model.Truth(true))
 }
 
 func (s Scope) root() record {
