@@ -33,6 +33,7 @@ func TestRefusals(t *testing.T) {
 		"change its own result":           policy(image(`{{ regex_replace_all('^(.*)$', element.image, 'mirror/$1') }}`)),
 		"other edits depend on":           policy(on("Pod", `mutate: {patchStrategicMerge: {spec: {+(hostname): a, subdomain: "{{ request.object.spec.hostname || 'b' }}"}}}`)),
 		"the rule has too many":           policy(on("lab.example.com/v1/Mouse", `validate: {pattern: `+strings.Repeat(`{(a): b, list: [`, 40)+`{c: d}`+strings.Repeat(`]}`, 40)+`}`)),
+		"conditions cannot":               policy(on("Pod", deny("to_lower("+name+")", "Equals", `"1"`))),
 		"JSON patch does":                 policy(on("Pod", `mutate: {patchesJson6902: "[{op: remove, path: /spec/volumes/0}]"}`)),
 		"an error at one item":            policy(on("Pod", `validate: {foreach: [{list: request.object.spec.containers, `+deny("element.workingDir", "Equals", "a")[len("validate: {"):]+`]}`), "failurePolicy: Ignore"),
 		"only a part of a control":        policy(on("Pod", `validate: {podSecurity: {level: baseline, exclude: [{controlName: Sysctls, restrictedField: a, values: [b]}]}}`)),

@@ -129,9 +129,6 @@ func (s Scope) equals(key, value term) model.Condition {
 func (s Scope) equalsText(key term, pattern string) model.Condition {
 	s.refuseDuration(key, pattern)
 	if constant, ok := key.(literal); isAmount(pattern) && (!ok || isAmount(constant.value)) {
-		if d, ok := key.(derived); ok { // a part of an image or of a name, which nobody spells as 01
-			return s.fits(d, pattern)
-		}
 		return s.sameAmount(key, literal{value: pattern})
 	}
 	fits := s.fits(key, pattern)
