@@ -18,22 +18,17 @@ import (
 )
 
 // manualsExamples are those of the policy reference, as whole files.
-func manualsExamples(t testing.TB) []string {
+func manualsExamples(t testing.TB) (examples []string) {
 	pages, err := filepath.Glob("../../docs/policy/*.md")
 	require.NoError(t, err)
-	return examplesIn(t, append(pages, "../../docs/policy.md")...)
-}
-
-// examplesIn passes over the YAML of other programs.
-func examplesIn(t testing.TB, pages ...string) (examples []string) {
-	for _, page := range pages {
+	for _, page := range append(pages, "../../docs/policy.md") {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, block := range regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
 			switch example := block[1]; {
 			case strings.HasPrefix(example, "-"):
 				examples = append(examples, header+"rules:\n"+example)
-			case !regexp.MustCompile(`^# (Kyverno|Gatekeeper)`).MatchString(example):
+			default:
 				examples = append(examples, example)
 			}
 		}
@@ -43,7 +38,7 @@ func examplesIn(t testing.TB, pages ...string) (examples []string) {
 }
 
 func TestTheManualsExamplesLoadWithNoWarning(t *testing.T) {
-	for _, example := range append(manualsExamples(t), examplesIn(t, "../../docs/kyverno-gatekeeper.md")...) {
+	for _, example := range manualsExamples(t) {
 		set, err := compile(example)
 		require.NoError(t, err, example)
 		assert.Empty(t, set.Warnings, example)
