@@ -86,3 +86,15 @@ func TestPlay(t *testing.T) {
 		})
 	}
 }
+
+func TestADamagedTestIsBadInput(t *testing.T) {
+	for text, message := range map[string]string{"": "is empty", "results: [{policy: p, result: Fail}]": `result is "Fail"`, "resources: [gone.yaml]": "gone.yaml"} {
+		in := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(in, "policy.yaml"), []byte(rule("Pod", `validate: {deny: {}}`)), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(in, "kyverno-test.yaml"), []byte(text), 0o600))
+		var out, problems bytes.Buffer
+		assert.Equal(t, 2, command.Run([]string{"--out", t.TempDir(), "--test", in}, nil, &out, &problems))
+		assert.Contains(t, problems.String(), message)
+		assert.Contains(t, out.String(), "1 converted")
+	}
+}

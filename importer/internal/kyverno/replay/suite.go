@@ -4,6 +4,8 @@ package replay
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -98,6 +100,11 @@ func (s *Suite) read() (err error) {
 	if err := s.decode(filepath.Base(s.file), &s.spec); err != nil {
 		return err
 	}
+	for i, e := range s.spec.Results {
+		if !slices.Contains([]string{"pass", "fail", "skip", "warn", "error"}, e.Result) {
+			return fmt.Errorf("results[%d].result is %q, and not one of pass, fail, skip, warn, error", i, e.Result)
+		}
+	}
 	err = errors.Join(s.decode(s.spec.Variables, &s.spec.Values), s.decode(s.spec.Userinfo, &s.user))
 	resources, resourcesErr := s.objects(s.spec.Resources...)
 	stored, storedErr := s.objects(s.spec.ParamResources...)
@@ -121,6 +128,9 @@ func (s *Suite) decode(name string, into any) error {
 	}
 	defer file.Close()
 	document, err := yamldoc.NewDecoder(file, yamldoc.Limits{}).Next()
+	if errors.Is(err, io.EOF) {
+		return errors.New(name + " is empty")
+	}
 	if err != nil {
 		return err
 	}
