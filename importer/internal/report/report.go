@@ -62,13 +62,13 @@ func (r *Report) Add(p *convert.Policy, output string) {
 	r.Policies = append(r.Policies, added)
 }
 
-// ExitCode is 0 if all was converted, 1 if something was left out, and 2 for a problem.
+// ExitCode is 0 if all was converted, 1 if something was left out or a test fails, and 2 for a problem.
 func (r *Report) ExitCode() int {
 	switch {
 	case slices.ContainsFunc(r.Problems, func(p *input.Problem) bool { return !p.Note }):
 		return 2
 	case slices.ContainsFunc(r.Policies, func(p Policy) bool { return p.Outcome != convert.Converted }),
-		slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Outcome == Differs }):
+		slices.ContainsFunc(r.Tests, func(t Test) bool { return t.Outcome == Differs || t.faulty }):
 		return 1
 	}
 	return 0

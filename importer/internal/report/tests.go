@@ -2,9 +2,8 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-
-	terminal "github.com/usher/usher/internal/check/report"
 )
 
 // A Test is what became of one expected result of the source's tests.
@@ -17,12 +16,16 @@ type Test struct {
 	Outcome  TestOutcome `json:"outcome"`
 	Reason   string      `json:"reason,omitempty"`
 	Detail   string      `json:"detail,omitempty"`
+	faulty   bool
 }
+
+// Fault says that the test itself is why it is not played. That fails the run.
+func (t *Test) Fault(reason, detail string) { t.Reason, t.Detail, t.faulty = reason, detail, true }
 
 // A TestOutcome says whether Usher gives the expected result.
 type TestOutcome string
 
-// Only Differs fails a run.
+// Differs fails a run.
 const (
 	Agrees    TestOutcome = "agrees"
 	OnPurpose TestOutcome = "on purpose"
@@ -40,7 +43,11 @@ func (r Report) tests(say func(string, ...any)) {
 	for _, t := range r.Tests {
 		switch t.Outcome {
 		case NotPlayed:
-			unplayed.add("Not played, since "+t.Reason, "", t.Policy)
+			line := ""
+			if t.faulty {
+				line = t.File + ": " + shorten(t.Detail)
+			}
+			unplayed.add("Not played, since "+t.Reason, "", line)
 		case OnPurpose:
 			intended.add("Different on purpose, since "+t.Reason, "", t.line())
 		case Differs:
@@ -48,15 +55,8 @@ func (r Report) tests(say func(string, ...any)) {
 		case Agrees:
 		}
 	}
-	for _, g := range unplayed {
-		say("%s (%s).", g.heading, terminal.Count(len(g.lines), "result"))
-		say("")
-	}
-	for _, g := range append(intended.largestFirst(), wrong...) {
-		say("%s (%s):", g.heading, terminal.Count(len(g.lines), "result"))
-		for _, line := range g.lines {
-			say("  %s", line)
-		}
+	for _, g := range slices.Concat(unplayed.largestFirst(), intended.largestFirst(), wrong) {
+		g.list(say, "result")
 		say("")
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,6 +32,27 @@ func (all groups) largestFirst() groups {
 	return all
 }
 
+// distinct leaves out the lines that are empty or repeated.
+func (g *group) distinct() []string {
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(slices.Clone(g.lines), func(line string) bool {
+		known := seen[line]
+		seen[line] = true
+		return known
+	})
+}
+
+func (g *group) list(say func(string, ...any), counted string) {
+	lines, end := g.distinct(), ":"
+	if len(lines) == 0 {
+		end = "."
+	}
+	say("%s (%s)%s", g.heading, terminal.Count(len(g.lines), counted), end)
+	for _, line := range lines {
+		say("  %s", line)
+	}
+}
+
 // Text writes the report for a person. The sum comes last, where a terminal still shows it.
 func (r Report) Text(w io.Writer) error {
 	var out strings.Builder
@@ -40,14 +62,11 @@ func (r Report) Text(w io.Writer) error {
 	leftOut, notes := r.groups()
 	for _, g := range notes.largestFirst() {
 		say("Note: %s.", g.heading)
-		say("  %s", terminal.Some(slices.Compact(g.lines)))
+		say("  %s", terminal.Some(g.distinct()))
 		say("")
 	}
 	for _, g := range leftOut.largestFirst() {
-		say("Left out, since %s (%s):", g.heading, terminal.Count(len(g.lines), "rule"))
-		for _, line := range g.lines {
-			say("  %s", line)
-		}
+		g.list(say, "rule")
 		say("  What to do: %s.", g.remedy)
 		say("")
 	}
@@ -64,12 +83,16 @@ func (r Report) Text(w io.Writer) error {
 func (r Report) groups() (leftOut, notes groups) {
 	for _, p := range r.Policies {
 		name := p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/")
+		written := p.Name // a note is about the result, whose name no other has
+		if p.Output != "" {
+			written = strings.TrimSuffix(filepath.Base(p.Output), ".yaml")
+		}
 		for _, note := range p.Notes {
-			notes.add(note, "", p.Name)
+			notes.add(note, "", written)
 		}
 		for _, rule := range p.Rules {
 			for _, note := range rule.Notes {
-				notes.add(note, "", p.Name)
+				notes.add(note, "", written)
 			}
 			if rule.Outcome == convert.Converted {
 				continue
@@ -81,7 +104,7 @@ func (r Report) groups() (leftOut, notes groups) {
 			if rule.Detail != "" {
 				line += ": " + shorten(rule.Detail)
 			}
-			leftOut.add(rule.Reason, rule.Remedy, line)
+			leftOut.add("Left out, since "+rule.Reason, rule.Remedy, line)
 		}
 	}
 	return leftOut, notes

@@ -29,14 +29,24 @@ func (p Player) Play(ctx context.Context, s *Suite) (results []report.Test, err 
 	}
 	tables := map[int]*dispatch.Table{}
 	for _, e := range s.spec.Results {
+		if unplayed := s.lacking(e); unplayed != nil {
+			results = append(results, unplayed...)
+			continue
+		}
 		_, name := cut(e.Policy)
 		i := slices.IndexFunc(policies, func(p *convert.Policy) bool { return p.Object.Name == name })
 		rules := rulesOf(policies, i, e.Rule)
-		for _, resource := range s.resourcesOf(e) {
-			result := report.Test{File: s.file, Policy: e.Policy, Rule: e.Rule, Resource: resource.String(), Expected: e.Result, Outcome: report.NotPlayed}
+		resources, unknown := s.resourcesOf(e)
+		for _, name := range unknown {
+			result := s.result(e, name)
+			result.Fault("the test names a resource that it does not have", name)
+			results = append(results, result)
+		}
+		for _, resource := range resources {
+			result := s.result(e, resource.String())
 			switch {
 			case rules == nil:
-				result.Reason = "the test names a policy or a rule that it does not have"
+				result.Fault("the test names a policy or a rule that it does not have", strings.TrimSuffix(e.Policy+"/"+e.Rule, "/"))
 			case slices.ContainsFunc(rules, func(r *convert.Rule) bool { return r.Refusal != nil }):
 				result.Reason = "the rule is left out"
 			default:
@@ -52,6 +62,10 @@ func (p Player) Play(ctx context.Context, s *Suite) (results []report.Test, err 
 		}
 	}
 	return results, nil
+}
+
+func (s *Suite) result(e expectation, resource string) report.Test {
+	return report.Test{File: s.file, Policy: e.Policy, Rule: e.Rule, Resource: resource, Expected: e.Result, Outcome: report.NotPlayed}
 }
 
 // cut takes NAMESPACE/NAME apart.
@@ -73,7 +87,7 @@ func (p Player) policiesOf(s *Suite) (policies []*convert.Policy, err error) {
 		}
 		own = own || len(policies) == before
 	}
-	if !own {
+	if !own || s.lacks != "" {
 		return policies, nil
 	}
 	given, err := s.objects(slices.Concat(s.spec.Policies, s.spec.Exceptions)...)
@@ -126,8 +140,7 @@ func mutates(rules []*convert.Rule) bool {
 	return false
 }
 
-// resourcesOf finds resources by name, as Kyverno does. The kind only tells apart those that share one.
-func (s *Suite) resourcesOf(e expectation) (found []*source.Object) {
+func (e expectation) names() []string {
 	names := slices.Clone(e.Resources)
 	if e.Resource != "" {
 		names = append(names, e.Resource)
@@ -135,8 +148,14 @@ func (s *Suite) resourcesOf(e expectation) (found []*source.Object) {
 	for _, spec := range e.ResourceSpecs {
 		names = append(names, spec.Namespace+"/"+spec.Name)
 	}
+	return names
+}
+
+// resourcesOf finds resources by name, as Kyverno does. The kind only tells apart those that share one.
+func (s *Suite) resourcesOf(e expectation) (found []*source.Object, unknown []string) {
+	names := e.names()
 	if len(names) == 0 {
-		return s.resources
+		return s.resources, nil
 	}
 	_, kind := cut(e.Kind)
 	for _, full := range names {
@@ -148,7 +167,9 @@ func (s *Suite) resourcesOf(e expectation) (found []*source.Object) {
 		if slices.ContainsFunc(all, func(o *source.Object) bool { return o.Kind == kind }) {
 			all = slices.DeleteFunc(all, func(o *source.Object) bool { return o.Kind != kind })
 		}
-		found = append(found, all...)
+		if found = append(found, all...); len(all) == 0 {
+			unknown = append(unknown, full)
+		}
 	}
-	return found
+	return found, unknown
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,13 +89,37 @@ func TestPlay(t *testing.T) {
 }
 
 func TestADamagedTestIsBadInput(t *testing.T) {
-	for text, message := range map[string]string{"": "is empty", "results: [{policy: p, result: Fail}]": `result is "Fail"`, "resources: [gone.yaml]": "gone.yaml"} {
-		in := t.TempDir()
-		require.NoError(t, os.WriteFile(filepath.Join(in, "policy.yaml"), []byte(rule("Pod", `validate: {deny: {}}`)), 0o600))
-		require.NoError(t, os.WriteFile(filepath.Join(in, "kyverno-test.yaml"), []byte(text), 0o600))
-		var out, problems bytes.Buffer
-		assert.Equal(t, 2, command.Run([]string{"--out", t.TempDir(), "--test", in}, nil, &out, &problems))
-		assert.Contains(t, problems.String(), message)
-		assert.Contains(t, out.String(), "1 converted")
+	for text, message := range map[string]string{"": "is empty", "results: [{policy: p, result: Fail}]": `result is "Fail"`, "variables: .": "is a directory"} {
+		code, out, problems := importWith(t, map[string]string{"kyverno-test.yaml": text})
+		assert.Equal(t, 2, code)
+		assert.Contains(t, problems, message)
+		assert.Contains(t, out, "1 converted")
 	}
+}
+
+func TestATestThatLacksSomethingIsNotPlayed(t *testing.T) {
+	const files, result = "policies: [policy.yaml]\nresources: [pod.yaml]\n", "results: [{policy: p, rule: r, resources: [a], result: fail}]"
+	for text, want := range map[string]string{
+		strings.Replace(files, "pod", "gone", 1) + result:                         "a file that does not exist (1 result):\n.*: gone.yaml\n",
+		strings.Replace(files, "policy", "gone", 1) + result:                      "a file that does not exist (1 result):\n.*: gone.yaml\n",
+		files + strings.Replace(result, "}", ", patchedResources: gone.yaml}", 1): "a file that does not exist (1 result):\n.*: gone.yaml\n",
+		files + strings.Replace(result, "[a]", "[b]", 1):                          "a resource that it does not have (1 result):\n.*: b\n",
+		files + strings.Replace(result, "rule: r", "rule: s", 1):                  "a policy or a rule that it does not have (1 result):\n.*: p/s\n",
+	} {
+		code, out, problems := importWith(t, map[string]string{"pod.yaml": pod("", ""), "kyverno-test.yaml": text})
+		assert.Equal(t, 1, code, problems)
+		assert.Regexp(t, "Not played, since the test names "+strings.NewReplacer("(", `\(`, ")", `\)`).Replace(want), out)
+	}
+}
+
+// importWith tests a policy that refuses every Pod, in a folder with these files.
+func importWith(t *testing.T, files map[string]string) (code int, stdout, stderr string) {
+	in := t.TempDir()
+	files["policy.yaml"] = rule("Pod", `validate: {deny: {}}`)
+	for name, text := range files {
+		require.NoError(t, os.WriteFile(filepath.Join(in, name), []byte(text), 0o600))
+	}
+	var out, problems bytes.Buffer
+	code = command.Run([]string{"--out", t.TempDir(), "--test", in}, nil, &out, &problems)
+	return code, out.String(), problems.String()
 }

@@ -28,6 +28,8 @@ type Suite struct {
 	user userInfo
 	// stored are the objects that the cluster is said to have.
 	resources, stored []*source.Object
+	// lacks is a file that the test names, and that does not exist.
+	lacks string
 }
 
 type testFile struct {
@@ -104,6 +106,11 @@ func (s *Suite) read() (err error) {
 		if !slices.Contains([]string{"pass", "fail", "skip", "warn", "error"}, e.Result) {
 			return fmt.Errorf("results[%d].result is %q, and not one of pass, fail, skip, warn, error", i, e.Result)
 		}
+	}
+	spec := s.spec
+	named := slices.Concat(spec.Policies, spec.Resources, spec.Exceptions, spec.ParamResources, spec.ClusterResources, []string{spec.Variables, spec.Userinfo, spec.Context})
+	if s.lacks = s.missing(named...); s.lacks != "" {
+		return nil
 	}
 	err = errors.Join(s.decode(s.spec.Variables, &s.spec.Values), s.decode(s.spec.Userinfo, &s.user))
 	resources, resourcesErr := s.objects(s.spec.Resources...)
