@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	registration "k8s.io/api/admissionregistration/v1"
-	core "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/importer/internal/cel/symbolic"
 	"github.com/usher/usher/importer/internal/convert"
@@ -29,7 +27,7 @@ func (c *Converter) admissionPolicies() (policies []*convert.Policy) {
 		}
 		c.in.Take(binds)
 		bindings := slices.DeleteFunc(find(c.in, registration.GroupName, binding), func(b *source.Object) bool { return !binds(b) })
-		policies = append(policies, c.admissionPolicy(o, bindings))
+		policies = append(policies, c.at(o).admissionPolicy(o, bindings))
 	}
 	for _, o := range c.in.Take(func(o *source.Object) bool { return o.Is(registration.GroupName, binding) }) {
 		p := &convert.Policy{Object: o}
@@ -74,7 +72,7 @@ func (c *Converter) bind(r *convert.Rule, policy, bound *source.Node) {
 	frame := model.Rule{Name: r.Name, Action: readAction(bound.Get("validationActions").Required()), Scope: scope(audiences, sets...)}
 	frame.Scope.FailurePolicy = failure
 	if slices.ContainsFunc(audiences, c.isInNamespace) {
-		frame.Scope.IncludeNamespaces = slices.DeleteFunc(hooklimit.LeftOutNamespaces(), func(name string) bool { return rulesOut(frame.Scope.NamespaceSelector, name) })
+		frame.Scope.IncludeNamespaces = hooklimit.LeftOutNamespaces()
 	}
 	if asksAuthorizer(p.conditions) && (frame.Action == model.Enforce || ignores) {
 		for _, item := range policy.Get("matchConditions").Items() {
@@ -113,13 +111,4 @@ func readFailurePolicy(spec *source.Node) registration.FailurePolicyType {
 func (c *Converter) isInNamespace(a audience) bool {
 	cluster, _ := c.in.Kinds.ClusterScoped(a.kind)
 	return !cluster || a.kind.Is("", "Namespace")
-}
-
-// rulesOut reports whether a selector leaves out a namespace by its name.
-func rulesOut(selector *metav1.LabelSelector, namespace string) bool {
-	terms := both(&metav1.LabelSelector{}, selector).MatchExpressions
-	return slices.ContainsFunc(terms, func(term metav1.LabelSelectorRequirement) bool {
-		listed := slices.Contains(term.Values, namespace)
-		return term.Key == core.LabelMetadataName && (term.Operator == metav1.LabelSelectorOpIn && !listed || term.Operator == metav1.LabelSelectorOpNotIn && listed)
-	})
 }

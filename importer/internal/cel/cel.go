@@ -24,6 +24,10 @@ func New(in *convert.Input) *Converter {
 	return &Converter{in, schema.NewCatalog(definitions(in))}
 }
 
+func (c *Converter) at(policy *source.Object) *Converter {
+	return &Converter{c.in.For(policy), c.catalog}
+}
+
 func (c *Converter) tools() *symbolic.Tools {
 	return &symbolic.Tools{Kinds: c.in.Kinds, Catalog: c.catalog}
 }

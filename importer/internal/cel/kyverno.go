@@ -25,7 +25,7 @@ func (c *Converter) kyvernoPolicies() (policies []*convert.Policy) {
 	for _, o := range c.in.Take(isKyvernoPolicy) {
 		r := &convert.Rule{Name: o.Name, Line: o.Node.Line, Expected: []string{"cluster-scoped-kind"}}
 		policy := &convert.Policy{Object: o, Rules: []*convert.Rule{r}}
-		r.Refusal = o.Read(func(top *source.Node) { c.kyvernoPolicy(policy, top.Get("spec").Required()) })
+		r.Refusal = o.Read(func(top *source.Node) { c.at(o).kyvernoPolicy(policy, top.Get("spec").Required()) })
 		policies = append(policies, policy)
 	}
 	return append(policies, c.exceptionOutcomes(policies)...)
@@ -93,5 +93,5 @@ func readEvaluation(n *source.Node, engine symbolic.Engine) bool {
 }
 
 func storedObjects() *source.Refusal {
-	return source.Because("Usher does not change objects that are stored", "keep these with the old engine")
+	return source.Because(source.ChangesStored, source.Stay)
 }

@@ -148,6 +148,34 @@ func TestOnlyItsOwnUneditedFilesAreReplaced(t *testing.T) {
 	assert.Contains(t, stdout, "kept.yaml is from an earlier import")
 }
 
+func TestTheTestsBesideAPolicyShowAKindsGroup(t *testing.T) {
+	const policy = "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: %s}, spec: {rules: [{name: r, match: {resources: {kinds: [Cage]}}, validate: {deny: {}}}]}}"
+	cage := func(group string) string {
+		return "---\n{apiVersion: " + group + "/v1, kind: Cage, metadata: {name: a}}\n"
+	}
+	inFolder(t, map[string]string{
+		"in/one/p.yaml": "---\n" + fmt.Sprintf(policy, "one"), "in/one/.chainsaw-test/good.yaml": cage("lab.example.com"), "in/one/.chainsaw-test/bad.yaml": "kind: [",
+		"in/two/p.yaml": "---\n" + fmt.Sprintf(policy, "two"), "in/two/.chainsaw-test/good.yaml": cage("lab.example.com") + cage("zoo.example.com"),
+		"in/none/p.yaml": "---\n" + fmt.Sprintf(policy, "none"),
+		"in/cel/p.yaml": `---
+{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: cel}, spec: {validations: [{expression: "false"}],
+  matchConstraints: {resourceRules: [{apiGroups: [zoo.example.com], apiVersions: [v1], resources: [cages], operations: [CREATE]}]}}}`,
+		"in/cel/.chainsaw-test/good.yaml": cage("zoo.example.com"),
+	})
+	code, stdout, stderr := run("", "--out", "out", "in")
+	assert.Equal(t, 1, code, stderr)
+	assert.Contains(t, stdout, "a custom kind is not known (2 rules)")
+	assert.Contains(t, read(t, "out/one.yaml"), "[lab.example.com/Cage]")
+	assert.Contains(t, read(t, "out/cel.yaml"), "zoo.example.com/v1/Cage")
+}
+
+func TestTheReportNamesEachOnce(t *testing.T) {
+	_, stdout, _ := run(constraint("a", "---\n")+constraint("b", "---\n")+strings.NewReplacer("Labels", "Annotations", "labels", "annotations").Replace(constraint("a", "---\n"))+
+		"{apiVersion: policies.kyverno.io/v1, kind: GeneratingPolicy, metadata: {name: g}, spec: {}}", "--out", t.TempDir(), "-")
+	assert.Contains(t, stdout, "\n  a, b, a-2\n")
+	assert.Contains(t, stdout, "since Usher does not generate objects")
+}
+
 func TestMistakesInUse(t *testing.T) {
 	inFolder(t, map[string]string{"a.yaml": constraint("a", ""), "map.yaml": "{apiVersion: v1, kind: ConfigMap}", "broken/b.yaml": "kind: Policy"})
 	for args, want := range map[string]string{

@@ -31,7 +31,7 @@ type complaint struct {
 	rule, id, message string
 }
 
-// pass writes and loads the policy until that brings no complaint. Each round accepts warnings or refuses rules.
+// pass writes and loads the policy until that brings no complaint. Each round refuses rules, leaves out a namespace or accepts warnings.
 func (p *Policy) pass(all names) {
 	named := map[string]string{}
 	arrange := func() {
@@ -51,7 +51,7 @@ func (p *Policy) pass(all names) {
 			}
 			return
 		}
-		if p.refuseFor(complaints) {
+		if p.refuseFor(complaints) || p.spareSystem(complaints) {
 			clear(accepted) // a warning may have gone with the rule
 			arrange()
 			continue
@@ -80,7 +80,7 @@ func (p *Policy) acceptList(c complaint) *[]string {
 func (p *Policy) blamed(c complaint) []*Rule {
 	return slices.DeleteFunc(p.converted(), func(r *Rule) bool {
 		return !slices.ContainsFunc(r.Parts, func(part model.Rule) bool {
-			return part.Name == c.rule || c.rule == "" && slices.ContainsFunc(p.Documents[c.document].Rules, func(in model.Rule) bool { return in.Name == part.Name })
+			return part.Name == c.rule || c.rule == "" && p.Documents[c.document].Has(part.Name)
 		})
 	})
 }

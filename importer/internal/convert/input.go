@@ -1,9 +1,11 @@
 package convert
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/usher/usher/importer/internal/source"
+	"github.com/usher/usher/internal/kube/target"
 )
 
 // Input is what the converters work from.
@@ -33,4 +35,15 @@ func (in *Input) Take(wanted func(*source.Object) bool) (objects []*source.Objec
 // Find returns the objects of a kind, such as parameters, among all that were read.
 func (in *Input) Find(group, kind string) []*source.Object {
 	return slices.DeleteFunc(slices.Concat(in.given, in.others), func(o *source.Object) bool { return !o.Is(group, kind) })
+}
+
+// For returns the input as one policy sees it, with the kinds that it spells out and those that the tests beside it show.
+// Other policies do not get those, since two groups may have a kind of one name.
+func (in *Input) For(policy *source.Object, spelled ...target.Target) *Input {
+	own, kinds := *in, *in.Kinds
+	own.Kinds, kinds.policy, kinds.custom, kinds.cluster = &kinds, policy, slices.Clip(kinds.custom), maps.Clone(kinds.cluster)
+	for _, t := range spelled {
+		kinds.learn(t)
+	}
+	return &own
 }

@@ -16,6 +16,8 @@ type Kinds struct {
 	// custom are known from a definition or, with a guessed plural, from an object.
 	custom  []target.Target
 	cluster map[string]bool
+	// policy, if set, is the one whose tests may show a kind that is not known.
+	policy *source.Object
 }
 
 func kindsOf(objects []*source.Object) *Kinds {
@@ -42,6 +44,21 @@ func (k *Kinds) learn(t target.Target) {
 	if strings.Contains(t.Group, ".") && !t.Builtin() && !slices.ContainsFunc(k.custom, func(known target.Target) bool { return known.Is(t.Group, t.Kind) }) {
 		k.custom = append(k.custom, t)
 	}
+}
+
+// learnBeside learns the kind that fits from the objects beside the policy, if they have only one such.
+func (k *Kinds) learnBeside(fits func(target.Target) bool) bool {
+	if k.policy == nil {
+		return false
+	}
+	near, known := kindsOf(k.policy.Beside()), len(k.custom)
+	if found := slices.DeleteFunc(near.custom, func(t target.Target) bool { return !fits(t) }); len(found) == 1 {
+		k.learn(found[0])
+		if cluster, defined := near.ClusterScoped(found[0]); defined && len(k.custom) > known {
+			k.cluster[found[0].Group+"/"+found[0].Kind] = cluster
+		}
+	}
+	return len(k.custom) > known
 }
 
 // Named returns the targets for a Kind, perhaps with a subresource. For any group, those are
@@ -75,6 +92,9 @@ func (k *Kinds) matching(group, version, subresource, name string, fits func(tar
 			return nil, err
 		}
 		found = append(found, t)
+	}
+	if found == nil && k.learnBeside(func(t target.Target) bool { return fits(t) && (group == target.Any || t.Group == group) }) {
+		return k.matching(group, version, subresource, name, fits)
 	}
 	if found == nil {
 		return nil, source.Because("a custom kind is not known", "give its CustomResourceDefinition with --objects, as from kubectl get crds -o yaml").About("%s", name)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/usher/usher/importer/internal/model"
 	"github.com/usher/usher/importer/internal/source"
-	"github.com/usher/usher/internal/kube/hooklimit"
 )
 
 // Run converts the input's policies, in its order. Their files load together, and beside the earlier ones.
@@ -40,7 +39,13 @@ func unclaimed(in *Input) (policies []*Policy) {
 		return engine && strings.Contains(o.Kind, "Policy") && !strings.HasSuffix(o.Kind, "Report") && o.Get("spec") != nil
 	}) {
 		p := &Policy{Object: o}
-		p.Refuse(source.Because("the importer does not read the kind "+o.Kind, source.Hand))
+		why := source.Because("the importer does not read the kind "+o.Kind, source.Hand)
+		for word, reason := range map[string]string{"Generating": source.Generates, "ImageValidating": source.Verifies, "Cleanup": source.ChangesStored, "Deleting": source.ChangesStored} {
+			if strings.HasSuffix(o.Kind, word+"Policy") {
+				why = source.Because(reason, source.Stay)
+			}
+		}
+		p.Refuse(why)
 		policies = append(policies, p)
 	}
 	return policies
@@ -60,10 +65,7 @@ func (p *Policy) prepare() {
 		for i := range r.Parts {
 			part := &r.Parts[i]
 			part.Name = all.take(cmp.Or(part.Name, r.Name))
-			// A rule that names a namespace which Usher leaves out is meant for it.
-			part.Scope.IncludeNamespaces = slices.DeleteFunc(hooklimit.LeftOutNamespaces(), func(name string) bool {
-				return !slices.Contains(part.Scope.IncludeNamespaces, name) && !slices.Contains(part.Match.Namespaces, name)
-			})
+			part.Scope.IncludeNamespaces = included(*part)
 		}
 	}
 }

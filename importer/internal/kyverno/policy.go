@@ -22,7 +22,7 @@ const group = "kyverno.io"
 func Source(in *convert.Input) (policies []*convert.Policy) {
 	exceptions, inCEL := readExceptions(in), cel.New(in)
 	for _, o := range in.Take(func(o *source.Object) bool { return o.Is(group, "ClusterPolicy") || o.Is(group, "Policy") }) {
-		p := &policy{in: in, cel: inCEL, object: o, exceptions: exceptions}
+		p := &policy{in: in.For(o, spelledKinds(o.Peek())...), cel: inCEL, object: o, exceptions: exceptions}
 		policies = append(policies, p.convert())
 	}
 	return append(policies, outcomesOf(in, exceptions)...)
@@ -123,17 +123,17 @@ func (r *rule) convert(node *source.Node) []model.Rule {
 		node   *source.Node
 		reason string
 	}{
-		{node.Get("generate"), "Usher does not generate objects"},
-		{node.Get("verifyImages"), "Usher does not verify signatures"},
-		{validate.Get("manifests"), "Usher does not verify signatures"},
-		{mutate.Get("targets"), "Usher does not change objects that are stored"},
+		{node.Get("generate"), source.Generates},
+		{node.Get("verifyImages"), source.Verifies},
+		{validate.Get("manifests"), source.Verifies},
+		{mutate.Get("targets"), source.ChangesStored},
 		{validate.Get("assert"), "the importer does not read assertion trees"},
 		{node.Get("imageExtractors"), "the importer does not read imageExtractors"},
 	} {
 		if isEmpty(unsupported.node) {
 			unsupported.node.Take()
 		} else {
-			unsupported.node.Refuse(source.Because(unsupported.reason, "keep these with the old engine"))
+			unsupported.node.Refuse(source.Because(unsupported.reason, source.Stay))
 		}
 	}
 	if isEmpty(validate) == isEmpty(mutate) {

@@ -34,6 +34,7 @@ func TestRefusals(t *testing.T) {
 		"other edits depend on":           policy(on("Pod", `mutate: {patchStrategicMerge: {spec: {+(hostname): a, subdomain: "{{ request.object.spec.hostname || 'b' }}"}}}`)),
 		"the rule has too many":           policy(on("lab.example.com/v1/Mouse", `validate: {pattern: `+strings.Repeat(`{(a): b, list: [`, 40)+`{c: d}`+strings.Repeat(`]}`, 40)+`}`)),
 		"conditions cannot":               policy(on("Pod", deny("to_lower("+name+")", "Equals", `"1"`))),
+		"asks what Usher's":               policy(on("Pod", `mutate: {patchStrategicMerge: {spec: {hostname: "{{ to_upper(request.object.spec.subdomain) }}"}}}`)),
 		"JSON patch does":                 policy(on("Pod", `mutate: {patchesJson6902: "[{op: remove, path: /spec/volumes/0}]"}`)),
 		"an error at one item":            policy(on("Pod", `validate: {foreach: [{list: request.object.spec.containers, `+deny("element.workingDir", "Equals", "a")[len("validate: {"):]+`]}`), "failurePolicy: Ignore"),
 		"only a part of a control":        policy(on("Pod", `validate: {podSecurity: {level: baseline, exclude: [{controlName: Sysctls, restrictedField: a, values: [b]}]}}`)),

@@ -1,6 +1,11 @@
 package kyverno_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
 
 func TestPatterns(t *testing.T) {
 	label := func(pattern string) string {
@@ -66,6 +71,12 @@ func TestConditions(t *testing.T) {
 		verdicts{name: "a registry", policy: policy(on("Pod", deny("images.containers.*.registry", "AnyNotIn", `[docker.io, "*.example.com"]`))),
 			admits: all(container, `image: team/a`, `image: eu.example.com/a`), refuses: all(container, `image: quay.io/a`, `image: quay.io/eu.example.com/a`)},
 		verdicts{name: "a piece of text", policy: policy(on("ConfigMap", deny("split("+a+", '-')[1]", "Equals", "x"))), admits: all(labelled, `a: x`, `a: x-xx`), refuses: all(labelled, `a: a-x`, `a: a-x-b`)},
+		verdicts{name: "upper case", policy: policy(on("Pod", deny("request.object.spec.containers[].args[].to_upper(@)", "AnyIn", "[DEBUG, trace]"))),
+			admits: all(container, `image: a`, `image: a, args: [trace, debugs]`), refuses: all(container, `image: a, args: [x, Debug]`, `image: a, args: ["*"]`)},
+		verdicts{name: "a star in lower case", policy: policy(on("Role", deny("request.object.rules[].verbs[].to_lower(@)", "AnyIn", `[bind]`))),
+			admits: all(role, `get`), refuses: all(role, `Bind`, `"*"`)},
+		verdicts{name: "a type, and null without backticks", policy: policy(on("Pod", deny("request.object.spec.containers[?type(@) == 'object' && workingDir != null] | length(@)", "GreaterThan", "0"))),
+			admits: all(container, `image: a`), refuses: all(container, `image: a, workingDir: /a`)},
 		verdicts{name: "nested foreach", policy: policy(on("Pod", `validate: {foreach: [{list: request.object.spec.containers, foreach: [{list: element.env,
 			preconditions: [{key: "{{ element.value }}", operator: NotEquals, value: own}], deny: {conditions: [{key: "{{ element.name }}", operator: Equals, value: "{{ element0.name }}"}]}}]}]}`)),
 			admits: all(container, `image: a`, `image: a, env: [{name: app, value: own}]`, `image: a, env: [{name: app}]`), refuses: all(container, `image: a, env: [{name: app, value: b}]`)},
@@ -93,6 +104,23 @@ func TestContexts(t *testing.T) {
 			policy: policy(on("ConfigMap", `context: [{name: own, apiCall: {urlPath: "/api/v1/namespaces/{{ request.namespace }}", jmesPath: metadata.labels.a}}], `+deny(a, "NotEquals", `"{{ own }}"`))),
 			admits: all(labelled, `a: x`), refuses: all(labelled, `a: z`)},
 	)
+}
+
+func TestNothingIsAskedThatKubernetesSettles(t *testing.T) {
+	assert.NotContains(t, converted(t, policy(on("Pod", deny("request.object.spec.containers[?workingDir != null] | length(@)", "GreaterThan", "0")))), "null")
+	assert.NotContains(t, converted(t, policy(on("RoleBinding", deny("request.object.roleRef.kind", "Equals", "Role")))), "present")
+}
+
+func TestAPolicySpellsOutACustomKind(t *testing.T) {
+	source := policy(on("Cage", `context: [{name: same, apiCall: {urlPath: "/apis/lab.example.com/v1/namespaces/{{ request.namespace }}/cages",
+		jmesPath: "items[?spec.room == '{{ request.object.spec.room }}'] | length(@)"}}], `+deny("same", "GreaterThan", "0")))
+	cage := func(name, room string) string {
+		return `{apiVersion: lab.example.com/v1, kind: Cage, metadata: {name: ` + name + `}, spec: {room: ` + room + `}}`
+	}
+	play(t, verdicts{name: "among its kinds", policy: source, stored: cage("b", "east") + "\n---\n" + cage("c", "null"), admits: []string{cage("a", "west")}, refuses: []string{cage("a", "east")}})
+	assert.NotContains(t, converted(t, source), "{path: spec.room, present: true}\n          -")
+	subject := strings.NewReplacer("[Cage]", "[lab.example.com/v1/Mouse]", "{name: p}", `{name: p, annotations: {policies.kyverno.io/subject: "Mouse, Cage"}}`).Replace(source)
+	assert.Contains(t, converted(t, subject), "kind: lab.example.com/v1/Cage")
 }
 
 func TestPodSecurity(t *testing.T) {

@@ -32,6 +32,9 @@ func join(joint form, conditions []Condition, merge func(a, b Condition) (Condit
 	for _, c := range distinct(flat, Condition.key) {
 		if c.isConstant() && (!c.negated || !c.path.skipsContainers()) {
 			path := c.path.String()
+			if joint == allOf && slices.ContainsFunc(onPath[path], func(i int) bool { return excludes(parts[i], c) || excludes(c, parts[i]) }) {
+				return Truth(false)
+			}
 			merged := slices.ContainsFunc(onPath[path], func(i int) bool {
 				one, ok := merge(parts[i], c)
 				if !ok {
@@ -53,6 +56,15 @@ func join(joint form, conditions []Condition, merge func(a, b Condition) (Condit
 		return parts[0]
 	}
 	return Condition{form: joint, parts: parts}
+}
+
+// excludes reports that one leaf asks for a field to be absent, and the other fails then.
+func excludes(absent, other Condition) bool {
+	if !absent.only(terms.Absent) || absent.path.skipsContainers() || absent.path.root == fieldpath.Old { // on CREATE, both pass for $old
+		return false
+	}
+	passes, known := other.whenAbsent()
+	return known && !passes
 }
 
 // absorb drops a guard that another part makes idle, as in "a is absent, or a.b is absent" and "a is present, and a.b is 1".
@@ -202,6 +214,8 @@ func either(a, b Condition) (Condition, bool) {
 		return b, true
 	case listable(plainA) && listable(plainB):
 		a = OneOf(a.path, slices.Concat(a.tests[0].operands, b.tests[0].operands)...)
+	case a.only(terms.NoneOf) && listable(b):
+		return a.allowing(b.tests[0].operands)
 	case plainA.only(terms.Like) && plainB.only(terms.Like):
 		a = tested(a.path, terms.Like, distinct(slices.Concat(a.tests[0].operands, b.tests[0].operands), Value.key)...)
 	default:
@@ -209,6 +223,19 @@ func either(a, b Condition) (Condition, bool) {
 	}
 	a.optional = optional
 	return a, true
+}
+
+// allowing takes values out of a noneOf, if it has them all, and no other spelling of them.
+func (c Condition) allowing(values []Value) (Condition, bool) {
+	banned := c.tests[0].operands
+	rest := slices.DeleteFunc(slices.Clone(banned), func(v Value) bool { return slices.ContainsFunc(values, v.Same) })
+	return NoneOf(c.path, rest...), len(rest) > 0 && len(rest)+len(values) == len(banned) && !slices.ContainsFunc(rest, func(v Value) bool {
+		text, _ := v.Literal()
+		return v.needsLike() || slices.ContainsFunc(values, func(other Value) bool {
+			spelled, _ := other.Literal()
+			return spelled == text || other.parts != nil && other.needsLike()
+		})
+	})
 }
 
 func (t test) isPresence() bool { return t.key() == "present" }

@@ -141,6 +141,9 @@ func Search(p Path, expression string) (Condition, error) {
 	if rest, cut := strings.CutSuffix(expression, "$"); cut && sequence && parsed.Sub[len(parsed.Sub)-1].Op == syntax.OpEndText {
 		expression, after = rest, ""
 	}
+	if after == ".*" && sequence && strings.HasSuffix(expression, after) && parsed.Sub[len(parsed.Sub)-1].Op == syntax.OpStar && hasPlainDot(parsed.Sub[len(parsed.Sub)-1]) {
+		after = ""
+	}
 	if before+after != "" && (hasOuterBar(expression) || strings.Contains(expression, "(?")) {
 		expression = "(?:" + expression + ")"
 	}

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,6 +16,11 @@ type Document struct {
 	Scope  Scope
 	Accept []string
 	Rules  []Rule
+}
+
+// Has reports whether the document has a rule of this name.
+func (d Document) Has(rule string) bool {
+	return slices.ContainsFunc(d.Rules, func(r Rule) bool { return r.Name == rule })
 }
 
 // A Scope is what a policy says for all its rules. Rules that differ in it go into documents of their own.

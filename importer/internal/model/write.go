@@ -41,6 +41,7 @@ func (d Document) YAML() ([]byte, error) {
 			return nil, &WriteError{r.Name, w.err}
 		}
 	}
+	shareLists(rules)
 	plurals, workloads := d.customKinds()
 	top := mapping(slices.Concat(
 		[]entry{{"apiVersion", text(parse.APIVersion)}, {"kind", text(parse.PolicyKind)}, {"name", text(d.Name)}, {"action", w.optional(string(shared))}},
@@ -111,8 +112,9 @@ func (w *writer) rule(r Rule) *yaml.Node {
 	if required, ok := r.Verb.(Require); ok && required.IsFalse() {
 		r.Verb, r.Advice = Deny{Message: Text(cmp.Or(strings.Join(strings.Fields(r.Advice), " "), "this is not allowed"))}, ""
 	} else if ok {
-		r.Verb = Require{w.foldContainers(&r, required.Condition)}
+		r.Verb = Require{w.foldContainers(&r, required.withoutGuards(false))}
 	}
+	r.Match.Where = r.Match.Where.withoutGuards(false)
 	var list *yaml.Node
 	if !r.Each.IsZero() {
 		list = text(w.path(r.Each))
@@ -152,7 +154,7 @@ func (w *writer) lookup(l Lookup) entry {
 	if len(l.Name.parts) > 0 {
 		name = w.value(l.Name)
 	}
-	node := mapping(entry{"kind", text(kindName(l.Kind))}, entry{"namespace", w.optional(l.Namespace)}, entry{"name", name}, entry{"where", filled(w.conditions(l.Where, false))})
+	node := mapping(entry{"kind", text(kindName(l.Kind))}, entry{"namespace", w.optional(l.Namespace)}, entry{"name", name}, entry{"where", filled(w.conditions(l.Where.withoutGuards(true), false))})
 	if l.Where.IsTrue() {
 		flow(node)
 	}

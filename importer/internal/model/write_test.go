@@ -20,6 +20,9 @@ func TestConditionsReadAsAPersonWouldWriteThem(t *testing.T) {
 		`- {path: a, equals: x}`:                                m.All(m.Truth(true), m.Not(m.Not(m.Equals(a, x))), m.Any(m.Truth(false), m.Present(a))),
 		`- {path: a, noneOf: [x, "y"]}`:                         m.Not(m.Any(m.Equals(a, x), m.Equals(a, y))),
 		`- {path: a, oneOf: [x, "y"], optional: true}`:          m.Any(m.Equals(a, x), m.Absent(a), m.Equals(a, y)),
+		`- {path: a, equals: "${{ b }}"}`:                       m.All(m.Present(a), m.Equals(a, m.Ref(b))),
+		`- {path: b, equals: x}`:                                m.Any(m.All(m.CountMin(a, m.Int(1)), m.Absent(a)), m.Equals(b, x)),
+		`- {path: a, noneOf: [x]}`:                              m.Any(m.NoneOf(a, m.Text(""), m.List(), x), m.OneOf(a, m.Text(""), m.List())),
 		`- {path: a, min: 1, max: 2Gi}`:                         m.All(m.Min(a, m.Int(1)), m.All(m.Max(a, m.Text("2Gi")))),
 		`- {path: a.b, present: false}`:                         m.Implies(m.Present(a), m.Absent(a.Field("b"))),
 		`- {path: "a[*].b[*].name", present: true}`:             m.Every(a, func(item m.Path) m.Condition { return m.Every(item.Field("b"), named) }),
@@ -39,6 +42,40 @@ func TestConditionsReadAsAPersonWouldWriteThem(t *testing.T) {
 		_, got, _ := strings.Cut(write(t, m.Rule{Name: "r", Match: onPods(), Verb: m.Require{Condition: c}}), "\n    require:")
 		assert.Equal(t, want, strings.TrimSpace(strings.ReplaceAll(got, "\n      ", "\n")))
 	}
+}
+
+func TestAGuardStaysWhereItDecides(t *testing.T) {
+	a, b := m.Object("a"), m.Object("b")
+	guarded := func(c m.Condition) m.Condition { return m.All(m.Present(a), c) }
+	for _, c := range []m.Condition{
+		guarded(m.NoneOf(a, m.Ref(b))),
+		guarded(m.Equals(a, m.Ref(m.Old("a")))),
+		m.EveryWhere(b, func(item m.Path) (_, _ m.Condition) {
+			return guarded(m.Equals(a, m.Ref(item.Field("c")))), m.Absent(item.Field("d"))
+		}),
+	} {
+		assert.Contains(t, write(t, m.Rule{Name: "r", Verb: m.Require{Condition: c}}), "{path: a, present: true}")
+	}
+}
+
+func TestALongListIsWrittenOnceInARule(t *testing.T) {
+	zones := m.Texts("europe-north-first", "europe-north-second", "europe-south-first", "europe-south-second")
+	rule := func(name string) m.Rule {
+		return m.Rule{Name: name, Match: m.Selector{Kinds: []target.Target{target.Of("v1", "ConfigMap")}},
+			Verb: m.Require{Condition: m.All(m.OneOf(m.Object("data", "home"), zones...), m.OneOf(m.Object("data", "zone"), zones...))}}
+	}
+	text := write(t, rule("a"), rule("b"))
+	assert.Equal(t, 2, strings.Count(text, "europe-north-first"), text)
+	cluster := importtest.Install(t, text, "")
+	for zone, findings := range map[string]int{"europe-south-first": 0, "moon": 2} {
+		assert.Len(t, cluster.Create("{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {home: europe-north-first, zone: "+zone+"}}").Findings, findings)
+	}
+}
+
+func TestSearchAddsNoSecondEnding(t *testing.T) {
+	found, err := m.Search(m.Object("metadata", "name"), "^a.*")
+	require.NoError(t, err)
+	assert.Contains(t, write(t, m.Rule{Name: "r", Verb: m.Require{Condition: found}}), "regex: a.*}")
 }
 
 func TestKeysTakesOnlyPlainTests(t *testing.T) {

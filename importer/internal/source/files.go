@@ -27,10 +27,15 @@ type Files struct {
 // hidden, as the tests beside a policy are, and what holds no Kubernetes object. No file is read twice.
 func ReadFiles(paths []string, stdin io.Reader, ignored ...input.Glob) (files Files) {
 	seen := map[string]bool{}
+	var hidden []input.Source
 	for _, path := range paths {
 		for _, source := range input.Sources([]string{path}, stdin, ignored...) {
 			name := filepath.Clean(source.Name)
-			if seen[name] || isHidden(path, name) {
+			if isHidden(path, name) {
+				hidden = append(hidden, source)
+				continue
+			}
+			if seen[name] {
 				continue
 			}
 			switch seen[name] = true; source.Content {
@@ -41,7 +46,22 @@ func ReadFiles(paths []string, stdin io.Reader, ignored ...input.Glob) (files Fi
 			}
 		}
 	}
+	for _, o := range files.Objects {
+		o.hidden = hidden
+	}
 	return files
+}
+
+// Beside reads the objects in the hidden folders beside the object's file, where its tests are. It passes over what cannot be read.
+func (o *Object) Beside() []*Object {
+	var files Files
+	for _, source := range o.hidden {
+		below, err := filepath.Rel(filepath.Dir(o.File), source.Name)
+		if folder, _, _ := strings.Cut(below, string(filepath.Separator)); err == nil && isHidden(".", folder) && source.Content == input.Manifest {
+			files.add(bounded(source))
+		}
+	}
+	return files.Objects
 }
 
 func (f *Files) add(source input.Source) {

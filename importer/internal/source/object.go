@@ -12,6 +12,8 @@ type Object struct {
 	*input.Object
 	Group, Version  string
 	Namespace, Name string
+	// hidden are the files that were passed over when it was read.
+	hidden []input.Source
 }
 
 func objectOf(o *input.Object) *Object {

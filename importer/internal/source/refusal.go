@@ -7,6 +7,14 @@ const (
 	Keep = "keep these with the old engine, or write them as Go functions (docs/go.md)"
 	Hand = "write these by hand (docs/policy.md), or keep them with the old engine"
 	Mend = "correct the source, and import it again"
+	Stay = "keep these with the old engine"
+)
+
+// Reasons that several kinds of policy share. Their remedy is Stay.
+const (
+	Generates     = "Usher does not generate objects"
+	Verifies      = "Usher does not verify signatures"
+	ChangesStored = "Usher does not change objects that are stored"
 )
 
 // A Refusal says why a rule is left out.

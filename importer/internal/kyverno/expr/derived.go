@@ -15,6 +15,9 @@ type derived struct {
 	reference model.Reference
 	// within, if set, finds the text in the field.
 	within *window
+	// whole is the field, if only its case is changed. No reference gives text that is raised.
+	whole  *field
+	raised bool
 	// group is set for a part of an image, and stands for that in a replacement of [imageParts].
 	group string
 	// again, if set, does to text what the reference does to its field.
@@ -27,7 +30,8 @@ type derived struct {
 type window struct {
 	path                 model.Path
 	before, class, after string
-	lowered              bool
+	// recase, if set, is the case that the text is put in.
+	recase func(string) string
 }
 
 func (w window) text() derived {
@@ -42,7 +46,7 @@ func (d derived) matches(s Scope, globs []glob) model.Condition {
 	allowed := regexp.MustCompile("(?s)^" + w.class + "*$")
 	var alternatives []string
 	for _, g := range globs {
-		if fixed := g.fixedText(); allowed.MatchString(fixed) && (!w.lowered || fixed == strings.ToLower(fixed)) {
+		if fixed := g.fixedText(); allowed.MatchString(fixed) && (w.recase == nil || fixed == w.recase(fixed)) {
 			alternatives = append(alternatives, g.regex(w.class))
 		}
 	}
@@ -50,7 +54,7 @@ func (d derived) matches(s Scope, globs []glob) model.Condition {
 	switch {
 	case alternatives == nil:
 		return model.Truth(false)
-	case w.lowered:
+	case w.recase != nil:
 		flags = "(?is)"
 	case !strings.HasSuffix(w.path.String(), ".image"):
 		flags = "(?s)"
@@ -66,6 +70,9 @@ func (s Scope) referenceTo(t term) model.Reference {
 	case field:
 		return model.From(t.path)
 	case derived:
+		if t.raised {
+			s.unsupported("text in upper case, other than to test it against a constant")
+		}
 		return t.reference
 	}
 	s.unsupported("a conversion of joined text")
@@ -79,9 +86,19 @@ func (s Scope) toLower(arguments []term) Value {
 	lowered, _ := arguments[0].(derived)
 	lowered = derived{reference: s.referenceTo(arguments[0]).Lower(), again: lowered.again, hints: lowered.hints}
 	if f, ok := arguments[0].(field); ok {
-		lowered.within = &window{path: f.path, class: ".", lowered: true}
+		lowered.within, lowered.whole = &window{path: f.path, class: ".", recase: strings.ToLower}, &f
 	}
 	return only(lowered)
+}
+
+func (s Scope) toUpper(arguments []term) Value {
+	switch t := arguments[0].(type) {
+	case literal:
+		return only(literal{value: strings.ToUpper(t.value)})
+	case field:
+		return only(derived{within: &window{path: t.path, class: ".", recase: strings.ToUpper}, whole: &t, raised: true})
+	}
+	return s.noValue("computed text in upper case")
 }
 
 func (s Scope) replace(in term, expression, replacement string) Value {

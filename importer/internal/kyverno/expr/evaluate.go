@@ -8,6 +8,7 @@ import (
 	jmespath "github.com/kyverno/go-jmespath"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/internal/kube/podschema"
 )
 
 // evaluate follows Kyverno's interpreter, which differs from the standard in which operators pass on the error of a missing key.
@@ -162,6 +163,8 @@ func (s Scope) member(of, name term) Value {
 				}
 				return only(null{})
 			})
+		case isConstant && t.shape.builtin.Shape() == podschema.Struct && slices.Contains([]string{"null", "true", "false"}, constant.value):
+			return only(missing{}) // without backticks these are names, which no field of Kubernetes has
 		case isConstant:
 			return only(t.member(constant.value))
 		}

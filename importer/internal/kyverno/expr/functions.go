@@ -38,6 +38,8 @@ func functions() map[string]function {
 		"to_array":      {takes(all), Scope.toArray},
 		"to_string":     {takes(all), Scope.toString},
 		"to_lower":      {takes(texts), Scope.toLower},
+		"to_upper":      {takes(texts), Scope.toUpper},
+		"type":          {takes(all), Scope.typeOf},
 		"split":         {takes(texts, texts), Scope.split},
 		"parse_json":    {takes(texts), Scope.parseJSON},
 		"replace_all": {takes(texts, texts, texts), func(s Scope, a []term) Value {
@@ -228,6 +230,16 @@ func (s Scope) toString(arguments []term) Value {
 	}
 	f.shape = shape{builtin: textType()}
 	return only(f)
+}
+
+func (s Scope) typeOf(arguments []term) Value {
+	name, known := map[form]string{
+		textForm: "string", amountForm: "string", numberForm: "number", boolForm: "boolean", listForm: "array", mapForm: "object", nullForm: "null",
+	}[formOf(arguments[0])]
+	if !known {
+		return s.noValue("the type of a field that may have several")
+	}
+	return only(literal{value: name})
 }
 
 // parsed is the JSON list in a setting.

@@ -169,6 +169,8 @@ func (m membership) among(key term, constants []term, plain bool) model.Conditio
 			globs = append(globs, wildcards(spelled))
 			if isField {
 				globs = append(globs, f.starredFormsOf(spelled)...)
+			} else if recased, _ := key.(derived); recased.whole != nil {
+				globs = append(globs, recased.whole.starredFormsOf(spelled)...)
 			}
 		}
 	}

@@ -198,7 +198,7 @@ func (s Scope) looksLikeAmount(t term) model.Condition {
 		}
 		return model.All(model.Regex(t.path, model.Text(amount)), model.NoneOf(t.path, model.Text("")))
 	case derived:
-		if w := t.within; w != nil && !w.lowered {
+		if w := t.within; w != nil && t.whole == nil {
 			return model.All(model.Regex(w.path, model.Text(w.before+amount+w.after)), model.Not(s.fits(t, "")))
 		}
 	}

@@ -131,15 +131,17 @@ func (s shape) name(back int) string {
 func (s shape) requires(name string) bool {
 	switch s.name(0) {
 	case "":
-		return slices.Contains([]string{"apiVersion", "kind", "metadata"}, name) || name == "spec" && slices.Contains(s.builtin.Members(), name)
+		return slices.Contains([]string{"apiVersion", "kind", "metadata"}, name) || (name == "spec" || name == "roleRef") && slices.Contains(s.builtin.Members(), name)
 	case "containers", "initContainers", "ephemeralContainers":
 		return s.builtin.Shape() == podschema.Struct && (name == "name" || name == "image")
-	case "env", "volumes", "volumeMounts", "subjects", "roleRef":
+	case "env", "volumes", "volumeMounts":
 		return s.builtin.Shape() == podschema.Struct && name == "name"
+	case "subjects", "roleRef":
+		return s.builtin.Shape() == podschema.Struct && (name == "name" || name == "kind")
 	}
 	_, known := s.builtin.Member(name)
 	return known && s.builtin.Shape() == podschema.Struct &&
-		(name == "containers" || name == "roleRef" || name == "template" || name == "jobTemplate" || name == "spec" && strings.HasSuffix(strings.ToLower(s.name(0)), "template"))
+		(name == "containers" || name == "template" || name == "jobTemplate" || name == "spec" && strings.HasSuffix(strings.ToLower(s.name(0)), "template"))
 }
 
 // mayHoldStar is false for text in which the API server, or whatever uses it, takes no wildcard.

@@ -180,7 +180,7 @@ func (s Scope) operand(t term) model.Value {
 	case field:
 		return model.Ref(t.path)
 	case derived:
-		return t.reference.Value()
+		return s.referenceTo(t).Value()
 	case text:
 		return model.Concat(each(t.pieces, func(piece term) model.Value {
 			if f, ok := piece.(field); ok && f.form().in(listForm, mapForm) {

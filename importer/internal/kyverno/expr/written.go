@@ -87,7 +87,7 @@ func (r renderer) scalar(v Value) []content {
 	return alikeOnce(each(v, func(one variant) content {
 		one.is = rebuilt(one.is)
 		converted, _ := one.is.(derived)
-		c := content{when: one.when, none: one.is == (null{}), grows: converted.grows() || converted.within != nil && !converted.within.lowered}
+		c := content{when: one.when, none: one.is == (null{}), grows: converted.grows() || converted.within != nil && converted.whole == nil}
 		if f, ok := one.is.(field); ok {
 			if c.copies = &f; !f.form().in(textForm, amountForm) {
 				c.value = model.From(f.path).Copy().Value()
