@@ -1,7 +1,6 @@
 package cel
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -223,21 +222,7 @@ func scope(audiences []audience, sets ...resources) (s model.Scope) {
 		if set.objectSelector != nil && (twice || slices.ContainsFunc(audiences, func(a audience) bool { return a.kind.HasOwnKind() })) {
 			set.node.Get("objectSelector").Refuse(source.Because("an objectSelector would select other requests in Usher", source.Hand))
 		}
-		s.NamespaceSelector, s.ObjectSelector = both(s.NamespaceSelector, set.namespaceSelector), both(s.ObjectSelector, set.objectSelector)
+		s.NamespaceSelector, s.ObjectSelector = model.BothSelect(s.NamespaceSelector, set.namespaceSelector), model.BothSelect(s.ObjectSelector, set.objectSelector)
 	}
 	return s
-}
-
-func both(a, b *metav1.LabelSelector) *metav1.LabelSelector {
-	if a == nil {
-		return b
-	}
-	joint := a.DeepCopy()
-	if b != nil {
-		for _, key := range slices.Sorted(maps.Keys(b.MatchLabels)) {
-			joint.MatchExpressions = append(joint.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{b.MatchLabels[key]}})
-		}
-		joint.MatchExpressions = append(joint.MatchExpressions, b.MatchExpressions...)
-	}
-	return joint
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
@@ -13,7 +14,7 @@ func requiredLabels(k *constraint) []model.Rule      { return k.requiredMetadata
 func requiredAnnotations(k *constraint) []model.Rule { return k.requiredMetadata("annotations") }
 
 func (k *constraint) requiredMetadata(field string) []model.Rule {
-	r := requiring(model.All(each(k.Get(field).Items(), func(entry *source.Node) model.Condition {
+	r := requiring(model.All(slice.Map(k.Get(field).Items(), func(entry *source.Node) model.Condition {
 		value, expression := model.Object("metadata", field, entry.Get("key").Required().Text()), entry.Get("allowedRegex")
 		if expression.Text() == "" {
 			return model.Present(value)
@@ -173,8 +174,8 @@ func disallowInteractive(k *constraint) []model.Rule {
 
 func requiredProbes(k *constraint) []model.Rule {
 	types := k.Get("probeTypes").Texts()
-	r := requiring(model.All(each(k.Get("probes").Texts(), func(probe string) model.Condition {
-		return model.Any(each(types, func(field string) model.Condition { return model.Present(model.Container(probe, field)) })...)
+	r := requiring(model.All(slice.Map(k.Get("probes").Texts(), func(probe string) model.Condition {
+		return model.Any(slice.Map(types, func(field string) model.Condition { return model.Present(model.Container(probe, field)) })...)
 	})...), "Pod")
 	r.Match.ContainerTypes = podview.Regular
 	return onCreate(r)

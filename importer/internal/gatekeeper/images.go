@@ -1,6 +1,9 @@
 package gatekeeper
 
-import "github.com/usher/usher/importer/internal/model"
+import (
+	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
+)
 
 // These templates read an image as plain text, and requireImages reads its full form. So they become conditions.
 
@@ -13,7 +16,7 @@ func disallowedRepos(k *constraint) []model.Rule {
 }
 
 func (k *constraint) fromRepos() model.Condition {
-	return model.Like(model.Container("image"), each(model.Texts(k.Get("repos").Texts()...), model.Prefix)...)
+	return model.Like(model.Container("image"), slice.Map(model.Texts(k.Get("repos").Texts()...), model.Prefix)...)
 }
 
 func allowedImages(k *constraint) []model.Rule {
@@ -23,7 +26,7 @@ func allowedImages(k *constraint) []model.Rule {
 
 func disallowedTags(k *constraint) []model.Rule {
 	image := model.Container("image")
-	tags := each(k.Get("tags").Texts(), func(tag string) model.Value { return model.Suffix(model.Text(":" + tag)) })
+	tags := slice.Map(k.Get("tags").Texts(), func(tag string) model.Value { return model.Suffix(model.Text(":" + tag)) })
 	r := k.onContainers(model.Regex(image, model.Text(`.*:[^/]*`)), model.Not(model.Like(image, tags...)))
 	r.Advice = "give the image a tag that is allowed"
 	return one(r)

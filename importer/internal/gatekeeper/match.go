@@ -2,7 +2,6 @@ package gatekeeper
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/hooklimit"
 	"github.com/usher/usher/internal/kube/target"
@@ -114,7 +114,7 @@ func (m *match) within(s scope, r model.Rule) model.Rule {
 			r.Except = append([]model.Exception{{Selector: model.Selector{Namespaces: m.excluded}}}, r.Except...)
 		}
 	case aNamespace:
-		where, labels = m.coversField(model.Object("metadata", "name")), both(labels, m.namespaceLabels)
+		where, labels = m.coversField(model.Object("metadata", "name")), model.BothSelect(labels, m.namespaceLabels)
 	case anyScope: // only the object tells whether such a kind has namespaces
 		r.Scope.NamespaceSelector = m.namespaceLabels
 		where = model.Any(
@@ -137,7 +137,7 @@ func (m *match) covers(namespace string) bool {
 
 // coversField is covers, for the namespace that a field names.
 func (m *match) coversField(p model.Path) model.Condition {
-	return model.All(model.Any(model.Truth(len(m.namespaces) == 0), model.Like(p, each(m.namespaces, model.Glob)...)), model.Not(model.Like(p, each(m.excluded, model.Glob)...)))
+	return model.All(model.Any(model.Truth(len(m.namespaces) == 0), model.Like(p, slice.Map(m.namespaces, model.Glob)...)), model.Not(model.Like(p, slice.Map(m.excluded, model.Glob)...)))
 }
 
 // named differs from Usher's names, for which a generateName counts only while there is no name.
@@ -149,22 +149,4 @@ func (m *match) named() model.Condition {
 		return model.Like(model.Object("metadata", field), model.Glob(m.name))
 	}
 	return model.Any(fits("name"), model.All(model.Truth(strings.HasSuffix(m.name, "*")), fits("generateName")))
-}
-
-func both(a, b *metav1.LabelSelector) *metav1.LabelSelector {
-	if a == nil || b == nil {
-		return cmp.Or(a, b)
-	}
-	terms := slices.Concat(a.MatchExpressions, b.MatchExpressions)
-	for _, key := range slices.Sorted(maps.Keys(b.MatchLabels)) {
-		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{b.MatchLabels[key]}})
-	}
-	return &metav1.LabelSelector{MatchLabels: a.MatchLabels, MatchExpressions: terms}
-}
-
-func each[T, U any](all []T, convert func(T) U) (converted []U) {
-	for _, one := range all {
-		converted = append(converted, convert(one))
-	}
-	return converted
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/text/yamldoc"
@@ -129,10 +130,10 @@ func (p place) endsInField(parameters *source.Node) {
 
 func modifySet(parameters *source.Node, at place) change {
 	at.endsInField(parameters)
-	values := each(parameters.Get("values", "fromList").Items(), func(item *source.Node) model.Value { return model.Data(item.Required().Take()) })
+	values := slice.Map(parameters.Get("values", "fromList").Items(), func(item *source.Node) model.Value { return model.Data(item.Required().Take()) })
 	if parameters.Get("operation").OneOf("merge", "prune") == "merge" {
 		return change{fresh: model.List(values...), edit: func(r *model.Rule, list model.Path, onlyIfAbsent bool) {
-			if r.Verb = model.Append(each(values, func(v model.Value) model.Edit { return model.Edit{Path: list, Value: v} })); onlyIfAbsent {
+			if r.Verb = model.Append(slice.Map(values, func(v model.Value) model.Edit { return model.Edit{Path: list, Value: v} })); onlyIfAbsent {
 				r.Verb = model.Default{{Path: list, Value: model.List(values...)}}
 			}
 		}}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/target"
 )
@@ -39,7 +40,7 @@ func ifGiven(parameter *source.Node, c model.Condition) model.Condition {
 
 // prefixesOrNames reads a list in which only a star at the end is any text.
 func prefixesOrNames(list *source.Node) []model.Value {
-	return each(list.Texts(), func(text string) model.Value {
+	return slice.Map(list.Texts(), func(text string) model.Value {
 		if start, open := strings.CutSuffix(text, "*"); open {
 			return model.Prefix(model.Text(start))
 		}
@@ -49,7 +50,7 @@ func prefixesOrNames(list *source.Node) []model.Value {
 
 // inRanges holds if low and high are within one of the ranges. A range that lacks an end holds nothing.
 func inRanges(ranges *source.Node, minKey, maxKey string, low, high model.Path) model.Condition {
-	return model.Any(each(ranges.Items(), func(r *source.Node) model.Condition {
+	return model.Any(slice.Map(ranges.Items(), func(r *source.Node) model.Condition {
 		least, most := r.Get(minKey), r.Get(maxKey)
 		return model.All(model.Min(low, model.Int(least.Int())), model.Max(high, model.Int(most.Int())), model.Truth(least.Exists() && most.Exists()))
 	})...)

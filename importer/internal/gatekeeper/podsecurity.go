@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 )
 
@@ -67,7 +68,7 @@ func inAnyCase(p model.Path, names ...string) model.Condition {
 	if len(names) == 0 {
 		return model.Truth(false)
 	}
-	return model.Regex(p, model.Text("(?i)"+strings.Join(each(names, regexp.QuoteMeta), "|")))
+	return model.Regex(p, model.Text("(?i)"+strings.Join(slice.Map(names, regexp.QuoteMeta), "|")))
 }
 
 func capabilities(k *constraint) []model.Rule {
@@ -83,7 +84,7 @@ func capabilities(k *constraint) []model.Rule {
 		model.Every(ofContainer("capabilities", "add"), func(added model.Path) model.Condition {
 			return model.Any(model.Truth(slices.Contains(allowed, "*")), inAnyCase(added, allowed...))
 		}),
-		model.Any(drops("ALL"), model.All(each(required, drops)...))))
+		model.Any(drops("ALL"), model.All(slice.Map(required, drops)...))))
 }
 
 func procMount(k *constraint) []model.Rule {
@@ -102,8 +103,8 @@ func sysctls(k *constraint) []model.Rule {
 func seLinux(k *constraint) []model.Rule {
 	list := k.Get("allowedSELinuxOptions")
 	allowed := func(options model.Path) model.Condition {
-		return ifGiven(list, model.Optional(options, model.Any(each(list.Items(), func(choice *source.Node) model.Condition {
-			return model.All(each([]string{"level", "role", "type", "user"}, func(field string) model.Condition {
+		return ifGiven(list, model.Optional(options, model.Any(slice.Map(list.Items(), func(choice *source.Node) model.Condition {
+			return model.All(slice.Map([]string{"level", "role", "type", "user"}, func(field string) model.Condition {
 				wanted := choice.Get(field)
 				return model.Optional(options.Field(field), model.All(model.Truth(wanted.Exists()), is(options.Field(field), wanted.Text())))
 			})...)

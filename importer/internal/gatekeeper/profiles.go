@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 )
 
@@ -79,7 +80,7 @@ func seccompNames(k *constraint) []string {
 	names, files := k.Get("allowedProfiles").Texts(), k.Get("allowedLocalhostFiles").Texts()
 	for _, name := range slices.Clone(names) {
 		older := map[string][]string{
-			"RuntimeDefault": {runtimeDefault, dockerDefault}, "Unconfined": {unconfined}, "Localhost": each(files, func(file string) string { return localhost + file }),
+			"RuntimeDefault": {runtimeDefault, dockerDefault}, "Unconfined": {unconfined}, "Localhost": slice.Map(files, func(file string) string { return localhost + file }),
 		}[name]
 		listed := slices.ContainsFunc(names, func(name string) bool { return name == "*" || slices.Contains(older, name) })
 		switch {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 )
 
@@ -24,7 +25,7 @@ func volumeTypes(k *constraint) []model.Rule {
 
 func flexVolumes(k *constraint) []model.Rule {
 	list := k.Get("allowedFlexVolumes")
-	drivers := each(list.Items(), func(item *source.Node) string { return item.Get("driver").Required().Text() })
+	drivers := slice.Map(list.Items(), func(item *source.Node) string { return item.Get("driver").Required().Text() })
 	return onCreate(requiring(ifGiven(list, model.EveryWhere(volumes(), func(volume model.Path) (where, require model.Condition) {
 		return model.Present(volume.Field("flexVolume")), among(volume.Field("flexVolume", "driver"), drivers)
 	})), "Pod"))
@@ -55,5 +56,5 @@ func below(path model.Path, folders []string) model.Condition {
 	if len(folders) == 0 || slices.Contains(folders, "") {
 		return model.Truth(len(folders) > 0)
 	}
-	return model.Regex(path, model.Text("(?s)/*("+strings.Join(each(folders, regexp.QuoteMeta), "|")+")(/.*)?"))
+	return model.Regex(path, model.Text("(?s)/*("+strings.Join(slice.Map(folders, regexp.QuoteMeta), "|")+")(/.*)?"))
 }

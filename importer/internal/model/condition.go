@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 )
@@ -80,7 +81,7 @@ func Equals(p Path, v Value) Condition { return tested(p, terms.Equals, v) }
 
 // OneOf takes a reference or a parameter that is a list as its items.
 func OneOf(p Path, values ...Value) Condition {
-	switch values = distinct(values, Value.key); {
+	switch values = slice.Distinct(values, Value.key); {
 	case len(values) == 0:
 		return Truth(false)
 	case len(values) == 1 && !values[0].mayBeList():
@@ -94,7 +95,7 @@ func NoneOf(p Path, values ...Value) Condition {
 	if len(values) == 0 {
 		return Truth(true)
 	}
-	return tested(p, terms.NoneOf, distinct(values, Value.key)...)
+	return tested(p, terms.NoneOf, slice.Distinct(values, Value.key)...)
 }
 
 // Contains holds for a list with this item.
@@ -221,15 +222,4 @@ func (c Condition) isConstant() bool { return c.form == leaf && len(slices.Colle
 
 func mentions(paths iter.Seq[Path], it *item) bool {
 	return slices.ContainsFunc(slices.Collect(paths), func(p Path) bool { return p.item == it })
-}
-
-// distinct keeps the first of those with the same key.
-func distinct[T any](all []T, key func(T) string) []T {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(all), func(one T) bool {
-		k := key(one)
-		known := seen[k]
-		seen[k] = true
-		return known
-	})
 }

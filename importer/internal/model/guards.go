@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 )
@@ -13,7 +14,7 @@ func (c Condition) withoutGuards(inLookup bool) Condition {
 	if c.form == leaf || c.form == every && inLookup || c.negated || len(c.tests) > 0 || len(c.parts) == 0 {
 		return c
 	}
-	parts := each(c.parts, func(part Condition) Condition { return part.withoutGuards(inLookup) })
+	parts := slice.Map(c.parts, func(part Condition) Condition { return part.withoutGuards(inLookup) })
 	if c.form == every {
 		parts[0] = c.parts[0]
 	}

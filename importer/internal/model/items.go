@@ -1,6 +1,7 @@
 package model
 
 import (
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 )
@@ -90,10 +91,10 @@ func (it *item) none() Condition {
 
 // ContainerLists are the three lists of containers in a pod, which is [Pod] or, in a rule on Pods alone, [Object].
 func ContainerLists(pod Path) []Path {
-	return each(containerLists(), func(list containerList) Path { return pod.Field("spec", list.name) })
+	return slice.Map(containerLists(), func(list containerList) Path { return pod.Field("spec", list.name) })
 }
 
 // EveryContainer holds if each regular, init and ephemeral container of the pod passes.
 func EveryContainer(pod Path, passes func(container Path) Condition) Condition {
-	return All(each(ContainerLists(pod), func(list Path) Condition { return Every(list, passes) })...)
+	return All(slice.Map(ContainerLists(pod), func(list Path) Condition { return Every(list, passes) })...)
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/quantity"
@@ -29,7 +30,7 @@ func join(joint form, conditions []Condition, merge func(a, b Condition) (Condit
 	}
 	var parts []Condition
 	onPath := map[string][]int{}
-	for _, c := range distinct(flat, Condition.key) {
+	for _, c := range slice.Distinct(flat, Condition.key) {
 		if c.isConstant() && (!c.negated || !c.path.skipsContainers()) {
 			path := c.path.String()
 			if joint == allOf && slices.ContainsFunc(onPath[path], func(i int) bool { return excludes(parts[i], c) || excludes(c, parts[i]) }) {
@@ -159,7 +160,7 @@ func both(a, b Condition) (Condition, bool) {
 		case i < 0:
 			a.tests = append(a.tests, t)
 		case t.kind == terms.NoneOf || t.kind == terms.NotLike:
-			a.tests[i].operands = distinct(slices.Concat(a.tests[i].operands, t.operands), Value.key)
+			a.tests[i].operands = slice.Distinct(slices.Concat(a.tests[i].operands, t.operands), Value.key)
 		default:
 			return a, false
 		}
@@ -217,7 +218,7 @@ func either(a, b Condition) (Condition, bool) {
 	case a.only(terms.NoneOf) && listable(b):
 		return a.allowing(b.tests[0].operands)
 	case plainA.only(terms.Like) && plainB.only(terms.Like):
-		a = tested(a.path, terms.Like, distinct(slices.Concat(a.tests[0].operands, b.tests[0].operands), Value.key)...)
+		a = tested(a.path, terms.Like, slice.Distinct(slices.Concat(a.tests[0].operands, b.tests[0].operands), Value.key)...)
 	default:
 		return a, false
 	}
@@ -244,9 +245,9 @@ func (t test) isPresence() bool { return t.key() == "present" }
 func Not(c Condition) Condition {
 	switch {
 	case c.form == allOf:
-		return Any(each(c.parts, Not)...)
+		return Any(slice.Map(c.parts, Not)...)
 	case c.form == anyOf:
-		return All(each(c.parts, Not)...)
+		return All(slice.Map(c.parts, Not)...)
 	case c.negated:
 		c.negated = false
 		return c

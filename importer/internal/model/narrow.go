@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 )
 
@@ -17,7 +18,7 @@ func (r Rule) Narrowed() Rule {
 	r.Lookups = slices.Clone(listed)
 	var narrow func(c Condition) Condition
 	narrow = func(c Condition) Condition {
-		c.parts = each(c.parts, narrow)
+		c.parts = slice.Map(c.parts, narrow)
 		i := slices.IndexFunc(listed, func(l Lookup) bool { return len(l.Name.parts) == 0 && Found(l.As).Is(c.path) })
 		if c.form <= leaf || i < 0 {
 			return c
@@ -44,7 +45,7 @@ func (r Rule) Narrowed() Rule {
 	if required, ok := r.Verb.(Require); ok {
 		r.Verb = Require{narrow(required.Condition)}
 	}
-	r.Except = each(r.Except, func(e Exception) Exception {
+	r.Except = slice.Map(r.Except, func(e Exception) Exception {
 		e.Where = narrow(e.Where)
 		return e
 	})
@@ -79,7 +80,7 @@ func (r *Rule) lookUp(l Lookup, where Condition) string {
 func (c Condition) onOther(it *item, inner []*item) (Condition, bool) {
 	ok := true
 	if c.form >= leaf {
-		references := slices.Collect(List(slices.Concat(each(c.tests, func(t test) []Value { return t.operands })...)...).paths())
+		references := slices.Collect(List(slices.Concat(slice.Map(c.tests, func(t test) []Value { return t.operands })...)...).paths())
 		ok = (c.path.item == it || slices.Contains(inner, c.path.item)) && len(slices.Collect(c.path.paths())) == 1 &&
 			!slices.ContainsFunc(references, func(p Path) bool { return p.root == fieldpath.Named })
 		if c.path.item == it {
@@ -91,7 +92,7 @@ func (c Condition) onOther(it *item, inner []*item) (Condition, bool) {
 			return Truth(c.only("present")), c.tests[0].isPresence()
 		}
 	}
-	c.parts = each(c.parts, func(part Condition) Condition {
+	c.parts = slice.Map(c.parts, func(part Condition) Condition {
 		moved, fits := part.onOther(it, inner)
 		ok = ok && fits
 		return moved

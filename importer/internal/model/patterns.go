@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/terms"
 )
@@ -40,7 +41,7 @@ func Like(p Path, patterns ...Value) Condition {
 		return OneOf(p, patterns...)
 	}
 	var plain, others []Value
-	for _, pattern := range distinct(patterns, Value.key) {
+	for _, pattern := range slice.Distinct(patterns, Value.key) {
 		if pattern.suitsLike(p) {
 			plain = append(plain, pattern)
 		} else {
@@ -49,7 +50,7 @@ func Like(p Path, patterns ...Value) Condition {
 	}
 	var alternatives []Condition
 	if len(others) > 0 && !slices.ContainsFunc(plain, Value.mayBeList) {
-		plain, others = nil, distinct(patterns, Value.key) // one test reads better than two
+		plain, others = nil, slice.Distinct(patterns, Value.key) // one test reads better than two
 	}
 	if len(plain) > 0 {
 		alternatives = append(alternatives, tested(p, terms.Like, plain...))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/quantity"
 	"github.com/usher/usher/internal/policy/terms"
@@ -90,7 +91,7 @@ func (c Condition) factored() Condition {
 	if len(shared) == 0 {
 		return c
 	}
-	return joinInner(append(shared, joinOuter(each(c.parts, func(part Condition) Condition {
+	return joinInner(append(shared, joinOuter(slice.Map(c.parts, func(part Condition) Condition {
 		return joinInner(slices.DeleteFunc(slices.Clone(part.parts), func(one Condition) bool { return slices.ContainsFunc(shared, one.Same) })...)
 	})...))...)
 }
@@ -143,7 +144,7 @@ func (c Condition) leafGiven(facts []Condition) Condition {
 	if holds, known := c.settledBy(facts); known {
 		return Truth(holds)
 	}
-	parts := each(c.tests, func(t test) Condition {
+	parts := slice.Map(c.tests, func(t test) Condition {
 		one := Condition{form: leaf, path: c.path, tests: []test{t}}
 		if holds, known := one.settledBy(facts); known {
 			return Truth(holds)

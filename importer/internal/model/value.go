@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
 
@@ -40,7 +41,7 @@ type parameter struct {
 func Text(text string) Value { return Concat(Value{parts: []part{{text: text}}}) }
 
 // Texts makes a value of each.
-func Texts(texts ...string) []Value { return each(texts, Text) }
+func Texts(texts ...string) []Value { return slice.Map(texts, Text) }
 
 // Int is a whole number.
 func Int(n int64) Value { return scalar(yamldoc.Int, strconv.FormatInt(n, 10)) }
@@ -74,7 +75,7 @@ func Data(node *yaml.Node) Value {
 	case yamldoc.Str:
 		return Text(node.Value)
 	case yamldoc.Seq:
-		return List(each(node.Content, Data)...)
+		return List(slice.Map(node.Content, Data)...)
 	case yamldoc.Map:
 		mapping := Map()
 		for pair := range slices.Chunk(node.Content, 2) {
@@ -191,11 +192,3 @@ func argument(text string) string {
 }
 
 func (v Value) yamlTag() string { return cmp.Or(v.tag, yamldoc.Str) }
-
-func each[T, U any](all []T, convert func(T) U) []U {
-	converted := make([]U, len(all))
-	for i, one := range all {
-		converted[i] = convert(one)
-	}
-	return converted
-}

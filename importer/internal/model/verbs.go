@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/podview"
 )
 
@@ -92,7 +93,7 @@ type RewriteImages map[string]string
 func (v RewriteImages) isIdle() bool { return len(v) == 0 }
 
 func (v RewriteImages) write(w *writer) (string, *yaml.Node) {
-	return "rewriteImages", sequence(each(slices.Sorted(maps.Keys(v)), func(from string) *yaml.Node {
+	return "rewriteImages", sequence(slice.Map(slices.Sorted(maps.Keys(v)), func(from string) *yaml.Node {
 		return flow(mapping(entry{"from", w.plain(from)}, entry{"to", w.plain(v[from])}))
 	})...)
 }
@@ -129,11 +130,11 @@ func (v Default) write(w *writer) (string, *yaml.Node) { return "default", w.edi
 func (v Append) write(w *writer) (string, *yaml.Node)  { return "append", w.edits(v) }
 
 func (v Remove) write(w *writer) (string, *yaml.Node) {
-	return "remove", flow(sequence(each(v, func(p Path) *yaml.Node { return text(w.path(p)) })...))
+	return "remove", flow(sequence(slice.Map(v, func(p Path) *yaml.Node { return text(w.path(p)) })...))
 }
 
 func (w *writer) edits(all []Edit) *yaml.Node {
-	return sequence(each(all, func(e Edit) *yaml.Node {
+	return sequence(slice.Map(all, func(e Edit) *yaml.Node {
 		return flow(mapping(entry{"path", text(w.writtenPath(e.Path))}, entry{"key", w.optional(e.Key)}, entry{"value", w.value(e.Value)},
 			flag("replaceZero", e.ReplaceZero), flag("first", e.First)))
 	})...)
@@ -150,7 +151,9 @@ type Inject struct {
 }
 
 func (v Inject) write(w *writer) (string, *yaml.Node) {
-	list := func(key string, items []Value) entry { return entry{key, filled(sequence(each(items, w.value)...))} }
+	list := func(key string, items []Value) entry {
+		return entry{key, filled(sequence(slice.Map(items, w.value)...))}
+	}
 	app := mapping(entry{"containerTypes", containerTypes(v.AppTypes)}, list("volumeMounts", v.Mounts), list("env", v.Env))
 	return "inject", mapping(flag("first", v.First), list("sidecars", v.Sidecars), list("initContainers", v.InitContainers),
 		list("containers", v.Containers), list("volumes", v.Volumes), entry{"app", filled(app)})

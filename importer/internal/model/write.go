@@ -11,6 +11,7 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/target"
 	"github.com/usher/usher/internal/policy/parse"
@@ -69,17 +70,17 @@ func spaced(document []byte) []byte {
 func (d Document) customKinds() (plurals map[string]string, workloads []entry) {
 	plurals = map[string]string{}
 	for _, r := range d.Rules {
-		for _, t := range slices.Concat(r.Match.Kinds, each(r.Lookups, func(l Lookup) target.Target { return l.Kind })) {
+		for _, t := range slices.Concat(r.Match.Kinds, slice.Map(r.Lookups, func(l Lookup) target.Target { return l.Kind })) {
 			if !t.IsWildcard() && !t.Builtin() && t.Resource != "" && t.Resource != target.Of(t.APIVersion(), t.Kind).Resource {
 				plurals[t.Kind] = t.Resource
 			}
 			if t.Templates != nil {
-				paths := each(*t.Templates, func(p fieldpath.Path) *yaml.Node { return text(p.String()) })
+				paths := slice.Map(*t.Templates, func(p fieldpath.Path) *yaml.Node { return text(p.String()) })
 				workloads = append(workloads, entry{kindName(target.Target{Group: t.Group, Version: t.Version, Kind: t.Kind}), flow(sequence(paths...))})
 			}
 		}
 	}
-	return plurals, distinct(workloads, func(e entry) string { return e.key })
+	return plurals, slice.Distinct(workloads, func(e entry) string { return e.key })
 }
 
 func (w *writer) scope(s Scope) []entry {
@@ -87,7 +88,7 @@ func (w *writer) scope(s Scope) []entry {
 	if s.TimeoutSeconds != 0 {
 		timeout = bare(strconv.FormatInt(s.TimeoutSeconds, 10))
 	}
-	conditions := each(s.MatchConditions, func(c registration.MatchCondition) *yaml.Node {
+	conditions := slice.Map(s.MatchConditions, func(c registration.MatchCondition) *yaml.Node {
 		return mapping(entry{"name", w.plain(c.Name)}, entry{"expression", w.plain(strings.TrimSpace(c.Expression))})
 	})
 	return []entry{
@@ -101,7 +102,7 @@ func (w *writer) labelSelector(s *metav1.LabelSelector) *yaml.Node {
 	if s == nil {
 		return nil
 	}
-	terms := each(s.MatchExpressions, func(term metav1.LabelSelectorRequirement) *yaml.Node {
+	terms := slice.Map(s.MatchExpressions, func(term metav1.LabelSelectorRequirement) *yaml.Node {
 		return flow(mapping(entry{"key", w.plain(term.Key)}, entry{"operator", w.plain(string(term.Operator))}, entry{"values", w.plains(term.Values)}))
 	})
 	return filled(mapping(entry{"matchLabels", w.pairs(s.MatchLabels)}, entry{"matchExpressions", filled(sequence(terms...))}))
@@ -131,13 +132,13 @@ func (w *writer) rule(r Rule) *yaml.Node {
 	}
 	key, verb := r.Verb.write(w)
 	return mapping(entry{"name", text(r.Name)}, entry{"action", w.optional(string(r.Action))}, entry{"accept", w.plains(r.Accept)},
-		entry{"match", match}, entry{"except", filled(sequence(distinct(exceptions, fingerprint)...))}, entry{"each", list},
-		entry{"lookup", filled(mapping(each(r.Lookups, w.lookup)...))}, entry{key, verb}, entry{"advice", prose(r.Advice)})
+		entry{"match", match}, entry{"except", filled(sequence(slice.Distinct(exceptions, fingerprint)...))}, entry{"each", list},
+		entry{"lookup", filled(mapping(slice.Map(r.Lookups, w.lookup)...))}, entry{key, verb}, entry{"advice", prose(r.Advice)})
 }
 
 func (w *writer) selector(s Selector, more ...entry) *yaml.Node {
 	node := mapping(append([]entry{
-		{"kinds", w.plains(each(s.Kinds, kindName))}, {"operations", w.plains(s.Operations.Names())},
+		{"kinds", w.plains(slice.Map(s.Kinds, kindName))}, {"operations", w.plains(s.Operations.Names())},
 		{"namespaces", w.plains(s.Namespaces)}, {"names", w.plains(s.Names)}, {"users", w.plains(s.Users)}, {"userGroups", w.plains(s.UserGroups)},
 		{"labels", w.pairs(s.Labels)}, {"annotations", w.pairs(s.Annotations)},
 		{"containers", w.plains(s.Containers)}, {"images", w.plains(s.Images)}, {"containerTypes", containerTypes(s.ContainerTypes)},

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/policy/terms"
 )
@@ -55,7 +56,7 @@ func (f form) word() string { return [...]string{"allOf", "anyOf", "path", "ever
 
 func (w *writer) joined(c Condition, demands bool) *yaml.Node {
 	if c.form == anyOf && len(c.parts) > 1 && !slices.ContainsFunc(c.parts, func(part Condition) bool { return !part.negated || part.form != leaf }) {
-		return mapping(entry{"not", mapping(entry{"allOf", sequence(each(c.parts, w.leaf)...)})})
+		return mapping(entry{"not", mapping(entry{"allOf", sequence(slice.Map(c.parts, w.leaf)...)})})
 	}
 	return mapping(entry{c.form.word(), sequence(w.parts(c, c.form, demands)...)})
 }

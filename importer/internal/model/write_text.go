@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
@@ -38,7 +39,7 @@ func (w *writer) fail(format string, args ...any) {
 func (v Value) key() string {
 	w := newWriter()
 	// A wildcard and a literal star are written alike.
-	wildcards := each(v.parts, func(p part) rune { return p.wildcard })
+	wildcards := slice.Map(v.parts, func(p part) rune { return p.wildcard })
 	return fingerprint(w.value(v)) + string(wildcards) + fingerprint(mapping(w.values...))
 }
 
@@ -48,7 +49,7 @@ func (w *writer) value(v Value) *yaml.Node {
 	case yamldoc.Str:
 		return text(w.template(v))
 	case yamldoc.Seq:
-		return flow(sequence(each(v.items, w.value)...))
+		return flow(sequence(slice.Map(v.items, w.value)...))
 	case yamldoc.Map:
 		entries := make([]entry, len(v.keys))
 		for i, key := range v.keys {
@@ -133,11 +134,11 @@ func (w *writer) optional(value string) *yaml.Node {
 }
 
 func (w *writer) plains(values []string) *yaml.Node {
-	return filled(flow(sequence(each(distinct(values, strings.Clone), w.plain)...)))
+	return filled(flow(sequence(slice.Map(slice.Distinct(values, strings.Clone), w.plain)...)))
 }
 
 func (w *writer) pairs(pairs map[string]string) *yaml.Node {
-	return filled(flow(mapping(each(slices.Sorted(maps.Keys(pairs)), func(key string) entry { return entry{key, w.plain(pairs[key])} })...)))
+	return filled(flow(mapping(slice.Map(slices.Sorted(maps.Keys(pairs)), func(key string) entry { return entry{key, w.plain(pairs[key])} })...)))
 }
 
 func (w *writer) path(p Path) string { return w.steps(p, len(p.steps)) }

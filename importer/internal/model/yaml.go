@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
 
@@ -71,9 +72,9 @@ func fingerprint(node *yaml.Node) string {
 	case node.Kind == yaml.ScalarNode:
 		return node.Value
 	case node.Kind == yaml.MappingNode:
-		return "{" + strings.Join(each(node.Content, fingerprint), ",") + "}"
+		return "{" + strings.Join(slice.Map(node.Content, fingerprint), ",") + "}"
 	}
-	return "[" + strings.Join(each(node.Content, fingerprint), ",") + "]"
+	return "[" + strings.Join(slice.Map(node.Content, fingerprint), ",") + "]"
 }
 
 // layOut settles the styles of a node whose parent is indented so far.

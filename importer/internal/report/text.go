@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/convert"
+	"github.com/usher/usher/importer/internal/slice"
 	terminal "github.com/usher/usher/internal/check/report"
 )
 
@@ -34,12 +35,7 @@ func (all groups) largestFirst() groups {
 
 // distinct leaves out the lines that are empty or repeated.
 func (g *group) distinct() []string {
-	seen := map[string]bool{"": true}
-	return slices.DeleteFunc(slices.Clone(g.lines), func(line string) bool {
-		known := seen[line]
-		seen[line] = true
-		return known
-	})
+	return slices.DeleteFunc(slice.Distinct(g.lines, strings.Clone), func(line string) bool { return line == "" })
 }
 
 func (g *group) list(say func(string, ...any), counted string) {

@@ -3,6 +3,7 @@ package formula
 import (
 	"slices"
 
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/podview"
 )
 
@@ -14,7 +15,7 @@ func (t *test) overContainers() bool {
 
 // PerContainer moves the loops over containers to the outside of what is required, where they can be written as $container.
 func (s *Simplifier) PerContainer(required *Formula) *Formula {
-	return And(each(required.partsAs(false), func(f *Formula) *Formula {
+	return And(slice.Map(required.partsAs(false), func(f *Formula) *Formula {
 		moved, ok := s.intoContainers(Not(f))
 		if !ok {
 			moved, ok = outOfLoop(Not(f))
@@ -65,7 +66,7 @@ func (s *Simplifier) intoContainers(failing *Formula) (*Formula, bool) {
 	}
 	narrow := found[0]
 	if len(found) == 1 {
-		return Or(append(each(narrow.loops, func(t *test) *Formula { return t.with(And(others, t.body)) }), And(others, narrow.rest))...), true
+		return Or(append(slice.Map(narrow.loops, func(t *test) *Formula { return t.with(And(others, t.body)) }), And(others, narrow.rest))...), true
 	}
 	wide := found[1]
 	if !wide.rest.IsFalse() || !slices.EqualFunc(narrow.loops, wide.loops, func(a, b *test) bool { return a.item.key == b.item.key && s.Always(b.body, a.body) }) {
@@ -88,5 +89,5 @@ func outOfLoop(failing *Formula) (*Formula, bool) {
 	if len(found) != 1 || !found[0].rest.IsFalse() || slices.ContainsFunc(found[0].loops, func(t *test) bool { return outer.path.IsUnder(t.item) || others.Mentions(t.item) }) {
 		return nil, false
 	}
-	return Or(each(found[0].loops, func(t *test) *Formula { return t.with(outer.with(And(others, t.body))) })...), true
+	return Or(slice.Map(found[0].loops, func(t *test) *Formula { return t.with(outer.with(And(others, t.body))) })...), true
 }

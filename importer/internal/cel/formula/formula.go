@@ -5,6 +5,8 @@ package formula
 import (
 	"slices"
 	"strings"
+
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // A Formula has its nots on its tests alone. It is never changed.
@@ -76,7 +78,7 @@ func Not(f *Formula) *Formula {
 		if f.test != nil {
 			f.opposite = &Formula{key: "!" + f.key, test: f.test, negated: true}
 		} else {
-			f.opposite = join(!f.either, each(f.parts, Not))
+			f.opposite = join(!f.either, slice.Map(f.parts, Not))
 		}
 		f.opposite.opposite = f
 	}
@@ -105,11 +107,3 @@ func (f *Formula) Reads() (paths []*Path) {
 
 // Mentions reports whether any path of the formula starts at this root or item.
 func (f *Formula) Mentions(start *Path) bool { return strings.Contains(f.key, start.key) }
-
-func each[T, U any](all []T, convert func(T) U) []U {
-	converted := make([]U, len(all))
-	for i, one := range all {
-		converted[i] = convert(one)
-	}
-	return converted
-}

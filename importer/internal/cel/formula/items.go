@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/text/wildcard"
 )
@@ -85,7 +86,7 @@ func waysOf(f *Formula, key *Path) (ways [][]*Formula) {
 		}
 		var longer [][]*Formula
 		for _, way := range ways {
-			longer = append(longer, each(more, func(rest []*Formula) []*Formula { return slices.Concat(way, rest) })...)
+			longer = append(longer, slice.Map(more, func(rest []*Formula) []*Formula { return slices.Concat(way, rest) })...)
 		}
 		if ways = longer; len(ways) > maxWays {
 			break
@@ -105,7 +106,7 @@ type members struct {
 func (m members) formula(named func(key string) *Formula) (*Formula, bool) {
 	within := m.item.Within
 	if i := slices.IndexFunc(m.passed, func(f *Formula) bool { return f.test.isFixed() }); i >= 0 && m.least == 1 {
-		return Or(each(m.passed[i].test.operands, func(key Operand) *Formula { return And(within.Field(key.text).exists, named(key.text)) })...), true
+		return Or(slice.Map(m.passed[i].test.operands, func(key Operand) *Formula { return And(within.Field(key.text).exists, named(key.text)) })...), true
 	}
 	if len(m.passed)+len(m.failed) == 0 {
 		return Some(m.least, m.item, m.rest), true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // An Operand is what a test compares with, or an edit writes.
@@ -64,7 +65,7 @@ func Join(pieces ...Operand) Operand {
 	}
 	joined := composed("join", pieces, func(values []model.Value) model.Value { return model.Concat(values...) })
 	if !slices.ContainsFunc(pieces, func(o Operand) bool { return o.glob == "" && (!o.fixed || strings.Contains(o.text, "*")) }) {
-		joined.glob = strings.Join(each(pieces, func(o Operand) string { return o.glob + o.text }), "")
+		joined.glob = strings.Join(slice.Map(pieces, func(o Operand) string { return o.glob + o.text }), "")
 	}
 	return joined
 }
@@ -76,7 +77,7 @@ func List(items ...Operand) Operand {
 
 // Map is a mapping.
 func Map(keys []string, members []Operand) Operand {
-	name := "map" + List(each(keys, Text)...).key
+	name := "map" + List(slice.Map(keys, Text)...).key
 	return composed(name, members, func(values []model.Value) model.Value {
 		mapping := model.Map()
 		for i, key := range keys {
@@ -96,7 +97,7 @@ func composed(name string, parts []Operand, build func([]model.Value) model.Valu
 }
 
 func values(operands []Operand, items Items) []model.Value {
-	return each(operands, func(o Operand) model.Value { return o.value(items) })
+	return slice.Map(operands, func(o Operand) model.Value { return o.value(items) })
 }
 
 // Key is equal for operands that are written alike.

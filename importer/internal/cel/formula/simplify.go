@@ -1,6 +1,10 @@
 package formula
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/usher/usher/importer/internal/slice"
+)
 
 // A Simplifier shortens formulas without changing what they say. Its zero value is ready.
 type Simplifier struct {
@@ -94,7 +98,7 @@ func factored(f *Formula) *Formula {
 			if slices.ContainsFunc(f.parts, func(other *Formula) bool { return !follows(other, piece) }) {
 				continue
 			}
-			return And(piece, factored(Or(each(f.parts, func(other *Formula) *Formula {
+			return And(piece, factored(Or(slice.Map(f.parts, func(other *Formula) *Formula {
 				return And(slices.DeleteFunc(slices.Clone(other.partsAs(false)), func(one *Formula) bool { return one.key == piece.key })...)
 			})...)))
 		}
@@ -142,7 +146,7 @@ func (f *Formula) literals() (all []*Formula) {
 func (f *Formula) replace(t *test, holds bool) *Formula {
 	switch {
 	case f.test == nil:
-		return join(f.either, each(f.parts, func(part *Formula) *Formula { return part.replace(t, holds) }))
+		return join(f.either, slice.Map(f.parts, func(part *Formula) *Formula { return part.replace(t, holds) }))
 	case f.test.key == t.key:
 		return Constant(holds != f.negated)
 	}

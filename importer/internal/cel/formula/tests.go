@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 type kind uint8
@@ -63,7 +64,7 @@ func tested(t test) *Formula {
 	return &Formula{key: t.key, test: &t}
 }
 
-func (t *test) needs() []*Formula { return each(t.references, (*Path).Exists) }
+func (t *test) needs() []*Formula { return slice.Map(t.references, (*Path).Exists) }
 
 // IsSet holds if the field is true.
 func IsSet(p *Path) *Formula { return tested(test{kind: isTrue, path: p}) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // derived is text that is made from one field. Usher can refer to it, but can only test the field.
@@ -149,7 +150,7 @@ type pieces struct {
 func (s Scope) split(arguments []term) Value {
 	separator := s.constant(arguments[1])
 	if constant, ok := arguments[0].(literal); ok {
-		return only(fixed(each(strings.Split(constant.value, separator), func(piece string) Value { return only(literal{value: piece}) })...))
+		return only(fixed(slice.Map(strings.Split(constant.value, separator), func(piece string) Value { return only(literal{value: piece}) })...))
 	}
 	f, ok := arguments[0].(field)
 	if !ok || len(separator) != 1 {

@@ -8,6 +8,7 @@ import (
 	jmespath "github.com/kyverno/go-jmespath"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/podschema"
 )
 
@@ -19,7 +20,7 @@ func (s Scope) evaluate(node jmespath.ASTNode, current term) Value {
 	child := func(i int) Value { return s.evaluate(node.Children[i], current) }
 	on := func(i int) func(term) Value { return func(t term) Value { return s.evaluate(node.Children[i], t) } }
 	operands := func() []Value {
-		return each(node.Children, func(operand jmespath.ASTNode) Value { return s.evaluate(operand, current).lenient() })
+		return slice.Map(node.Children, func(operand jmespath.ASTNode) Value { return s.evaluate(operand, current).lenient() })
 	}
 	switch node.NodeType {
 	case jmespath.ASTIdentity, jmespath.ASTCurrentNode:
@@ -59,7 +60,7 @@ func (s Scope) evaluate(node jmespath.ASTNode, current term) Value {
 			return only(current)
 		}
 		items := operands()
-		return either(model.Any(each(items, Value.Fails)...), only(failure{}), only(fixed(each(items, Value.sound)...)))
+		return either(model.Any(slice.Map(items, Value.Fails)...), only(failure{}), only(fixed(slice.Map(items, Value.sound)...)))
 	case jmespath.ASTFlatten:
 		return overList(forgiven(child(0)), func(l list) Value { return only(l.flattened()) })
 	case jmespath.ASTProjection:
@@ -89,7 +90,7 @@ func (s Scope) evaluate(node jmespath.ASTNode, current term) Value {
 
 // forgiven makes null of a failure.
 func forgiven(v Value) Value {
-	return merged(each(v, func(one variant) variant {
+	return merged(slice.Map(v, func(one variant) variant {
 		if one.is == (failure{}) {
 			one.is = null{}
 		}
@@ -130,7 +131,7 @@ func (s Scope) decoded(value any) Value {
 		}
 		return only(t)
 	case []any:
-		return only(fixed(each(value, s.decoded)...))
+		return only(fixed(slice.Map(value, s.decoded)...))
 	case map[string]any:
 		members := map[string]Value{}
 		for key, member := range value {

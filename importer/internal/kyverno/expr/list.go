@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // A list is the items of its strands, in their order.
@@ -39,7 +40,7 @@ func through(f field, w way) []strand {
 }
 
 func fixed(items ...Value) list {
-	return list{strands: each(items, func(item Value) strand { return strand{item: item} })}
+	return list{strands: slice.Map(items, func(item Value) strand { return strand{item: item} })}
 }
 
 func (st strand) path() model.Path {
@@ -86,7 +87,7 @@ func (l list) replace(with func(item Value) []strand) (result list) {
 }
 
 func guarded(when model.Condition, strands []strand) []strand {
-	return each(strands, func(st strand) strand {
+	return slice.Map(strands, func(st strand) strand {
 		if st.each == nil || !model.SimplifyGiven(model.CountMin(st.over.path, model.Int(1)), when).IsTrue() { // an item implies its list
 			st.when = both(when, st.when)
 		}
@@ -132,7 +133,7 @@ func (v Value) shapedWithin() Value {
 }
 
 func (s Scope) some(l list, passes func(item term) model.Condition) model.Condition {
-	return model.Any(each(l.strands, func(st strand) model.Condition {
+	return model.Any(slice.Map(l.strands, func(st strand) model.Condition {
 		switch {
 		case s.exhausted():
 			return model.Truth(false)

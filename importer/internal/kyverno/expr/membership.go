@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // membership is the operators that end in In.
@@ -96,9 +97,9 @@ func (m membership) inText(value string, several bool) func(term) model.Conditio
 			return m.textPattern(key, value)
 		}
 	case isJSON && several:
-		return m.test(fixed(each(items, func(item string) Value { return only(literal{value: item}) })...), several)
+		return m.test(fixed(slice.Map(items, func(item string) Value { return only(literal{value: item}) })...), several)
 	case isJSON:
-		return func(key term) model.Condition { return m.matches(key, each(items, exactly)...) }
+		return func(key term) model.Condition { return m.matches(key, slice.Map(items, exactly)...) }
 	case m.old || json.Valid([]byte(value)):
 		// Such a value is of no use to Kyverno, unless it is the key itself.
 		if several {
@@ -226,7 +227,7 @@ func (s Scope) fitsJoined(key term, pattern text) model.Condition {
 	if !ok {
 		return s.unsupported("a comparison of two computed values")
 	}
-	return model.Like(f.path, model.Concat(each(pattern.pieces, func(piece term) model.Value {
+	return model.Like(f.path, model.Concat(slice.Map(pattern.pieces, func(piece term) model.Value {
 		if constant, ok := piece.(literal); ok {
 			return model.Wildcard(constant.value)
 		}

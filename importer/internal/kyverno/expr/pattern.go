@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
@@ -265,7 +266,7 @@ func (s Scope) matchAnchor(member field, present model.Condition, d demand) outc
 		return plainly(model.Not(present))
 	case Existence:
 		s.lists++
-		return plainly(model.Implies(present, model.All(each(d.pattern.Items(), func(wanted *source.Node) model.Condition {
+		return plainly(model.Implies(present, model.All(slice.Map(d.pattern.Items(), func(wanted *source.Node) model.Condition {
 			if !wanted.IsMap() {
 				wanted.Refuse(source.Invalid("%s must be a mapping", wanted.Path()))
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // scalarPattern holds where a value that is no list, or null for an absent one, passes a pattern that is no list or map.
@@ -50,7 +51,7 @@ func (s Scope) textPattern(value term, pattern string) model.Condition {
 			globs = append(globs, plain)
 			continue
 		}
-		alternatives = append(alternatives, model.All(each(strings.Split(alternative, "&"), func(test string) model.Condition {
+		alternatives = append(alternatives, model.All(slice.Map(strings.Split(alternative, "&"), func(test string) model.Condition {
 			return s.textTest(value, strings.Trim(test, " "))
 		})...))
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 )
 
 // A glob is a pattern, by its characters. Its wildcards are negative.
@@ -18,7 +19,7 @@ type glob []rune
 func exactly(text string) glob { return glob(text) }
 
 func wildcards(pattern string) glob {
-	return each([]rune(pattern), func(r rune) rune {
+	return slice.Map([]rune(pattern), func(r rune) rune {
 		if r == '*' || r == '?' {
 			return -r
 		}
@@ -42,7 +43,7 @@ func (g glob) matches(text string) bool {
 }
 
 func (g glob) regex(class string) string {
-	return strings.Join(each(g, func(r rune) string {
+	return strings.Join(slice.Map(g, func(r rune) string {
 		switch -r {
 		case '*':
 			return class + "*"
@@ -58,7 +59,7 @@ func (g glob) fixedText() string {
 }
 
 func (g glob) model() model.Value {
-	return model.Concat(each(g, func(r rune) model.Value {
+	return model.Concat(slice.Map(g, func(r rune) model.Value {
 		if r < 0 {
 			return model.Wildcard(string(-r))
 		}
@@ -68,7 +69,7 @@ func (g glob) model() model.Value {
 
 // fits holds where a scalar's text fits one of the patterns.
 func (s Scope) fits(t term, patterns ...string) model.Condition {
-	return s.matches(t, each(patterns, wildcards)...)
+	return s.matches(t, slice.Map(patterns, wildcards)...)
 }
 
 func (s Scope) matches(t term, globs ...glob) model.Condition {
@@ -81,12 +82,12 @@ func (s Scope) matches(t term, globs ...glob) model.Condition {
 	case field:
 		if t.form() == boolForm {
 			values := slices.DeleteFunc([]bool{true, false}, func(b bool) bool { return s.matches(boolean{value: b}, globs...).IsFalse() })
-			return model.OneOf(t.path, each(values, model.Bool)...)
+			return model.OneOf(t.path, slice.Map(values, model.Bool)...)
 		}
 		if t.form() != unknownForm && slices.ContainsFunc(globs, func(g glob) bool { return slices.Equal(g, wildcards("*")) }) {
 			return model.Truth(true)
 		}
-		return model.Like(t.path, each(globs, glob.model)...)
+		return model.Like(t.path, slice.Map(globs, glob.model)...)
 	}
 	return s.unsupported("a pattern on a count, or on text that is joined from several fields")
 }

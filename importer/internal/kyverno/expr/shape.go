@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/usher/usher/importer/internal/convert"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
@@ -105,11 +106,11 @@ func (s shape) form() form {
 			podschema.Bool: boolForm, podschema.Int: numberForm, podschema.Quantity: amountForm, podschema.IntOrString: numberOrTextForm,
 		}[known]
 	}
-	forms := each(under(s.schemas, "type"), func(declared *yaml.Node) form {
+	forms := slice.Map(under(s.schemas, "type"), func(declared *yaml.Node) form {
 		return map[string]form{"object": mapForm, "array": listForm, "string": textForm, "boolean": boolForm, "integer": numberForm, "number": numberForm}[declared.Value]
 	})
 	if len(forms) == 0 {
-		forms = each(s.samples, func(sample *yaml.Node) form {
+		forms = slice.Map(s.samples, func(sample *yaml.Node) form {
 			return map[string]form{yamldoc.Map: mapForm, yamldoc.Seq: listForm, yamldoc.Str: scalarForm, yamldoc.Bool: boolForm, yamldoc.Int: numberOrTextForm}[sample.Tag]
 		})
 	}

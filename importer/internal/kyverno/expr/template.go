@@ -9,6 +9,7 @@ import (
 	jmespath "github.com/kyverno/go-jmespath"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
@@ -125,8 +126,8 @@ func (s Scope) data(node *source.Node) Value {
 	case yamldoc.Bool:
 		return only(boolean{value: node.Bool()})
 	case yamldoc.Seq:
-		items := each(node.Items(), s.data)
-		return either(model.Any(each(items, Value.Fails)...), only(failure{}), only(fixed(each(items, Value.sound)...)))
+		items := slice.Map(node.Items(), s.data)
+		return either(model.Any(slice.Map(items, Value.Fails)...), only(failure{}), only(fixed(slice.Map(items, Value.sound)...)))
 	case yamldoc.Map:
 		members, fails := map[string]Value{}, model.Truth(false)
 		for key, member := range node.Entries() {
@@ -157,7 +158,7 @@ func (s Scope) Unresolved(node *source.Node) model.Condition {
 			return s.At(node).expand(node.Peek().Text()).Fails()
 		}
 	case yamldoc.Seq:
-		all = each(node.Items(), s.Unresolved)
+		all = slice.Map(node.Items(), s.Unresolved)
 	case yamldoc.Map:
 		for key, member := range node.Entries() {
 			if key != "message" {
@@ -182,7 +183,7 @@ func (s Scope) operand(t term) model.Value {
 	case derived:
 		return s.referenceTo(t).Value()
 	case text:
-		return model.Concat(each(t.pieces, func(piece term) model.Value {
+		return model.Concat(slice.Map(t.pieces, func(piece term) model.Value {
 			if f, ok := piece.(field); ok && f.form().in(listForm, mapForm) {
 				s.unsupported("a list or a map as text")
 			}
@@ -190,7 +191,7 @@ func (s Scope) operand(t term) model.Value {
 		})...)
 	case list:
 		if items, ok := t.items(); ok {
-			return model.List(each(items, s.operand)...)
+			return model.List(slice.Map(items, s.operand)...)
 		}
 		if t.of != nil {
 			return model.Ref(t.of.path)

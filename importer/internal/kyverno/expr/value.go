@@ -227,11 +227,3 @@ func recordOf(members map[string]Value) record {
 		return members[key.value]
 	}}
 }
-
-func each[T, U any](all []T, convert func(T) U) []U {
-	converted := make([]U, len(all))
-	for i, one := range all {
-		converted[i] = convert(one)
-	}
-	return converted
-}

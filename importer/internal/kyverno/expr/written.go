@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/usher/usher/importer/internal/model"
+	"github.com/usher/usher/importer/internal/slice"
 	"github.com/usher/usher/internal/text/yamldoc"
 )
 
@@ -84,7 +85,7 @@ func (r renderer) scalar(v Value) []content {
 	if value, ok := withFallback(v); ok {
 		return []content{{value: value}}
 	}
-	return alikeOnce(each(v, func(one variant) content {
+	return alikeOnce(slice.Map(v, func(one variant) content {
 		one.is = rebuilt(one.is)
 		converted, _ := one.is.(derived)
 		c := content{when: one.when, none: one.is == (null{}), grows: converted.grows() || converted.within != nil && converted.whole == nil}
