@@ -39,7 +39,8 @@ func TestOneTenantsObjectsFailOnlyItsOwnWritesAndFitInMemory(t *testing.T) {
 	s := newSite(t, e2e.Start(t), "flooded")
 	example, err := os.ReadFile(e2e.Path(t, "examples/policies/unique-hosts/policy.yaml"))
 	require.NoError(t, err)
-	s.write(t, writeFile(t, string(example)+"---\n"+s.header("main")+"rules:\n"+forbidding))
+	const slowMachine = "timeoutSeconds: 30\n" // the eight large reviews below take seconds, and may wait for one another
+	s.write(t, writeFile(t, string(example)+slowMachine+"---\n"+s.header("main")+"rules:\n"+forbidding))
 	flood, bank := s.cluster.NewNamespace(t), s.cluster.NewNamespace(t)
 	write := func(method string, in e2e.Kubectl, name, object string) error {
 		_, err := s.cluster.Request(method, fmt.Sprintf(ingresses, in.Namespace)+name, object)
