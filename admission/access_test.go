@@ -139,6 +139,27 @@ func TestAFailedAccessReviewIsADenialWhateverTheHandlerDoes(t *testing.T) {
 	}
 }
 
+func TestAQuestionThatIsStillOpenWhenTheReviewEndsIsADenial(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mux := admission.NewMux()
+		authorizer := admission.Authorizer(mux)
+		admission.Validate(mux, "asks", func(ctx context.Context, r *bareRequest) error {
+			go authorizer.Can(ctx, r.User, readSecrets()) //nolint:errcheck // that is the mistake
+			synctest.Wait()
+			return nil
+		}, "Pod")
+		body := string(review.Spec{Target: target.Of("v1", "Pod"), Operation: target.Create, Object: []byte("{}")}.Encode())
+		recorder, _ := sendAsking(mux, func(ctx context.Context, _ access.Question) (bool, error) {
+			<-ctx.Done()
+			return true, nil
+		}, "/validate", body)
+
+		response, _ := replyTo(t, body, recorder)
+		require.False(t, response.Allowed)
+		assert.Equal(t, "asks: cannot tell what the user may do: no answer", response.Result.Message)
+	})
+}
+
 func TestAQuestionThatCannotBeAskedIsNeverAYes(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for cause, action := range map[string]authorizationv1.ResourceAttributes{"needs a Verb and a Resource": {Verb: "get"}, "does not run in a cluster": readSecrets()} {

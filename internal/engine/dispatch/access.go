@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/usher/usher/internal/kube/access"
@@ -23,6 +24,12 @@ type inquiry struct {
 	end context.CancelCauseFunc
 	// webhook and rule are the route that asks.
 	webhook, rule string
+	// open has a key for each question that is still waiting, which is the failure that it would be.
+	open *sync.Map
+}
+
+func (q inquiry) failure(cause string) *unanswered {
+	return &unanswered{errors.New("cannot tell what the user may do: " + cause), q.webhook, q.rule}
 }
 
 type inquiryKey struct{}
@@ -41,12 +48,15 @@ func (t *Table) Inquiring(ctx context.Context, authorizer access.Authorizer, run
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	q := inquiry{authorizer: authorizer, end: end}
+	q := inquiry{authorizer: authorizer, end: end, open: &sync.Map{}}
 	if deadline, ok := ctx.Deadline(); ok { // the denial must still be in time
 		q.until = deadline.Add(-time.Until(deadline) / 3)
 	}
 	result, err := run(context.WithValue(ctx, inquiryKey{}, q))
-	if failure, failed := errors.AsType[unanswered](context.Cause(ctx)); failed {
+	for waiting := range q.open.Range { // its route ran out of time, or did not wait
+		end(waiting.(*unanswered))
+	}
+	if failure, failed := errors.AsType[*unanswered](context.Cause(ctx)); failed {
 		// What else the route has said rests on an answer that it did not get.
 		result.Findings = slices.DeleteFunc(result.Findings, func(f Finding) bool { return f.Webhook == failure.webhook && f.Rule == failure.rule })
 		denial := Finding{Webhook: failure.webhook, Rule: failure.rule, Message: failure.Error()}
@@ -81,12 +91,15 @@ func Ask(ctx context.Context, question access.Question) (bool, error) {
 		ctx, cancel = context.WithDeadline(ctx, q.until)
 		defer cancel()
 	}
+	waiting := q.failure("no answer")
+	q.open.Store(waiting, nil)
+	defer q.open.Delete(waiting)
 	allowed, err := false, errors.New("the question needs a Verb and a Resource")
 	if asked := question.ResourceAttributes; asked.Verb != "" && asked.Resource != "" {
 		allowed, err = q.authorizer.Allows(ctx, question)
 	}
 	if err != nil {
-		err = unanswered{errors.New("cannot tell what the user may do: " + err.Error()), q.webhook, q.rule}
+		err = q.failure(err.Error())
 		q.end(err)
 		return false, err
 	}
