@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -34,7 +33,7 @@ func (c ConfigMap) Files(folder string) ([]File, error) {
 
 // unpack returns the policy files in a file that is one exported ConfigMap, and any other file as it is.
 func unpack(file File) ([]File, error) {
-	decoder := yamldoc.NewDecoder(bytes.NewReader(file.Data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes})
+	decoder := file.decoder()
 	root, err := decoder.Next()
 	if err != nil {
 		return []File{file}, nil //nolint:nilerr // Compile reports it

@@ -19,6 +19,10 @@ const (
 	maxAliasBytes = 1 << 20
 )
 
+func (f File) decoder() *yamldoc.Decoder {
+	return yamldoc.NewDecoder(bytes.NewReader(f.Data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes})
+}
+
 // documentsIn returns the files' documents with their values filled in. It leaves out those whose values cannot be had.
 func documentsIn(files []File, report *yamlform.Report) (filled []yamlform.Value) {
 	var written, declarations, overrides []yamlform.Value
@@ -44,7 +48,7 @@ func documentsIn(files []File, report *yamlform.Report) (filled []yamlform.Value
 }
 
 func decode(file File, report *yamlform.Report) (documents []yamlform.Value) {
-	decoder := yamldoc.NewDecoder(bytes.NewReader(file.Data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes})
+	decoder := file.decoder()
 	decoder.SpelledKeys = true
 	for {
 		node, err := decoder.Next()

@@ -40,7 +40,7 @@ func Read(paths ...string) (all []File, err error) {
 			return nil, err
 		}
 		// Beside others, an empty file would pass for values that change nothing.
-		if len(paths) > 1 && files[0].Name == path && isEmpty(files[0].Data) {
+		if len(paths) > 1 && files[0].Name == path && files[0].isEmpty() {
 			return nil, fmt.Errorf("%s is empty: for a cluster that keeps every default, write a Values document with values: {}", path)
 		}
 		for _, file := range files {
@@ -53,8 +53,8 @@ func Read(paths ...string) (all []File, err error) {
 	return all, nil
 }
 
-func isEmpty(data []byte) bool {
-	_, err := yamldoc.NewDecoder(bytes.NewReader(data), yamldoc.Limits{Bytes: maxFileBytes, Depth: maxDepth, AliasBytes: maxAliasBytes}).Next()
+func (f File) isEmpty() bool {
+	_, err := f.decoder().Next()
 	return errors.Is(err, io.EOF)
 }
 
