@@ -103,10 +103,10 @@ func (p *pass) whyNot(c *plan.Condition, at *binding) string {
 	if p.overworked() {
 		return "the object has too many items"
 	}
-	why, visits := reasons{joiner: " "}, p.visits
-	p.visits = math.MinInt // a trace must change no verdict
+	why, left := reasons{joiner: " "}, p.visitsLeft
+	p.visitsLeft = math.MaxInt // a trace must change no verdict
 	p.judge(c, at, &why)
-	p.visits = visits
+	p.visitsLeft = left
 	faults := slices.DeleteFunc(why.faults, func(f fault) bool { return f.reported })
 	if len(faults) == 0 {
 		return "a look-up has no answer"

@@ -32,18 +32,19 @@ const (
 	maxRevisits = 5 * maxVisits
 )
 
-func (p *pass) overworked() bool { return p.visits > maxVisits }
+func (p *pass) overworked() bool { return p.visitsLeft < 0 }
 
 // explain gathers the faults of a condition that does not hold. That has a limit of its own, or
 // an object would be too large only while it has a fault, and the fault could never be an old one.
 func (p *pass) explain(c *plan.Condition, at *binding, why *reasons) {
-	decided := p.visits
-	if !p.overworked() {
-		p.visits = maxVisits - maxRevisits + p.revisits
+	swap := func() {
+		if !p.overworked() {
+			p.visitsLeft, p.revisitsLeft = p.revisitsLeft, p.visitsLeft
+		}
 	}
-	if p.judge(c, at, why); !p.overworked() {
-		p.visits, p.revisits = decided, p.visits-maxVisits+maxRevisits
-	}
+	swap()
+	p.judge(c, at, why)
+	swap()
 }
 
 // A tally counts the items of a some or an every, of which there must be from least to most.
@@ -128,7 +129,7 @@ func (p *pass) eachItem(l *plan.Leaf, at *binding, start fieldpath.Place, visit 
 		if l.Demands && obstacle == nil {
 			obstacle = misshapen(site{place, l.Field})
 		}
-		p.visits++
+		p.visitsLeft--
 		if p.check(p.ctx.Err()); p.stopped() || p.overworked() { // one item can take long
 			return false
 		}

@@ -84,7 +84,7 @@ func (p *pass) judgeLeaf(l *plan.Leaf, at *binding, why *reasons) truth {
 			return true
 		}
 		if at.named != nil {
-			p.visits++
+			p.visitsLeft--
 		}
 		holds, findings := p.judgePlace(l, at, site{place, l.Field}, prepared.checks, why != nil)
 		if carried = true; result == unsettled {

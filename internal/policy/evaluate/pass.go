@@ -24,8 +24,8 @@ type pass struct {
 	future  *patch.Document
 	err     error
 	ticks   int
-	// visits counts the values that the conditions within some and every have come to, and revisits those of explaining.
-	visits, revisits int
+	// visitsLeft bounds the values that the conditions within some and every may yet come to, and revisitsLeft those of explaining.
+	visitsLeft, revisitsLeft int
 
 	selection
 	violations []violation
@@ -38,7 +38,7 @@ type pass struct {
 }
 
 func (r *Rule) newPass(ctx context.Context, call *dispatch.Call, object *patch.Document) *pass {
-	return &pass{rule: r, ctx: ctx, call: call, object: object}
+	return &pass{rule: r, ctx: ctx, call: call, object: object, visitsLeft: maxVisits, revisitsLeft: maxRevisits}
 }
 
 func (p *pass) run() {

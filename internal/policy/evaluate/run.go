@@ -36,7 +36,7 @@ func (r *Rule) validate(ctx context.Context, call *dispatch.Call) error {
 	p.predict = podview.IsWorkload(call.Request) && call.Operation != target.Delete
 	p.run()
 	if p.lookupMetLines && len(p.violations) == 0 {
-		p.selection, p.memos, p.visits, p.lookupAcrossLines = selection{}, nil, 0, true
+		p.selection, p.memos, p.visitsLeft, p.lookupAcrossLines = selection{}, nil, maxVisits, true
 		p.run()
 	}
 	p.reportChangesToFrozen()
