@@ -24,8 +24,9 @@ test: ## Run the tests that need only Go
 	cd internal/schematest && go test ./...
 	cd internal/latest && go test -count=1 ./...
 
-race: ## Run the same tests under the race detector
-	go test -race ./...
+# Neither these folders nor their tests run two goroutines. The tests of serve, check and admission run their code from many.
+race: ## Run the tests of concurrent code under the race detector
+	go test -race $$(go list ./... | grep -Ev '/internal/(policy|kube|engine)(/|$$)')
 
 golden: ## Write testdata/responses again from what the server answers now
 	go test . -run TestGoldenResponses -update
