@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/usher/usher/internal/e2e"
+	"github.com/usher/usher/internal/kube/fieldpath"
 )
 
 // A ruleTest is a policy's rules, and a test in a namespace that the policy covers.
@@ -66,6 +67,7 @@ func TestNoPatchDoesHarm(t *testing.T) {
 			assert.Empty(t, kubectl.Field(t, "pod/web", "{.spec.schedulingGates}"))
 			assert.Empty(t, created(t, kubectl, "nodeName: a, "+app("a", "")).SchedulingGates)
 		}},
+		"nothing is appended whose name is taken": {appendsToTaken(), takenNames},
 		"a token that is turned off is unmounted": {noToken, func(t *testing.T, kubectl e2e.Kubectl) {
 			spec := created(t, kubectl, "initContainers: [{name: init, image: a}], "+app("a", ""))
 			assert.Empty(t, spec.Volumes)
@@ -120,6 +122,49 @@ func podAppliedTwice(t *testing.T, kubectl e2e.Kubectl) {
 		changed := kubectl.Stdin(strings.Replace(manifest, "NET_RAW", "CHOWN", 1))
 		assert.Contains(t, changed.Refused(t, "apply", "-f", "-"), "pod updates may not change fields", "a real change is not hidden")
 		kubectl.Must(t, "delete", "pod/web")
+	}
+}
+
+// A takenList has a Pod's own item, and another that the API server refuses beside it.
+type takenList struct{ path, own, appended string }
+
+func takenLists() []takenList {
+	return []takenList{
+		{"spec.containers", `{"name":"side","image":"a"}`, `{"name":"side","image":"b"}`},
+		{"spec.initContainers", `{"name":"init","image":"a"}`, `{"name":"init","image":"b"}`},
+		{"spec.volumes", `{"name":"own","emptyDir":{}}`, `{"name":"own","secret":{"secretName":"s"}}`},
+		{"spec.securityContext.sysctls", `{"name":"kernel.shm_rmid_forced","value":"0"}`, `{"name":"kernel.shm_rmid_forced","value":"1"}`},
+		{
+			"spec.topologySpreadConstraints",
+			`{"topologyKey":"zone","whenUnsatisfiable":"ScheduleAnyway","maxSkew":1}`, `{"topologyKey":"zone","whenUnsatisfiable":"ScheduleAnyway","maxSkew":2}`,
+		},
+		{"spec.containers[0].ports", `{"name":"web","containerPort":80}`, `{"name":"web","containerPort":81}`},
+		{"spec.containers[0].volumeMounts", `{"name":"a","mountPath":"/data"}`, `{"name":"b","mountPath":"/data"}`},
+		{"spec.containers[0].volumeDevices", `{"name":"a","devicePath":"/dev/a"}`, `{"name":"b","devicePath":"/dev/a"}`},
+	}
+}
+
+func appendsToTaken() string {
+	var rules []string
+	for i, list := range takenLists() {
+		rules = append(rules, fmt.Sprintf(`{name: r%d, match: {kinds: [Pod], names: [p%[1]d]}, append: [{path: %q, value: %s}]}`, i, list.path, list.appended))
+	}
+	return strings.Join(rules, ", ")
+}
+
+func takenNames(t *testing.T, kubectl e2e.Kubectl) {
+	const plain = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p%d"},"spec":{"containers":[{"name":"app","image":"a"}],
+		"volumes":[{"name":"a","persistentVolumeClaim":{"claimName":"a"}},{"name":"b","persistentVolumeClaim":{"claimName":"b"}}]}}`
+	for i, list := range takenLists() {
+		path, err := fieldpath.Parse(list.path)
+		require.NoError(t, err)
+		withOwn := func(pod string) e2e.Kubectl {
+			return kubectl.Stdin(string(edit{"append", path, list.own}.on(t, parse(t, pod)).JSON()))
+		}
+		pod, create := fmt.Sprintf(plain, i), []string{"create", "-f", "-", "--dry-run=server", "-o", "json"}
+		withOwn(pod).Must(t, create...)
+		appended := kubectl.Stdin(pod).Must(t, create...)
+		assert.Regexp(t, "Duplicate value|must be unique", withOwn(appended).Refused(t, create...), list.path)
 	}
 }
 

@@ -57,7 +57,7 @@ func (c *Call) settle(ctx context.Context, routes []row) error {
 	}
 	last := c.history.editor
 	return &HandlerError{Webhook: last.webhook.Name, Rule: last.route.Name, Err: fmt.Errorf(
-		"it still changes the object after %d rounds: no rule may write a value that it is built from", maxRounds)}
+		"it still changes the object after %d rounds: no rule may write a value that it is built from, and an append needs a key if another rule edits its item", maxRounds)}
 }
 
 // supersede lets a repeated route's findings, which start at the index given, replace

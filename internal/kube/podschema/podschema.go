@@ -139,6 +139,23 @@ func (t Type) Item() Type {
 	return Type{form: t.form[len(listOf):], name: t.name, owner: t.owner}
 }
 
+// Unique names the members in which no two items of a list may agree, or the API server refuses the object.
+func (t Type) Unique() []string {
+	switch strings.TrimPrefix(t.form, listOf+"core/v1.") {
+	case "Container", "EphemeralContainer", "Volume", "PodSchedulingGate", "PodResourceClaim", "Sysctl", "ContainerPort", "ServicePort":
+		return []string{"name"}
+	case "VolumeMount":
+		return []string{"mountPath"}
+	case "VolumeDevice":
+		return []string{"devicePath"}
+	case "ContainerResizePolicy":
+		return []string{"resourceName"}
+	case "TopologySpreadConstraint":
+		return []string{"topologyKey", "whenUnsatisfiable"}
+	}
+	return nil
+}
+
 // Member returns the type of a member, and false if there can be no such member.
 func (t Type) Member(name string) (Type, bool) {
 	member := Type{name: name, owner: t.name, in: t.form}

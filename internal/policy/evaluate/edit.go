@@ -1,6 +1,8 @@
 package evaluate
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/kube/fieldpath"
 	"github.com/usher/usher/internal/kube/podschema"
 	"github.com/usher/usher/internal/policy/plan"
@@ -85,14 +87,25 @@ func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place, fronts m
 	}
 }
 
-func standsFor(e *plan.Edit, present, item *patch.Document) bool {
-	switch schema := e.Field.Schema; {
-	case e.Key != "":
-		return present.Get(e.Key).Equal(item.Get(e.Key))
-	case schema.Keyed:
-		// The API server adds defaults to ports, volumes and the like between two reviews.
-		return schema.Item().Within(item, present)
+// keysOf names the members by which an appended item is known again. With none, it is known as a whole.
+func keysOf(e *plan.Edit, item *patch.Document) []string {
+	if e.Key != "" {
+		return []string{e.Key}
+	}
+	if unique := e.Field.Schema.Unique(); unique != nil && item.Get(unique[0]).Text() != "" { // a port needs no name
+		return unique
+	}
+	return nil
+}
+
+func standsFor(list podschema.Type, keys []string, present, item *patch.Document) bool {
+	switch {
+	case keys != nil:
+		return !slices.ContainsFunc(keys, func(key string) bool { return !present.Get(key).Equal(item.Get(key)) })
+	case list.Keyed:
+		// The API server adds defaults to ports and the like between two reviews.
+		return list.Item().Within(item, present)
 	default:
-		return schema.Item().Same(item, present)
+		return list.Item().Same(item, present)
 	}
 }

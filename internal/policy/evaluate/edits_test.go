@@ -1,6 +1,9 @@
 package evaluate_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestDefaultAndSet(t *testing.T) {
 	size := func(extra string) string { return onWidget(`default: [{path: spec.size, value: 3` + extra + `}]`) }
@@ -52,6 +55,21 @@ func TestAppendAndRemove(t *testing.T) {
 		},
 		"a port that the API server has defaulted is there": {
 			rules: `{name: r, append: [{path: $container.ports, value: {containerPort: 80}}]}`, object: pod(`{name: a, ports: [{containerPort: 80, protocol: TCP}]}`),
+		},
+		"a volume whose name is taken is there": {
+			rules: `{name: r, append: [{path: $pod.spec.volumes, value: {name: a, secret: {secretName: s}}}]}`, object: `{spec: {volumes: [{name: a, emptyDir: {}}]}}`,
+		},
+		"so it is in a long list": {
+			rules:  `{name: r, append: [{path: $pod.spec.volumes, value: {name: v1, hostPath: {path: /}}}, {path: $pod.spec.volumes, value: {name: v2, nfs: {server: s}}}]}`,
+			object: `{spec: {volumes: [` + strings.Repeat(`{name: other}, `, 40) + `{name: v1}, {name: v2}]}}`,
+		},
+		"two ports with no name differ": {
+			rules:  `{name: r, append: [{path: $container.ports, value: {containerPort: 81}}]}`,
+			object: pod(`{name: a, ports: [{containerPort: 80}]}`), want: pod(`{name: a, ports: [{containerPort: 80}, {containerPort: 81}]}`),
+		},
+		"an appended container is known again after another rule's edit": {
+			rules:  `{name: r, append: [{path: $pod.spec.containers, value: {name: b, image: b}}]}, {name: s, rewriteImages: [{from: docker.io, to: m.io}]}`,
+			object: pod(`{name: a, image: m.io/a}`), want: pod(`{name: a, image: m.io/a}, {name: b, image: m.io/library/b}`),
 		},
 		"append to what is no list": {
 			rules: onWidget(`append: [{path: a, value: x}]`), to: widget, object: `{a: {}}`,

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	posix "path"
 	"slices"
 	"strings"
@@ -130,19 +131,20 @@ func (p *pass) usesIn(list *patch.Document) uses {
 
 // holdsItem reports whether a list has something that stands for the item which an edit appends.
 func (p *pass) holdsItem(list *patch.Document, e *plan.Edit, item *patch.Document) bool {
-	same := func(present *patch.Document) bool { return standsFor(e, present, item) }
+	keys := keysOf(e, item)
+	same := func(present *patch.Document) bool { return standsFor(e.Field.Schema, keys, present, item) }
 	if list.Len() <= shortList {
 		return podview.HasItem(list, same)
 	}
-	l := p.listingOf(list)
+	l, key := p.listingOf(list), cmp.Or(keys...)
 	if l.byKey == nil {
 		l.byKey = map[string]*podschema.Index{}
 	}
-	if l.byKey[e.Key] == nil {
-		l.byKey[e.Key] = &podschema.Index{Item: e.Field.Schema.Item(), Key: e.Key}
+	if l.byKey[key] == nil {
+		l.byKey[key] = &podschema.Index{Item: e.Field.Schema.Item(), Key: key}
 		for _, present := range list.Items() {
-			l.byKey[e.Key].Add(present)
+			l.byKey[key].Add(present)
 		}
 	}
-	return slices.ContainsFunc(l.byKey[e.Key].Candidates(item), same)
+	return slices.ContainsFunc(l.byKey[key].Candidates(item), same)
 }

@@ -3,7 +3,6 @@ package evaluate_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -108,9 +107,6 @@ func TestPropertyAfterMutationRunningEveryRuleAgainChangesNothing(t *testing.T) 
 		var c scenario
 		for i, rule := range rules {
 			c.rules += fmt.Sprintf("{name: r%d, %s},\n", i, rule)
-		}
-		if strings.Contains(c.rules, "rewriteImages") && strings.Contains(c.rules, "reference: more:1") {
-			continue // with no key, the append does not know its rewritten volume again, and the call fails
 		}
 		_, table := c.compile(t)
 		for _, object := range objects {
