@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/usher/usher/internal/kube/fieldpath"
@@ -69,11 +70,15 @@ func (p *pass) append(e *plan.Edit, at *binding, place fieldpath.Place, fronts m
 		return
 	}
 	list, item := place.Value(), p.render(e.Value, at)
-	if item == nil {
+	if item == nil || p.holdsItem(list, e, item) {
 		return
 	}
-	if p.holdsItem(list, e, item) {
-		return
+	// The lists of containers share their names.
+	if containers, _ := e.Field.InContainer(); containers != "" && len(e.Field.InPod) == 2 {
+		spec, name := cmp.Or(list.Parent(), place.At), item.Get("name").Text()
+		if p.lists(spec.Get("containers"), name) || p.lists(spec.Get("initContainers"), name) {
+			return
+		}
 	}
 	position := list.Len()
 	if e.First {

@@ -63,6 +63,10 @@ func TestAppendAndRemove(t *testing.T) {
 			rules:  `{name: r, append: [{path: $pod.spec.volumes, value: {name: v1, hostPath: {path: /}}}, {path: $pod.spec.volumes, value: {name: v2, nfs: {server: s}}}]}`,
 			object: `{spec: {volumes: [` + strings.Repeat(`{name: other}, `, 40) + `{name: v1}, {name: v2}]}}`,
 		},
+		"a container whose name another list has is there": {
+			rules:  `{name: r, append: [{path: $pod.spec.initContainers, value: {name: a, image: b}}, {path: $pod.spec.initContainers, value: {name: i, image: b}}, {path: $pod.spec.containers, value: {name: i, image: b}}]}`,
+			object: pod(`{name: a}`), want: `{spec: {containers: [{name: a}], initContainers: [{name: i, image: b}]}}`,
+		},
 		"two ports with no name differ": {
 			rules:  `{name: r, append: [{path: $container.ports, value: {containerPort: 81}}]}`,
 			object: pod(`{name: a, ports: [{containerPort: 80}]}`), want: pod(`{name: a, ports: [{containerPort: 80}, {containerPort: 81}]}`),
