@@ -17,22 +17,22 @@ type Access interface {
 	// roles and bindings among the other objects do.
 	//
 	// If there is no answer, the handler's context ends and the request is denied, whatever
-	// the handler then does and whatever the failure policy.
+	// the handler then does and whatever the failure policy. A call with any other context gets
+	// no answer, and denies each request that a handler of the Mux is judging at that moment.
 	Can(ctx context.Context, user User, action authorizationv1.ResourceAttributes) (bool, error)
 }
 
 // Authorizer lets the handlers ask what a user may do, and has the manifests command grant the right to ask.
 func Authorizer(mux *Mux) Access {
-	handlers.Of(mux).AskAccess()
-	return authorizer{}
+	return authorizer{handlers.Of(mux).AskAccess()}
 }
 
-type authorizer struct{}
+type authorizer struct{ asker *dispatch.Asker }
 
-func (authorizer) Can(ctx context.Context, user User, action authorizationv1.ResourceAttributes) (bool, error) {
+func (a authorizer) Can(ctx context.Context, user User, action authorizationv1.ResourceAttributes) (bool, error) {
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
 		extra[key] = values
 	}
-	return dispatch.Ask(ctx, access.Question{User: user.Name, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &action})
+	return a.asker.Ask(ctx, access.Question{User: user.Name, UID: user.UID, Groups: user.Groups, Extra: extra, ResourceAttributes: &action})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admission/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"github.com/usher/usher/admission"
@@ -158,6 +159,35 @@ func TestAQuestionThatIsStillOpenWhenTheReviewEndsIsADenial(t *testing.T) {
 		require.False(t, response.Allowed)
 		assert.Equal(t, "asks: cannot tell what the user may do: no answer", response.Result.Message)
 	})
+}
+
+func TestAQuestionWithAnotherContextDeniesThoughTheHandlerFailsOpen(t *testing.T) {
+	for name, react := range map[string]func(error) error{
+		"returns the error": func(err error) error { return err },
+		"ignores it":        func(error) error { return nil },
+		"panics":            func(err error) error { panic(err) },
+	} {
+		mux := admission.NewMux()
+		authorizer := admission.Authorizer(mux)
+		admission.Validate(mux.Group("open", admission.FailOpen()), "asks", func(_ context.Context, r *bareRequest) error {
+			if r.Name == "unasked" {
+				return nil
+			}
+			_, err := authorizer.Can(t.Context(), r.User, readSecrets())
+			return react(err)
+		}, "Pod")
+		send := func(name string) *admissionv1.AdmissionResponse {
+			body := string(review.Spec{Target: target.Of("v1", "Pod"), Operation: target.Create, Name: name, Object: []byte("{}")}.Encode())
+			recorder, _ := sendAsking(mux, func(context.Context, access.Question) (bool, error) { return true, nil }, "/validate/open", body)
+			response, _ := replyTo(t, body, recorder)
+			return response
+		}
+
+		response := send("asked")
+		require.False(t, response.Allowed, name)
+		assert.Equal(t, "asks: cannot tell what the user may do: a question was not asked with a handler's own context", response.Result.Message, name)
+		assert.True(t, send("unasked").Allowed, "a later request is not denied for it")
+	}
 }
 
 func TestAQuestionThatCannotBeAskedIsNeverAYes(t *testing.T) {

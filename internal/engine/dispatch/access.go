@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/usher/usher/internal/kube/access"
@@ -40,7 +41,7 @@ type unanswered struct {
 	webhook, rule string
 }
 
-// Inquiring calls run with a context in which routes can call [Ask]. If one gets no answer, that context ends and
+// Inquiring calls run with a context in which routes can call [Asker.Ask]. If one gets no answer, that context ends and
 // the request is denied, whatever run returns. A failed call would not do: failurePolicy Ignore admits it.
 func (t *Table) Inquiring(ctx context.Context, authorizer access.Authorizer, run func(context.Context) (*Result, error)) (*Result, error) {
 	if !t.asksAccess || ctx.Value(inquiryKey{}) != nil {
@@ -80,11 +81,37 @@ func (c *Call) asking(ctx context.Context) context.Context {
 	return context.WithValue(ctx, inquiryKey{}, q)
 }
 
+// An Asker makes the access reviews of one program's routes.
+type Asker struct {
+	// strays counts the questions whose context was no route's.
+	strays atomic.Int64
+}
+
+const strayed = "a question was not asked with a handler's own context"
+
+// Guard denies a request if a stray question is asked while its route runs. Nothing tells whose that question
+// was, so another request may be denied with it. That is a mistake in the program, and must not admit.
+func (a *Asker) Guard(handle func(context.Context, *Call) error) func(context.Context, *Call) error {
+	return func(ctx context.Context, c *Call) error {
+		before := a.strays.Load()
+		defer func() {
+			if a.strays.Load() == before {
+				return
+			}
+			if q, ok := ctx.Value(inquiryKey{}).(inquiry); ok {
+				q.end(q.failure(strayed))
+			}
+		}()
+		return handle(ctx, c)
+	}
+}
+
 // Ask makes an access review for the route that was given the context. Any goroutine may call it.
-func Ask(ctx context.Context, question access.Question) (bool, error) {
+func (a *Asker) Ask(ctx context.Context, question access.Question) (bool, error) {
 	q, ok := ctx.Value(inquiryKey{}).(inquiry)
 	if !ok {
-		return false, errors.New("what a user may do can be asked only with a handler's own context")
+		a.strays.Add(1)
+		return false, q.failure(strayed)
 	}
 	if !q.until.IsZero() {
 		var cancel func()

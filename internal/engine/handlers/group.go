@@ -114,7 +114,7 @@ func (g Group) Add(route dispatch.Route) error {
 		if g.routes == nil {
 			g.routes = map[string][]dispatch.Route{}
 		}
-		route.GoHandler, route.Handle = true, asHandler(route.Handle)
+		route.GoHandler, route.Handle = true, g.asker.Guard(asHandler(route.Handle))
 		if route.Phase == dispatch.Mutate {
 			route.ReadsOwnersOf = slices.DeleteFunc(slices.Clone(route.Targets), func(t target.Target) bool { return t.HasOwnKind() })
 		}

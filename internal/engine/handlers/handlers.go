@@ -26,6 +26,8 @@ type Set struct {
 	// DeriveContext, if set, makes the context of a method that was written for controller-runtime.
 	DeriveContext func(context.Context, admissionv1.AdmissionRequest) context.Context
 
+	asker dispatch.Asker
+
 	mu          sync.Mutex
 	groups      []subgroup // each after its parent
 	routes      map[string][]dispatch.Route
@@ -95,11 +97,12 @@ func (s *Set) giveNeeds(webhooks []*dispatch.Webhook) (failed error) {
 }
 
 // AskAccess lets every handler ask what a user may do.
-func (s *Set) AskAccess() {
+func (s *Set) AskAccess() *dispatch.Asker {
 	_ = s.change(func() error {
 		s.asksAccess = true
 		return nil
 	})
+	return &s.asker
 }
 
 // AddWorkload declares a custom kind, whose target says where its pod template is.
