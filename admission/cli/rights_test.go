@@ -127,3 +127,29 @@ func TestOfflineCommandsSayWhatTheyDoNotKnowOfAUser(t *testing.T) {
 		assert.Contains(t, out+errOut, want)
 	}
 }
+
+func TestAnAuditAnswersForAnyoneButTheAuthorByTheRoles(t *testing.T) {
+	roles := fileOf(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader}, rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: reader}, subjects: [{kind: Group, name: dev}, {kind: User, name: ann}]}`)
+	for _, c := range []struct {
+		user admission.User
+		code int
+	}{
+		{admission.User{Groups: []string{"dev"}}, 1}, {admission.User{Groups: []string{"guests"}}, 0},
+		{admission.User{Name: "ann"}, 1}, {admission.User{Name: "bob"}, 0},
+	} {
+		mux := admission.NewMux()
+		access := admission.Authorizer(mux)
+		admission.Validate(mux, "private", func(ctx context.Context, r *request) error {
+			allowed, err := access.Can(ctx, c.user, authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Namespace: r.Namespace})
+			if allowed {
+				r.Deny("", "others can read its Secrets")
+			}
+			return err
+		}, "Pod")
+		code, out, errOut := run(t, mux, []string{"audit", "-", "--objects", roles})
+		assert.Equal(t, c.code, code, "%v: %s%s", c.user, out, errOut)
+		assert.NotContains(t, out+errOut, "the answer was yes")
+	}
+}

@@ -23,7 +23,7 @@ type authorizer struct {
 }
 
 func (a *authorizer) Allows(ctx context.Context, q access.Question) (bool, error) {
-	if a.auditing && q.User == "" {
+	if a.auditing && isAboutNobody(q) {
 		a.note(a.notes, "handlers asked what an object's author may do; a stored object has none, so the answer was yes")
 		return true, nil
 	}
@@ -39,6 +39,11 @@ func (a *authorizer) Allows(ctx context.Context, q access.Question) (bool, error
 		a.note(a.failures, err.Error())
 	}
 	return allowed, err
+}
+
+// isAboutNobody tells the requester of a stored object from a group that a handler has named.
+func isAboutNobody(q access.Question) bool {
+	return q.User == "" && slices.Equal(q.Groups, []string{"system:authenticated"})
 }
 
 func (a *authorizer) note(set map[string]bool, text string) {
