@@ -208,6 +208,7 @@ func (s *serving) loadPolicy(ctx context.Context) (reloads *server.Watcher, err 
 			return next.table, nil
 		},
 		Start:   func(first *dispatch.Table) (func(), error) { return s.cache.Start(first.Needs()) },
+		Admit:   func(next *dispatch.Table) error { return s.cache.CheckRights(ctx, next.Needs()) },
 		Prepare: func(next *dispatch.Table) (func(), error) { return s.cache.Prepare(ctx, next.Needs()) },
 	})
 	if reloadable != "" || s.flags.manage {

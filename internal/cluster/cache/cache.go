@@ -118,7 +118,7 @@ func (c *Cache) Prepare(ctx context.Context, needs []lookup.Need) (release func(
 	if err := c.recentlyTooLarge(wanted); err != nil {
 		return nil, err
 	}
-	if err := c.CheckRights(ctx, needs); err != nil {
+	if err := c.connect(needs); err != nil {
 		return nil, err
 	}
 	held := c.claim(needs)

@@ -109,7 +109,7 @@ func TestANewClaimIsServedOnlyOnceItIsFilledAndAnOldOneIsDropped(t *testing.T) {
 	assert.NotContains(t, s.scrape(), `usher_cache_objects{objects="v1/Service"}`)
 }
 
-func TestAClaimWithNoRightsListsNothing(t *testing.T) {
+func TestAMissingRightIsNamedWithNoList(t *testing.T) {
 	s := newStub(t, 0)
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		asked, _ := io.ReadAll(r.Body)
@@ -118,7 +118,7 @@ func TestAClaimWithNoRightsListsNothing(t *testing.T) {
 	})
 	need := configMaps()
 	need.Namespace, need.Name = "platform", "it's"
-	_, err := s.Prepare(t.Context(), []lookup.Need{need})
+	err := s.CheckRights(t.Context(), []lookup.Need{need})
 	require.ErrorContains(t, err, `a Role of the ServiceAccount in the namespace platform: {apiGroups: [''], resources: ['configmaps'], resourceNames: ['it''s'], verbs: [get, list, watch]}`)
 	assert.Zero(t, s.callsWith("/api/v1"))
 }
@@ -211,7 +211,7 @@ func TestAWithdrawnRightHoldsBackANewClaimToo(t *testing.T) {
 	_, err := s.Start([]lookup.Need{services()})
 	require.NoError(t, err)
 	becomes(t, "may not read", func() string {
-		_, err := s.Prepare(t.Context(), []lookup.Need{services()})
+		err := s.CheckRights(t.Context(), []lookup.Need{services()})
 		return fmt.Sprint(err)
 	})
 }

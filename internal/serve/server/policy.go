@@ -35,9 +35,10 @@ type revision struct {
 	// release is set once the table can answer.
 	release func()
 	keptAt  time.Time
-	// obstacle is what kept it from answering at triedAt.
+	// obstacle is what kept it from answering at triedAt, and checked says that it had passed its checks by then.
 	obstacle error
 	triedAt  time.Time
+	checked  bool
 }
 
 // retryInterval spaces the tries of a revision that the cluster stands in the way of.
@@ -45,6 +46,13 @@ const retryInterval = 1500 * time.Millisecond
 
 // A Check says why a table must not be loaded. It may be nil.
 type Check func(*dispatch.Table) error
+
+func (c Check) of(table *dispatch.Table) error {
+	if c == nil {
+		return nil
+	}
+	return c(table)
+}
 
 // A Refusal is a revision that was given, and is not loaded.
 type Refusal struct {
@@ -58,6 +66,8 @@ type Refusal struct {
 type Loader struct {
 	Read    func() ([]policy.File, error)
 	Compile func([]policy.File) (*dispatch.Table, error)
+	// Admit comes before each Prepare. It may be nil.
+	Admit Check
 	// Prepare waits until what the table reads is at hand. After a failure it is called again, since
 	// the cause may be in the cluster. Start does not wait, and is for a server that is not ready yet.
 	// Release is called when the table is out of use.
@@ -114,7 +124,7 @@ func (p *Policy) Hold(name string, files []policy.File, check Check, prepare boo
 	case prepare && time.Since(r.triedAt) < retryInterval:
 		err = r.obstacle
 	default:
-		release, err = p.claim(r.table, check, prepare)
+		release, err = p.claim(r, check, prepare)
 		r.obstacle, r.triedAt = err, time.Now()
 	}
 	p.mutex.Lock()
@@ -123,16 +133,21 @@ func (p *Policy) Hold(name string, files []policy.File, check Check, prepare boo
 	return err
 }
 
-func (p *Policy) claim(table *dispatch.Table, check Check, prepare bool) (release func(), err error) {
-	if check != nil {
-		if err := check(table); err != nil {
-			return nil, err
-		}
+func (p *Policy) claim(r *revision, check Check, prepare bool) (release func(), err error) {
+	if err = check.of(r.table); err == nil && prepare {
+		err = p.loader.Admit.of(r.table)
 	}
-	if prepare {
-		return p.loader.Prepare(table)
+	// Preparing can take long. A refusal whose cause has been mended must not stand for that time.
+	if refusal := p.Refused(); err == nil && !r.checked && refusal != nil && refusal.Revision == r.name {
+		p.refused.Store(nil)
 	}
-	return p.loader.Start(table)
+	switch r.checked = err == nil; {
+	case err != nil:
+		return nil, err
+	case prepare:
+		return p.loader.Prepare(r.table)
+	}
+	return p.loader.Start(r.table)
 }
 
 // Note records what came of the revision that the server is given, and returns err.

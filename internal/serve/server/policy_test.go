@@ -38,7 +38,7 @@ func testReloads(t *testing.T) {
 		return func() { released = append(released, name) }, nil
 	}
 	require.NoError(t, os.WriteFile(path, []byte("first"), 0o600))
-	p := NewPolicy(path, Loader{func() ([]policy.File, error) { return policy.Read(path) }, compile, prepare, prepare})
+	p := NewPolicy(path, Loader{func() ([]policy.File, error) { return policy.Read(path) }, compile, nil, prepare, prepare})
 	require.NoError(t, p.Load(nil))
 
 	for i, step := range []struct {
@@ -66,4 +66,27 @@ func testReloads(t *testing.T) {
 	}
 	assert.Equal(t, []string{"first", "second", "broken", "third", "forbidden"}, compiled)
 	assert.Equal(t, []string{"first", "second", "third"}, released)
+}
+
+func TestARefusalEndsWithItsCauseAndNotWithTheWaitThatFollows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		noRight, tooLarge := errors.New("no right"), errors.New("too large")
+		lacking := noRight
+		var p *Policy
+		var refusedMeanwhile []bool
+		p = NewPolicy("", Loader{
+			Compile: func([]policy.File) (*dispatch.Table, error) { return dispatch.NewTable() },
+			Admit:   func(*dispatch.Table) error { return lacking },
+			Prepare: func(*dispatch.Table) (func(), error) {
+				refusedMeanwhile = append(refusedMeanwhile, p.Refused() != nil)
+				return nil, tooLarge
+			},
+		})
+		for _, want := range []error{noRight, tooLarge, tooLarge} {
+			assert.Equal(t, want, p.Note("next", p.Hold("next", nil, nil, true)))
+			lacking = nil
+			time.Sleep(retryInterval)
+		}
+		assert.Equal(t, []bool{false, true}, refusedMeanwhile, "what only preparing finds stands until that succeeds")
+	})
 }
