@@ -74,4 +74,5 @@ spec:
             - {name: policy, mountPath: /etc/usher/policy, readOnly: true}
       volumes:
         - name: policy
-          configMap: {name: usher-policy}
+          # Without it a Pod still starts, and serves the last good policy.
+          configMap: {name: usher-policy, optional: true}

@@ -110,4 +110,5 @@ spec:
             - {name: policy, mountPath: /etc/usher/policy, readOnly: true}
       volumes:
         - name: policy
-          configMap: {name: {{ $name }}-policy}
+          # Without it a Pod still starts, and serves the last good policy.
+          configMap: {name: {{ $name }}-policy, optional: true}

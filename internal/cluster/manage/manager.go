@@ -133,10 +133,16 @@ func (m *Manager) Run(ctx context.Context) {
 
 // round returns no error for a lost compare-and-swap: the next round starts from the winner's write.
 func (m *Manager) round(ctx context.Context) error {
-	if err := m.Identify(ctx); err != nil {
+	live, err := m.ReadConfigurations(ctx)
+	if kubeapi.IsForbidden(err) {
+		// The entries may well be registered, so the replica must serve them, and say what it lacks.
+		m.Certs.TakeStored(ctx, time.Now())
+		_, _ = m.Lease.Hold(ctx, "", m.config.Report().JSON())
 		return err
 	}
-	live, err := m.ReadConfigurations(ctx)
+	if err == nil {
+		err = m.Identify(ctx)
+	}
 	if err != nil {
 		m.Lease.SetHeld(false)
 		return err

@@ -4,10 +4,12 @@ package outage
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,6 +31,12 @@ func (s *site) helmValues(t *testing.T, policy string, flags ...string) string {
 func TestAnUpgradeThatLacksARightLeavesTheLastGoodPolicyInForce(t *testing.T) {
 	t.Parallel()
 	s := released(t, "unread", func(s *site) []string { return []string{"--set-file=policy=" + s.policy(t, refusing("first"))} })
+	s.Intercept(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if query := r.URL.Query(); r.URL.Path == "/api/v1/namespaces" && !query.Has("watch") && !query.Has("fieldSelector") {
+			time.Sleep(10 * time.Second) // in a large cluster, the list outlasts the time that status gives a refusal
+		}
+		apiServer.ServeHTTP(w, r)
+	})
 	s.start(t)
 	s.awaitWell(t)
 	writes, next := s.keepWriting(t), s.policy(t, teamRule+refusing("second"))
@@ -124,7 +132,7 @@ func TestARoleThatWasLostWithItsNamespaceCanBeAppliedAgain(t *testing.T) {
 	createPlatform()
 	platform := cluster.In("lost-platform")
 	s := appliedTo(t, cluster, "lost", `  - name: approved
-    match: {kinds: [Role, RoleBinding, ClusterRole], names: [lost, lost-*]}
+    match: {kinds: [Role, RoleBinding, ClusterRole, ClusterRoleBinding], names: [lost, lost-*]}
     lookup: {approval: {kind: ConfigMap, namespace: lost-platform, name: approval}}
     require: [{path: $lookup.approval, present: true}, {path: $namespace.metadata.name, present: true, optional: true}]
 `)
@@ -157,8 +165,52 @@ func TestARoleThatWasLostWithItsNamespaceCanBeAppliedAgain(t *testing.T) {
 	const addition = `[{"op":"add","path":"/rules/-","value":{"apiGroups":[""],"resources":[%q],"verbs":["get","list","watch"]}}]`
 	cluster.Must(t, "patch", "clusterrole", "lost", "--dry-run=server", "--type=json", "-p", fmt.Sprintf(addition, "namespaces"))
 	assert.Contains(t, cluster.Refused(t, "patch", "clusterrole", "lost", "--type=json", "-p", fmt.Sprintf(addition, "secrets")), "failed calling webhook")
+	bind := []string{"create", "clusterrolebinding", "lost", "--clusterrole=lost", "--serviceaccount=lost-system:lost", "--dry-run=server"}
+	assert.Contains(t, cluster.Refused(t, bind...), "already exists", "it got past admission")
+	assert.Contains(t, cluster.Refused(t, append(bind, "--user=eve")...), "failed calling webhook")
 	s.start(t)
 	s.awaitWell(t)
+}
+
+func TestThePolicyInForceOutlastsItsConfigMapAndTheRightsToTheEntries(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, e2e.Shared(t), "unbound")
+	policy := s.policy(t, "")
+	s.write(t, policy)
+	s.Apply(t)
+	var held sync.RWMutex
+	s.Intercept(t, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		held.RLock()
+		held.RUnlock() //nolint:staticcheck // it only waits
+		apiServer.ServeHTTP(w, r)
+	})
+	s.start(t)
+	s.awaitWell(t)
+
+	// The kubelet starts a Pod without the ConfigMap of an optional volume. Here it goes before a replica's first call.
+	require.Equal(t, "true", s.home().Field(t, "deployment/unbound", "{.spec.template.spec.volumes[0].configMap.optional}"))
+	s.kill()
+	s.put(t, writeFile(t, ""))
+	held.Lock()
+	s.launch(t)
+	s.home().Must(t, "delete", "configmap", "unbound-policy")
+	held.Unlock()
+	s.service.AwaitEndpoints(t, s.Replicas()...)
+	writes := s.keepWriting(t)
+	assert.Contains(t, s.awaitFault(t, health.PolicyNotLoaded).Message, "there is no ConfigMap unbound-policy")
+	s.Apply(t)
+	s.cluster.Must(t, "delete", "clusterrolebinding", "unbound")
+	writes.Finish(t, "writes")
+
+	s.survivesRestarts(t)
+	assert.Contains(t, s.awaitFault(t, health.MissingRight).Message, `cannot get resource "mutatingwebhookconfigurations"`)
+	writes, next := s.keepWriting(t), s.policy(t, refusing("next"))
+	s.put(t, next)
+	assert.Contains(t, s.awaitRefusal(t, next, health.MissingRight).Remedy, "apply the manifests of this policy")
+	assert.NotContains(t, s.usherStatus(t).Stdout, health.EntriesRefused)
+	s.change(t, next)
+	s.awaitWell(t, "--policy", next)
+	writes.Finish(t, "writes through the remedy")
 }
 
 func TestThePolicyInForceDoesNotRefuseTheRightsOfTheNext(t *testing.T) {

@@ -62,6 +62,7 @@ func Files(in Install, webhooks []*dispatch.Webhook, policy []File) ([]File, err
 		"audits":            in.Audit.Interval != 0,
 		"auditsKinds":       in.Audit.Interval != 0 && len(in.Audit.Kinds) > 0,
 		"staticPolicy":      !in.managed() && len(policy) > 0,
+		"managedPolicy":     in.managed() && len(policy) > 0,
 		"mounted":           in.Certs != Self,
 		"policy":            len(policy) > 0,
 		"volumes":           in.Certs != Self || len(policy) > 0,

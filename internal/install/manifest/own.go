@@ -37,7 +37,7 @@ func sparingOwn(entry registration.ValidatingWebhook, ownRights string) []regist
 	if *entry.FailurePolicy == registration.Fail && covers("", "pods") {
 		spared = append(spared, anotherServer)
 	}
-	if ownRights != "" && covers(wellknown.RBACGroup, "roles", "rolebindings", "clusterroles") {
+	if ownRights != "" && covers(wellknown.RBACGroup, "roles", "rolebindings", "clusterroles", "clusterrolebindings") {
 		spared = append(spared, ownRights)
 	}
 	if spared == nil {
@@ -61,10 +61,10 @@ func (in Install) ownRights(policies ...[]*dispatch.Webhook) string {
 			rules = strings.TrimPrefix(rules+", "+celRule(asks.APIGroups[0], strconv.Quote(asks.Resources[0]), "", asks.Verbs...), ", ")
 		}
 		if delete(byNamespace, ""); rules != "" {
-			writes = append(writes, in.addsToClusterRole(rules))
+			writes = append(writes, in.addsToClusterRole(rules), in.isBinding("ClusterRole", "", in.Name))
 		}
 		for namespace, rights := range byNamespace {
-			writes = append(writes, in.isReadsRole(namespace, rights), in.isReadsBinding(namespace))
+			writes = append(writes, in.isReadsRole(namespace, rights), in.isBinding("Role", namespace, in.ReadsName()))
 		}
 	}
 	if slices.Sort(writes); writes == nil {
@@ -93,9 +93,10 @@ func (in Install) isReadsRole(namespace string, rights []lookup.Right) string {
 	return strings.Join(terms, " && ")
 }
 
-func (in Install) isReadsBinding(namespace string) string {
-	return fmt.Sprintf(`%s && object.roleRef == {"apiGroup": %q, "kind": "Role", "name": %q} && object.?subjects.orValue([]) == [{"kind": "ServiceAccount", "name": %q, "namespace": %q}]`,
-		isRole("rolebindings", namespace, in.ReadsName()), wellknown.RBACGroup, in.ReadsName(), in.Name, in.Namespace)
+// isBinding holds for the binding of a role to the install's account alone, which has the role's name.
+func (in Install) isBinding(kind, namespace, name string) string {
+	return fmt.Sprintf(`%s && object.roleRef == {"apiGroup": %q, "kind": %q, "name": %q} && object.?subjects.orValue([]) == [{"kind": "ServiceAccount", "name": %q, "namespace": %q}]`,
+		isRole(strings.ToLower(kind)+"bindings", namespace, name), wellknown.RBACGroup, kind, name, in.Name, in.Namespace)
 }
 
 // addsToClusterRole also compares the labels, by which a role can be aggregated into everybody's.

@@ -3,6 +3,7 @@ package certs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"maps"
@@ -84,14 +85,30 @@ func (k *Keeper) syncCertificates(ctx context.Context, registered trust, now tim
 	if next.leaf.Equal(k.served.leaf) || !v.mayServe(next, registered) {
 		return err
 	}
-	pair, pairErr := tls.X509KeyPair(stored.Serving.Cert, stored.Serving.Key)
-	if pairErr != nil {
-		return pairErr
+	return cmp.Or(k.serve(stored, next), err)
+}
+
+// TakeStored is for a replica that cannot see the caBundles. If it has no certificate, it takes the Secret's as it is.
+func (k *Keeper) TakeStored(ctx context.Context, now time.Time) {
+	if k.secret == nil || k.Certificate() != nil {
+		return
+	}
+	live, _ := k.secret.Get(ctx) // the next round tries again
+	stored := state{Set: certset.FromData(live.Data)}
+	if next := k.issuer.chainOf(stored, now); next.leaf != nil {
+		_ = k.serve(stored, next)
+	}
+}
+
+func (k *Keeper) serve(stored state, next chain) error {
+	pair, err := tls.X509KeyPair(stored.Serving.Cert, stored.Serving.Key)
+	if err != nil {
+		return err
 	}
 	k.served = next
 	k.pair.Store(&pair)
 	k.Log.Info("certificate loaded", "expires", next.leaf.NotAfter, "ca_expires", next.ca.NotAfter)
-	return err
+	return nil
 }
 
 // syncSecret advances the Secret. Even with an error, it returns what the Secret was last known to hold.

@@ -203,7 +203,7 @@ func (f *Follower) look(ctx context.Context) (stored stateSecret, wanted *readin
 	live, liveErr := f.ReadConfigurations(ctx)
 	stored, stateErr := own.GetOrCreate(ctx, f.Objects, f.state, func(blank own.Object) stateSecret { return stateSecret{Object: blank} })
 	wanted, err = f.read(ctx)
-	if live == nil && f.following.Load() {
+	if live == nil && (f.following.Load() || kubeapi.IsForbidden(liveErr)) {
 		live, liveErr = make([]own.Configuration, len(f.Configurations)), nil // the rounds report it
 	}
 	return stored, wanted, live, errors.Join(liveErr, stateErr, err)

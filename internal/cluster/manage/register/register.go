@@ -126,7 +126,7 @@ func (r *Registrar) registerOne(ctx context.Context, phase dispatch.Phase, live,
 	}
 	patch.Metadata.OwnerReferences, r.validatingDue = owners, time.Time{}
 	stored, err := watched.Patch(ctx, patch)
-	if kubeapi.IsRefusal(err) {
+	if r.refusesEntries(ctx, watched.Ref, err) {
 		r.refused[phase] = wanted.Webhooks
 		return errors.Join(entriesRefused(err), r.keepTrusted(ctx, watched, live))
 	}

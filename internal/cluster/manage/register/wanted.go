@@ -6,10 +6,12 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	registration "k8s.io/api/admissionregistration/v1"
 
 	"github.com/usher/usher/internal/cluster/health"
 	"github.com/usher/usher/internal/cluster/kubeapi"
 	"github.com/usher/usher/internal/cluster/manage/own"
+	"github.com/usher/usher/internal/cluster/manage/round"
 	"github.com/usher/usher/internal/install/manifest"
 )
 
@@ -40,14 +42,23 @@ func (r *Registrar) Try(ctx context.Context, mutators, validators manifest.Serve
 		if err = r.API.TryPatch(ctx, ref, own.Configuration{Webhooks: c.Webhooks}, nil); kubeapi.IsNotFound(err) {
 			err = r.API.TryCreate(ctx, ref, c)
 		}
-		if kubeapi.IsRefusal(err) {
+		if r.refusesEntries(ctx, ref, err) {
 			return entriesRefused(err)
 		}
 	}
 	if err != nil {
-		return health.NoAnswer(err)
+		return round.FaultOf(err)
 	}
 	return nil
+}
+
+// refusesEntries tells a refusal of what was written from one for want of a right, which is also a 403.
+func (r *Registrar) refusesEntries(ctx context.Context, ref kubeapi.Ref, err error) bool {
+	if !kubeapi.IsForbidden(err) {
+		return kubeapi.IsRefusal(err)
+	}
+	allowed, err := r.API.May(ctx, kubeapi.Access{Verb: "patch", Group: registration.GroupName, Resource: ref.Collection().Resource, Name: ref.Name})
+	return allowed || err != nil
 }
 
 func entriesRefused(err error) health.Fault {

@@ -50,11 +50,16 @@ func (f *FailureLog) Fault() (_ health.Fault, lasting bool) {
 	if last == nil {
 		return health.Fault{}, false
 	}
-	fault, known := errors.AsType[health.Fault](last.err)
-	if !known {
-		if fault = health.NoAnswer(last.err); kubeapi.IsForbidden(last.err) {
-			fault.Reason = health.MissingRight
-		}
+	if fault, known := errors.AsType[health.Fault](last.err); known {
+		return fault, true
 	}
-	return fault, known || time.Since(last.since) >= PassingFault
+	return FaultOf(last.err), time.Since(last.since) >= PassingFault
+}
+
+// FaultOf is the fault of a call about the install's own objects that failed.
+func FaultOf(err error) health.Fault {
+	if kubeapi.IsForbidden(err) {
+		return health.Fault{Reason: health.MissingRight, Message: err.Error(), Remedy: health.RemedyForRights}
+	}
+	return health.NoAnswer(err)
 }

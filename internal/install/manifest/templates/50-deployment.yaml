@@ -123,7 +123,13 @@ spec:
 #end
 #if policy
         - name: policy
+#end
+#if staticPolicy
           configMap: {name: ${configMap}}
+#end
+#if managedPolicy
+          # Without it a Pod still starts, and serves the last good policy.
+          configMap: {name: ${configMap}, optional: true}
 #end
 #if mounted
         - name: tls
