@@ -1,5 +1,5 @@
 // Package cli gives a program that has an [admission.Mux] the commands of usher:
-// serve, check, test, certs, manifests and version.
+// serve, check, test, audit, certs, manifests, status and version.
 package cli
 
 import (
@@ -82,7 +82,8 @@ func Namespace(namespace string) Option { return func(s *settings) { s.namespace
 
 // NamespaceSelector limits the handlers to namespaces with certain labels, written
 // as for kubectl -l: "env=prod" or "team in (a,b),!legacy". The default is every
-// namespace. The program's own, kube-system and kube-node-lease are always left out.
+// namespace. The program's own, kube-system and kube-node-lease are left out, except
+// for the custom kinds that a handler names.
 func NamespaceSelector(selector string) Option { return func(s *settings) { s.selector = selector } }
 
 // FailOpen sets the handlers' failurePolicy to Ignore, so that a request is admitted

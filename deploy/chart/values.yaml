@@ -24,7 +24,7 @@ reads: []
 # to its owner's selector. Put a policy's custom workloads in "reads".
 readOwners: true
 
-# For a Go program, whose own "manifests --helm-values" prints these three.
+# For a Go program, whose own "manifests --helm-values" prints these four.
 # RBAC rules. One holds in the whole cluster, unless it has a namespace. For example:
 #   - {namespace: platform, apiGroups: [""], resources: [secrets], resourceNames: [token], verbs: [get]}
 rights: []
@@ -32,6 +32,8 @@ rights: []
 localRights: []
 # The names of the program's own flags. A flag of the server's that has such a name gets the prefix usher-.
 ownFlags: []
+# The program's own arguments. They are apart from extraArgs, since one file's list replaces another's.
+ownArgs: []
 
 # Judges what is already stored, into the gauge usher_audit_findings and the log.
 audit:

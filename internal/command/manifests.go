@@ -117,7 +117,11 @@ func printHelmValues(w io.Writer, in manifest.Install, l *loaded, flags *flag.Fl
 	if !isGiven(flags, "ops-port") {
 		in.Network.OpsPort = 0
 	}
-	values, err := manifest.HelmValues(in, l.table.Webhooks(), l.policyFiles())
+	files := l.policyFiles()
+	if !isGiven(flags, "policy") {
+		files = nil // the chart has the starter policy, and refuses to put it in the place of a release's own
+	}
+	values, err := manifest.HelmValues(in, l.table.Webhooks(), files)
 	if err == nil {
 		_, err = w.Write(values)
 	}

@@ -170,6 +170,9 @@ audit: {interval: 1h30m0s, kinds: [LimitRange, Pod, ReplicationController, apps/
   argoproj.io/Rollout(rollouts), batch/CronJob, batch/Job, example.com/Mouse(mice)]}
 policies: {policy.yaml: %q}`, text), stdout)
 
+	stdout, _ = runInstaller(t, 0, "manifests", "--helm-values")
+	assert.Contains(t, stdout, "\npolicies: {}\n")
+
 	_, stderr := runInstaller(t, 2, "manifests", "--helm-values", "--certs=static")
 	assert.Contains(t, stderr, "--certs is not among the chart's values")
 }

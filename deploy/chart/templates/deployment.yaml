@@ -73,7 +73,7 @@ spec:
             {{- with .Values.audit.interval }}
             - {{ get $flag "audit" }}={{ . }}
             {{- end }}
-            {{- range .Values.extraArgs }}
+            {{- range concat (.Values.ownArgs | default list) (.Values.extraArgs | default list) }}
             - {{ toJson . }}
             {{- end }}
           env:

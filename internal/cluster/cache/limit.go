@@ -145,7 +145,7 @@ func (c *Cache) full(of scope, namespaces ...string) health.Fault {
 	return health.Fault{
 		Reason:  health.CacheFull,
 		Message: fmt.Sprintf("the cache cannot hold %s within its limit of %s%s", of, resource.NewQuantity(c.config.Limit, resource.BinarySI), where),
-		Remedy:  "delete or shrink those objects, read fewer fields or objects, or raise --cache-limit",
+		Remedy:  "delete or shrink those objects, read fewer fields or objects, or raise --cache-limit, and the Pods' memory limit by twice as much",
 	}
 }
 

@@ -82,7 +82,7 @@ type Report struct {
 }
 
 // RemedyForRights grants all that a policy needs.
-const RemedyForRights = "apply the manifests of this policy, or upgrade the release with the values from manifests --helm-values"
+const RemedyForRights = "apply the manifests of this policy, or upgrade the release with the values from manifests --helm-values --policy PATH"
 
 // RemedyForUnreachable is for a replica that is ready, and that the API server does not reach.
 const RemedyForUnreachable = "check that the Service's selector and targetPort lead to the Pods, " +

@@ -90,7 +90,7 @@ func TestTheChartRunsAProgramWithItsOwnFlagsRightsAndSideEffects(t *testing.T) {
 	vault.Must(t, "create", "secret", "generic", "token", "--from-literal=token=sesame")
 	values := writeFile(t, e2e.Command(t, binary, "manifests", "--helm-values", "--name=books", "--url="+service.URL, "--token-namespace="+vault.Namespace))
 	release := cluster.PrepareRelease(t, "accounts", "accounts", e2e.Options{Binary: binary})
-	release.HelmUpgrade(t, "--values", values)
+	release.HelmUpgrade(t, "--values", values, "--set=extraArgs={--cache-limit=64Mi}") // which must not replace the program's flags
 	start(t, release, 1)
 	e2e.Await(t, "the entries", func() bool {
 		return strings.Contains(cluster.Field(t, "validatingwebhookconfiguration/accounts", "{.webhooks[*].name}"), "careless")

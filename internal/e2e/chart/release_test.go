@@ -117,8 +117,10 @@ func TestAnUpgradeCannotDropThePolicyByMistake(t *testing.T) {
 	files := func() string { return cluster.In("forgetful").Field(t, "configmap/forgetful-policy", "{.data}") }
 	in.HelmUpgrade(t, "--set-file", "policy="+writeFile(t, refusing("forgetful", "mine")))
 
-	result := cluster.Helm(t, "upgrade", "forgetful", e2e.Path(t, "deploy", "chart"), "--namespace=forgetful", "--set=replicas=3")
-	assert.Contains(t, result.Stderr, "the release has a policy, and this upgrade gives none")
+	for _, flag := range []string{"--set=replicas=3", "--values=" + writeFile(t, e2e.Command(t, e2e.Build(t, "."), "manifests", "--helm-values"))} {
+		result := cluster.Helm(t, "upgrade", "forgetful", e2e.Path(t, "deploy", "chart"), "--namespace=forgetful", flag)
+		assert.Contains(t, result.Stderr, "the release has a policy, and this upgrade gives none")
+	}
 	in.HelmUpgrade(t, "--set=replicas=3", "--reset-then-reuse-values")
 	assert.Contains(t, files(), "mine")
 

@@ -47,8 +47,10 @@ rights:
 localRights: [{apiGroups: [batch], resources: [jobs], verbs: [create]}]`, map[string]string{
 			in("ClusterRole", "rules[-1].resources"): `["nodes"]`, in("Role", "rules[-1].resources"): `["jobs"] ["secrets"]`,
 		}},
-		"a Go program's flags": {`ownFlags: [listen, colour]`, map[string]string{inContainer("args[1:3]"): "--usher-listen=:8443 --ops-listen=:8080"}},
-		"no owners":            {`readOwners: false`, map[string]string{in("ClusterRole", "rules[-1].resources"): `["namespaces"]`}},
+		"a Go program's flags": {`{ownFlags: [listen, colour], ownArgs: [--colour=red]}`, map[string]string{
+			inContainer("args[1:3]"): "--usher-listen=:8443 --ops-listen=:8080", inContainer("args[-1]"): "--colour=red",
+		}},
+		"no owners": {`readOwners: false`, map[string]string{in("ClusterRole", "rules[-1].resources"): `["namespaces"]`}},
 		"audit": {`audit: {interval: 1h30m, kinds: [Ingress]}`, map[string]string{
 			inContainer("args[-1]"): "--audit=1h30m", in("ClusterRole", `rules[-2:].resources`): `["ingresses"] ["namespaces"]`,
 		}},

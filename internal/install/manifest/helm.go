@@ -24,7 +24,7 @@ type chartValues struct {
 	OpsPort     int                 `json:"opsPort,omitzero"`
 	Host        bool                `json:"hostNetwork,omitzero"`
 	Excluded    Namespaces          `json:"excludeNamespaces,omitzero"`
-	Args        []string            `json:"extraArgs,omitzero"`
+	Args        []string            `json:"ownArgs,omitzero"`
 	OwnFlags    []string            `json:"ownFlags,omitzero"`
 	Reads       []chartRead         `json:"reads"`
 	Rights      []chartRight        `json:"rights,omitzero"`
