@@ -52,6 +52,7 @@ func TestTwoInstallsThatFailClosedBothRestartAfterAnOutage(t *testing.T) {
 
 	west.StartReplica(t)
 	cluster.Must(t, "delete", "-f", east.Dir, "--wait=false")
+	cluster.AwaitWebhooks(t)
 	awaitVerdict(t, cluster, apps.Namespace, "no-settings")
 	assert.NotContains(t, verdict(cluster, apps.Namespace), "east")
 }

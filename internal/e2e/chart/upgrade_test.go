@@ -14,8 +14,15 @@ import (
 )
 
 // guarding also refuses the deletion of the release's ClusterRole, for as long as it is registered.
+// No namespace selector spares a ClusterRole, so the object selector spares those of other tests.
 func guarding(name string) string {
-	return refusing(name, "guarded") + "  - {name: keep, match: {kinds: [ClusterRole], operations: [DELETE], names: [" + name + "]}, deny: kept}\n"
+	return refusing(name, "guarded") + `---
+apiVersion: usher.internal/v1
+kind: Policy
+name: guard
+objectSelector: {matchLabels: {app.kubernetes.io/name: ` + name + `}}
+rules: [{name: keep, match: {kinds: [ClusterRole], operations: [DELETE]}, deny: kept}]
+`
 }
 
 func TestAReleaseIsInstalledUpgradedRolledBackAndUninstalled(t *testing.T) {
@@ -37,6 +44,9 @@ func TestAReleaseIsInstalledUpgradedRolledBackAndUninstalled(t *testing.T) {
 
 	r.upgrade(t, guarding("gate"))
 	r.await(t, "guarded")
+	e2e.Await(t, "the guard", func() bool {
+		return strings.Contains(r.cluster.Try(t, "delete", "clusterrole", "gate", "--dry-run=server").Stderr, "kept")
+	})
 	r.helmUninstall(t)
 }
 
@@ -49,6 +59,7 @@ func TestTheNotesLeadToABrokenPolicy(t *testing.T) {
 
 	const metric = "usher_policy_reload_failing"
 	e2e.Await(t, metric+" to rise", func() bool { return replica.Metric(t, metric) == 1 })
+	replica.AwaitLog(t, "policy not reloaded") // it comes after the metric
 	assert.Regexp(t, `policy not reloaded.*policy.yaml:5.*denny`, replica.Log())
 	assert.Contains(t, verdict(r.cluster, r.apps), "first")
 
@@ -87,5 +98,7 @@ func TestAReleaseTakesOverAnInstallFromManifestsWithItsCA(t *testing.T) {
 	assert.Equal(t, ca, home.Field(t, "secret/heir-tls", `{.data.ca\.crt}`))
 
 	require.Zero(t, cluster.Helm(t, "uninstall", "heir", "--namespace", r.Namespace).ExitCode)
-	assert.Empty(t, r.objects(t, configurations+",clusterroles,clusterrolebindings,roles,rolebindings"))
+	assert.Empty(t, r.objects(t, "clusterroles,clusterrolebindings,roles,rolebindings"))
+	// If Helm is slow, the replica restores them, and they go with the ClusterRole.
+	e2e.Await(t, "the configurations to go", func() bool { return r.objects(t, configurations) == "" })
 }

@@ -54,16 +54,16 @@ func TestWhatIsOnlyAdvisedOnPassesWithNoReplica(t *testing.T) {
 
 	s.start(t)
 	onlyAdvice := writeFile(t, s.header("main")+"rules:\n"+advice)
-	s.change(t, onlyAdvice)
 	pinned := 0
-	e2e.Await(t, "the change to end", func() bool {
-		live := s.cluster.Field(t, "validatingwebhookconfiguration/advised", "{.webhooks[*].clientConfig.service.path} {.webhooks[*].failurePolicy}")
+	for _, live := range s.stages(t, func() {
+		s.change(t, onlyAdvice)
+		e2e.Await(t, "the change to end", func() bool { return !strings.Contains(s.entries(t, ".failurePolicy"), "Fail") })
+	}) {
 		if strings.Contains(live, "/revision/") {
 			pinned++
-			assert.Contains(t, live, "Fail", "the stricter failure policy holds until the change is done")
+			assert.Contains(t, live, `"failurePolicy":"Fail"`, "the stricter failure policy holds until the change is done")
 		}
-		return !strings.Contains(live, "Fail")
-	})
+	}
 	assert.Positive(t, pinned)
 	s.awaitWell(t, "--policy", onlyAdvice)
 	writes := e2e.StartLoad(t, 2, 30*time.Millisecond, func() error { return errors.Join(secret(), s.createConfigMap("good", "")) })

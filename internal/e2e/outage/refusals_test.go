@@ -5,6 +5,7 @@ package outage
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -109,9 +110,11 @@ func TestThePromiseHoldsBetweenPoliciesWithManyMatchConditions(t *testing.T) {
 	s.awaitWell(t)
 
 	writes, silver := s.keepWriting(t), policy("silver")
-	s.change(t, silver)
-	e2e.Await(t, "the entry with the conditions of both", func() bool { return strings.Contains(s.entries(t, ".name"), "main.and.main.") })
-	s.awaitWell(t, "--policy", silver)
+	stages := s.stages(t, func() {
+		s.change(t, silver)
+		s.awaitWell(t, "--policy", silver)
+	})
+	assert.True(t, slices.ContainsFunc(stages, func(live string) bool { return strings.Contains(live, `"name":"main.and.main.`) }), "the entry with the conditions of both")
 	writes.Finish(t, "writes")
 	for _, replica := range s.Replicas() {
 		assert.NotContains(t, replica.Log(), "refuses")

@@ -256,3 +256,17 @@ func (s *site) awaitAlarm(t *testing.T, reason health.Reason) {
 func (s *site) entries(t *testing.T, path string) string {
 	return s.cluster.Must(t, "get", "mutatingwebhookconfiguration,validatingwebhookconfiguration", s.name, "-o=jsonpath={.items[*].webhooks[*]"+path+"}")
 }
+
+// stages returns the versions that the validating configuration has while a change is made. It looks often and from
+// the start, since on a busy machine a stage can pass before kubectl has finished an apply.
+func (s *site) stages(t *testing.T, change func()) (versions []string) {
+	t.Helper()
+	looks := e2e.StartLoad(t, 1, 100*time.Millisecond, func() error {
+		live, err := s.cluster.Request(http.MethodGet, "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/"+s.name, "")
+		versions = append(versions, live)
+		return err
+	})
+	change()
+	looks.Finish(t, "looks at the entries")
+	return slices.Compact(versions)
+}
