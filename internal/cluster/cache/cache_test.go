@@ -307,7 +307,7 @@ func TestAClaimThatDoesNotFitLeavesTheOneInForce(t *testing.T) {
 	for range 3 {
 		_, err := s.Prepare(t.Context(), []lookup.Need{configMaps("data"), services("spec")})
 		require.EqualError(t, err, "the cache cannot hold v1/Service within its limit of 64Ki, above all in the namespace a; "+
-			"delete or shrink those objects, read fewer fields or objects, or raise --cache-limit")
+			"delete or shrink those objects, read fewer fields or objects, or raise --cache-limit, and the Pods' memory limit by twice as much")
 	}
 	assert.Equal(t, 1, s.callsWith("services?limit"))
 	assert.Contains(t, s.get(t, "a", "one"), "xxx")
