@@ -90,6 +90,31 @@ func (w *writer) foldContainers(r *Rule, required Condition) Condition {
 	return Condition{parts: folded}
 }
 
+// pickContainers writes a where that looks for the same in several lists of containers as one condition on $container.
+func (w *writer) pickContainers(r *Rule) {
+	if r.picksContainers() {
+		return
+	}
+	parts := slices.Clone(r.Match.Where.conjuncts())
+	for i, part := range parts {
+		searches, types := part.partsAs(anyOf), podview.ContainerType(0)
+		differs := func(c Condition) bool {
+			own, first := r.containersOf(c), searches[0]
+			types |= own
+			return own == 0 || c.form != some || c.negated || !mentions(c.parts[0].Paths(), c.item) || !c.parts[0].readsAlike(c.item, own, false) ||
+				c.parts[0].onContainer(c.item) != first.parts[0].onContainer(first.item)
+		}
+		if len(searches) < 2 || slices.ContainsFunc(searches, differs) {
+			continue
+		}
+		w.names[searches[0].item], parts[i] = "$container", searches[0].parts[0]
+		if r.Match.Where = All(parts...); types != allContainers {
+			r.Match.ContainerTypes = types
+		}
+		return
+	}
+}
+
 func (r *Rule) picksContainers() bool {
 	picks := func(s Selector) bool {
 		return s.ContainerTypes != 0 || len(s.Containers)+len(s.Images) > 0 || s.Where.Reads(fieldpath.Container)
@@ -99,13 +124,11 @@ func (r *Rule) picksContainers() bool {
 
 // demandsOf takes apart a condition on each container of one list, or returns nil.
 func (r *Rule) demandsOf(c Condition) (demands []demand) {
-	onPods := len(r.Match.Kinds) > 0 && !slices.ContainsFunc(r.Match.Kinds, func(t target.Target) bool { return !t.Is("", "Pod") || t.HasOwnKind() })
-	names := c.path.Names()
-	inPod := c.path.root == fieldpath.Pod || c.path.root == fieldpath.Object && onPods
-	if c.form <= leaf || !inPod || len(names) != 2 || names[0] != "spec" || TypesIn(names[1]) == 0 || len(c.tests) > 0 || c.Reads(fieldpath.Old) {
+	types := r.containersOf(c)
+	if types == 0 {
 		return nil
 	}
-	body, types := Not(c.parts[0]), TypesIn(names[1])
+	body := Not(c.parts[0])
 	if c.form == every {
 		body = Any(body, c.parts[1])
 	}
@@ -116,11 +139,27 @@ func (r *Rule) demandsOf(c Condition) (demands []demand) {
 		if !mentions(part.Paths(), c.item) {
 			return nil
 		}
-		w := newWriter()
-		w.names[c.item] = "$container"
-		demands = append(demands, demand{part, fingerprint(w.conditions(part, true)), c.item, types})
+		demands = append(demands, demand{part, part.onContainer(c.item), c.item, types})
 	}
 	return demands
+}
+
+// containersOf returns the types of the containers that a some or an every goes through, or none.
+func (r *Rule) containersOf(c Condition) podview.ContainerType {
+	onPods := len(r.Match.Kinds) > 0 && !slices.ContainsFunc(r.Match.Kinds, func(t target.Target) bool { return !t.Is("", "Pod") || t.HasOwnKind() })
+	names := c.path.Names()
+	inPod := c.path.root == fieldpath.Pod || c.path.root == fieldpath.Object && onPods
+	if c.form <= leaf || !inPod || len(names) != 2 || names[0] != "spec" || len(c.tests) > 0 || c.Reads(fieldpath.Old) {
+		return 0
+	}
+	return TypesIn(names[1])
+}
+
+// onContainer is equal for conditions that ask the same of their items.
+func (c Condition) onContainer(it *item) string {
+	w := newWriter()
+	w.names[it] = "$container"
+	return fingerprint(w.conditions(c, true))
 }
 
 // readsAlike reports whether the condition means the same with $container for the item. Under require,

@@ -116,6 +116,9 @@ func (w *writer) rule(r Rule) *yaml.Node {
 		r.Verb = Require{w.foldContainers(&r, required.withoutGuards(false))}
 	}
 	r.Match.Where = r.Match.Where.withoutGuards(false)
+	if _, denies := r.Verb.(Deny); denies {
+		w.pickContainers(&r)
+	}
 	var list *yaml.Node
 	if !r.Each.IsZero() {
 		list = text(w.path(r.Each))
