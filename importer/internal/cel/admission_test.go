@@ -144,3 +144,26 @@ func TestACustomKindWithoutItsDefinition(t *testing.T) {
 		assert.Equal(t, denied, cluster.Create(gadget(spec)).Denied(), spec)
 	}
 }
+
+func TestAnUpdateThatIsForbiddenIsNoOldViolation(t *testing.T) {
+	const object = `{apiVersion: v1, kind: ConfigMap, metadata: {name: locked}, data: {a: %s}}`
+	for spec, refused := range map[string]bool{
+		on("/v1/configmaps", "CREATE, UPDATE"): false,
+		on("/v1/configmaps", "UPDATE"):         true,
+		on("/v1/configmaps", "CREATE, UPDATE") + `, matchConditions: [{name: a, expression: "request.userInfo.username != 'owner'"}]`: true,
+		on("/v1/configmaps", "CREATE, UPDATE") + `, matchConditions: [{name: a, expression: "object.metadata.namespace != 'lab'"}]`:   false,
+	} {
+		cluster := importtest.Install(t, converted(t, bound("p", spec+", "+validating("object.metadata.name != 'locked'"), "")), "")
+		assert.Equal(t, refused, cluster.Update(fmt.Sprintf(object, "b"), fmt.Sprintf(object, "c")).Denied(), spec)
+	}
+}
+
+func TestAResourceInAnyGroupIsEachKnownOneOfThatName(t *testing.T) {
+	const definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: services.toys.example.com},
+  spec: {group: toys.example.com, scope: Namespaced, names: {kind: Service, plural: services}, versions: [{name: v1, served: true}]}}`
+	text := converted(t, bound("p", on("*/*/services", "CREATE")+", "+validating("object.metadata.name != 'a'"), "")+"---\n"+definition)
+	cluster := importtest.Install(t, text, "")
+	for _, version := range []string{"v1", "toys.example.com/v1"} {
+		assert.True(t, cluster.Create(`{apiVersion: `+version+`, kind: Service, metadata: {name: a}}`).Denied(), text)
+	}
+}

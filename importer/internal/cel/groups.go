@@ -57,6 +57,7 @@ func (t *translation) prefer(asPod translation, mutates bool) {
 
 func (t *translation) rules(frame model.Rule) (rules []model.Rule) {
 	for _, topic := range slices.Sorted(maps.Keys(t.topics)) {
+		onlyUpdates := !slices.ContainsFunc(t.topics[topic], group.isForCreation)
 		for _, g := range t.topics[topic] {
 			r := frame
 			r.Match.Kinds, r.Match.Operations = g.match()
@@ -65,11 +66,18 @@ func (t *translation) rules(frame model.Rule) (rules []model.Rule) {
 				r.Name += "-params"
 			}
 			r.Name += g.distinction(t.topics[topic][0])
-			g.fill(&r)
+			// What a new object, or another user's, may have is no old violation. Such a check forbids the update itself.
+			if g.fill(&r); topic > 0 && (onlyUpdates || r.SelectsByRequester()) {
+				r = r.Intolerant()
+			}
 			rules = append(rules, r)
 		}
 	}
 	return rules
+}
+
+func (g group) isForCreation() bool {
+	return slices.ContainsFunc(g.kinds, func(t target.Target) bool { return t.Operations.Has(target.Create) })
 }
 
 // match names the operations once if all kinds share them, and not at all if they are the default.

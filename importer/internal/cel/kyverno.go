@@ -82,6 +82,10 @@ func (c *Converter) kyvernoPolicy(policy *convert.Policy, spec *source.Node) {
 // readEvaluation reports whether the policy is run at admission.
 func readEvaluation(n *source.Node, engine symbolic.Engine) bool {
 	n.Get("background", "enabled").Bool() // usher audit does that for every rule
+	n.Harmless("skipBackgroundRequests")  // those are Kyverno's own
+	if applies := n.Get("useServerSideApply"); applies.Bool() {
+		applies.Refuse(source.Because("a mutation is merged by server-side apply", source.Hand))
+	}
 	admits := !n.Get("admission", "enabled").Exists() || n.Get("admission", "enabled").Bool()
 	switch existing := n.Get("mutateExisting", "enabled"); {
 	case n.Get("mode").Exists() && n.Get("mode").Text() != "Kubernetes":

@@ -220,3 +220,19 @@ func TestAMutationThatAutogenGarblesIsKeptForPods(t *testing.T) {
 	assert.Contains(t, string(p.Text), "kinds: [Pod]")
 	assert.Equal(t, "autogen", p.Rules[1].Name)
 }
+
+func TestTheDefaultsOfAnExportChangeNothing(t *testing.T) {
+	spec := on("/v1/configmaps", "CREATE") + ", mutations: [" + applying("Object{metadata: Object.metadata{labels: {'a': 'b'}}}") + "]"
+	const defaults = ", targetMatchConstraints: {}, evaluation: {admission: {enabled: true}, mutateExisting: {enabled: false}, skipBackgroundRequests: true, useServerSideApply: false}"
+	assert.Equal(t, converted(t, kyverno("MutatingPolicy", spec)), converted(t, kyverno("MutatingPolicy", spec+defaults)))
+}
+
+func TestWhatOnlySomeUsersMayWriteIsNoOldViolation(t *testing.T) {
+	const locked = `{apiVersion: v1, kind: ConfigMap, metadata: {name: locked}, data: {a: %s}}`
+	policy := kyverno("ValidatingPolicy", on("/v1/configmaps", "CREATE, UPDATE")+", validationActions: [Deny], "+validating("object.metadata.name != 'locked'"))
+	for spared, refused := range map[string]bool{"request.userInfo.username == 'owner'": true, "object.metadata.namespace == 'lab'": false} {
+		exception := kyverno("PolicyException", fmt.Sprintf("policyRefs: [{name: p, kind: ValidatingPolicy}], matchConditions: [{name: a, expression: %q}]", spared))
+		cluster := importtest.Install(t, converted(t, policy+exception), "")
+		assert.Equal(t, refused, cluster.Update(fmt.Sprintf(locked, "b"), fmt.Sprintf(locked, "c")).Denied(), spared)
+	}
+}

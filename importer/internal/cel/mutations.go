@@ -19,7 +19,7 @@ type mutation struct {
 func readMutations(spec *source.Node) (all []mutation) {
 	spec.Get("reinvocationPolicy").OneOf("Never", "IfNeeded") // what is converted gives the same result again
 	for _, key := range []string{"targetMatchConstraints", "targetMatchConditions"} {
-		if spec.Get(key).Exists() {
+		if node := spec.Get(key).Take(); node != nil && len(node.Content) > 0 {
 			spec.Get(key).Refuse(storedObjects())
 		}
 	}

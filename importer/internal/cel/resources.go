@@ -105,7 +105,8 @@ func (c *Converter) kindsOf(set resources) (kinds []target.Target) {
 func (c *Converter) resolve(group string, versions []string, resource string) (kinds []target.Target, err error) {
 	plural, subresource, _ := strings.Cut(resource, "/")
 	builtin := c.in.Kinds.Builtin(group)
-	if group == target.Any || subresource == target.Any || plural == target.Any && (builtin == nil || subresource != "") {
+	// Events are in two groups, of which a name alone finds one.
+	if group == target.Any && plural == "events" || subresource == target.Any || plural == target.Any && (builtin == nil || subresource != "") {
 		return nil, source.Because("a wildcard takes in kinds that Usher would have to know by name", "list the groups and the resources, and import again").About("%s", strings.TrimPrefix(group+"/"+resource, "/"))
 	}
 	plurals := []string{plural}

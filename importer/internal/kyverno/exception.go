@@ -75,6 +75,9 @@ func (r *rule) readException(e *exception, spec *source.Node, a audience) (all [
 	}
 	// Kyverno does not look at an exception's operations, nor at its namespaceSelector for a Namespace.
 	for _, s := range r.picks(readSelection(match), a, func(f filter, a audience) model.Selector {
+		if f.isEmpty() {
+			f.node.Refuse(source.Invalid("%s is empty", f.node.Path()))
+		}
 		if a.kind.Is("", "Namespace") {
 			f.inNamespace = nil
 		}

@@ -21,6 +21,9 @@ func TestMatchAndExclude(t *testing.T) {
 			admits: all(configMap, `namespace: az`, `namespace: ab, annotations: {k: v}`), refuses: all(configMap, `namespace: az, annotations: {k: v}`)},
 		verdicts{name: "exclude all", policy: policy(on("ConfigMap", `exclude: {all: [{resources: {namespaces: [lab]}}, {resources: {selector: {matchLabels: {a: b}}}}]}, `+always)),
 			admits: all(configMap, `namespace: lab, labels: {a: b}`), refuses: all(configMap, `namespace: lab`, `labels: {a: b}`)},
+		verdicts{name: "an empty filter excludes nothing", policy: policy(on("ConfigMap", `exclude: {any: [{resources: {namespaces: []}}, {resources: {names: [b]}}]}, `+always)),
+			refuses: all(configMap, ``)},
+		verdicts{name: "a policy for scans refuses nothing", policy: policy(on("ConfigMap", always), "admission: false"), admits: all(configMap, ``)},
 		verdicts{name: "namespaceSelector", policy: policy(`match: {resources: {kinds: [ConfigMap], namespaceSelector: {matchExpressions: [{key: env, operator: In, values: [prod]}]}}}, ` + always),
 			stored: `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {env: prod}}}`, admits: all(configMap, ``), refuses: all(configMap, `namespace: shop`)},
 		verdicts{name: "a Policy stays in its namespace", policy: strings.Replace(policy(on(`"*"`, always)), "ClusterPolicy, metadata: {", "Policy, metadata: {namespace: shop, ", 1),
@@ -62,6 +65,26 @@ func TestSubjectsAndRoles(t *testing.T) {
 	}
 	cluster.Client.User, cluster.Client.Groups = "someone", []string{"ops"}
 	assert.False(t, cluster.Create(configMap("")).Denied())
+}
+
+// Kyverno excuses an update only if it would have refused anybody's creation of the stored object.
+func TestAnUpdateThatIsForbiddenIsNoOldViolation(t *testing.T) {
+	locked := deny("request.object.metadata.labels.locked || ''", "Equals", "x")
+	for name, rule := range map[string]string{
+		"by its operations":    `match: {resources: {kinds: [ConfigMap], operations: [UPDATE]}}, `,
+		"by its preconditions": `match: {resources: {kinds: [ConfigMap]}}, preconditions: [{key: "{{ request.operation }}", operator: Equals, value: UPDATE}], `,
+		"by its subjects":      `match: {resources: {kinds: [ConfigMap]}, subjects: [{kind: User, name: someone}]}, `,
+	} {
+		cluster := install(t, policy(rule+locked), "")
+		assert.True(t, cluster.Update(labelled("locked: x"), labelled("locked: x, b: c")).Denied(), name)
+		assert.False(t, cluster.Update(labelled("a: x"), labelled("a: x, b: c")).Denied(), name)
+	}
+}
+
+func TestADeletionHasNoImages(t *testing.T) {
+	cluster := install(t, policy(`match: {resources: {kinds: [Pod]}}, `+deny("images.containers.*.registry", "AnyNotIn", "[quay.io]")), "")
+	assert.True(t, cluster.Create(podWith("")).Denied())
+	assert.False(t, cluster.Delete(podWith("")).Denied())
 }
 
 func TestOperations(t *testing.T) {

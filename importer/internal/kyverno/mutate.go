@@ -11,6 +11,9 @@ import (
 
 func (r *rule) mutation(mutate *source.Node) []model.Rule {
 	mutate.Harmless("mutateExistingOnPolicyUpdate")
+	if r.scansOnly {
+		mutate.Refuse(source.Because("a policy is only for background scans, which change nothing", "take admission: false out, and import it again"))
+	}
 	frames := r.frames(true, func(s expr.Scope, request *expr.Request) []model.Rule {
 		preconditions := r.node.Get("preconditions")
 		applies := s.Conditions(preconditions)

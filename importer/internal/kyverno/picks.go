@@ -36,6 +36,8 @@ func (r *rule) picks(s selection, a audience, of func(filter, audience) model.Se
 func (r *rule) pick(f filter, a audience) model.Selector {
 	if a.copied && (f.hasPod || a.kind.Kind == "CronJob") {
 		f.kinds = nil
+	} else if f.isEmpty() {
+		return nobody()
 	}
 	if f.operations != 0 && !f.operations.Has(a.operation) || f.inNamespace != nil && a.kind.Is("", "Namespace") {
 		return nobody()

@@ -40,6 +40,7 @@ type policy struct {
 	scope       model.Scope
 	actions     actions
 	warns       bool
+	scansOnly   bool
 	controllers []target.Target
 }
 
@@ -75,13 +76,11 @@ func (p *policy) readSettings(spec *source.Node) {
 			spec.Refuse(source.Because("a Policy does not name its namespace", "give it metadata.namespace, or import what kubectl get prints"))
 		}
 	}
-	if admission := spec.Get("admission"); admission.Exists() && !admission.Bool() {
-		admission.Refuse(source.Because("a policy is only for background scans", "take admission: false out and set the action to Audit, and import it again"))
-	}
+	p.scansOnly = spec.Get("admission").Exists() && !spec.Get("admission").Bool()
 	if one := spec.Get("applyRules"); one.OneOf("All", "One") == "One" && len(spec.Get("rules").Items()) > 1 {
 		one.Refuse(source.Because("a policy stops at the first rule that applies", "make the rules' matches exclusive, take applyRules out, and import it again"))
 	}
-	p.actions, p.warns = readActions(spec.Get("validationFailureAction"), spec.Get("validationFailureActionOverrides")), spec.Get("emitWarning").Bool()
+	p.actions, p.warns = readActions(spec.Get("validationFailureAction"), spec.Get("validationFailureActionOverrides")), spec.Get("emitWarning").Bool() && !p.scansOnly
 	webhook := spec.Get("webhookConfiguration")
 	for _, node := range []*source.Node{spec.Get("failurePolicy"), webhook.Get("failurePolicy")} {
 		if node.Exists() {

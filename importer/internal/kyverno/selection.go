@@ -47,15 +47,21 @@ func readSelection(node *source.Node) (s selection) {
 		node.Refuse(source.Invalid("%s has more than one of any, all and a filter of its own", node.Path()))
 	}
 	for _, item := range slices.Concat(anyOf, allOf) {
-		f := readFilter(item)
-		if s.filters = append(s.filters, f); f.isEmpty() {
-			item.Refuse(source.Invalid("%s is empty", item.Path()))
-		}
+		s.filters = append(s.filters, readFilter(item))
 	}
 	if s.all = len(allOf) > 0; !single.isEmpty() {
 		s.filters = []filter{single}
 	}
 	return s
+}
+
+// namesRequesters reports a selection that takes only certain users' requests.
+func (s selection) namesRequesters() bool {
+	names := func(f filter) bool { return f.hasSubjects || len(f.roles)+len(f.clusterRoles) > 0 }
+	if s.all {
+		return slices.ContainsFunc(s.filters, names)
+	}
+	return !slices.ContainsFunc(s.filters, func(f filter) bool { return !names(f) })
 }
 
 func readFilter(node *source.Node) filter {

@@ -2,6 +2,7 @@ package kyverno
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/importer/internal/kyverno/expr"
 	"github.com/usher/usher/importer/internal/model"
@@ -11,8 +12,10 @@ import (
 
 func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 	actions := readActions(validate.Get("failureAction"), validate.Get("failureActionOverrides")).over(r.actions)
-	message, inCEL := advice(validate.Get("message").Text()), validate.Get("cel")
-	tolerates := !validate.Get("allowExistingViolations").Exists() || validate.Get("allowExistingViolations").Bool()
+	if r.scansOnly {
+		actions.enforces, actions.overrides = false, nil
+	}
+	message, inCEL := advice(strings.Join(messagesIn(validate), "; ")), validate.Get("cel")
 	frames := r.frames(false, func(s expr.Scope, request *expr.Request) []model.Rule {
 		applies := s.Conditions(r.node.Get("preconditions"))
 		part := model.Rule{Match: model.Selector{Where: applies.Yes}, Advice: message}
@@ -30,13 +33,14 @@ func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 				part.Verb = model.Require{}
 			}
 		default:
-			part = requiring(part, model.SimplifyGiven(part.Match.Where, check{request}.holds(s, validate)), tolerates)
+			part = requiring(part, model.SimplifyGiven(part.Match.Where, check{request}.holds(s, validate)))
 		}
 		if request.IgnoresErrors {
 			return []model.Rule{part}
 		}
 		return []model.Rule{part, resolves}
 	})
+	tolerates := r.tolerates(validate, frames)
 	for _, part := range r.assemble(frames, func(a audience) []model.Exception { return r.softened(actions, a.kind) }) {
 		parts := []model.Rule{part}
 		if _, pending := part.Verb.(model.Deny); pending && inCEL.Exists() {
@@ -47,6 +51,9 @@ func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 			}
 		}
 		for _, part := range parts {
+			if !tolerates && !strings.HasSuffix(part.Name, "-"+preconditionsPart) {
+				part = part.Intolerant()
+			}
 			rules = append(rules, withoutKinds(part))
 		}
 	}
@@ -54,15 +61,39 @@ func (r *rule) validation(validate *source.Node) (rules []model.Rule) {
 	return rules
 }
 
+// tolerates reports whether Kyverno lets an update keep a violation. It does so where it would refuse a stranger's creation of the stored object.
+func (r *rule) tolerates(validate *source.Node, frames []*frame) bool {
+	if allowed := validate.Get("allowExistingViolations"); allowed.Exists() && !allowed.Bool() || r.match.namesRequesters() {
+		return false
+	}
+	return slices.ContainsFunc(frames, func(f *frame) bool {
+		return f.parts[0].Name != preconditionsPart && slices.ContainsFunc(f.audiences, func(a audience) bool { return a.operation == target.Create })
+	})
+}
+
+// messagesIn is a validation's own message or, if it has none, those of the conditions that it denies by.
+func messagesIn(node *source.Node) (all []string) {
+	if message := node.Get("message").Text(); message != "" {
+		return []string{message}
+	}
+	below := node.Get("foreach").Items()
+	if conditions := node.Get("deny", "conditions"); conditions.IsList() {
+		below = append(below, conditions.Items()...)
+	} else {
+		below = slices.Concat(below, conditions.Get("any").Items(), conditions.Get("all").Items())
+	}
+	for _, inner := range below {
+		all = append(all, messagesIn(inner.Peek())...)
+	}
+	return all
+}
+
 // pendingCEL holds the place of the verb while the rule gets its frame.
 func pendingCEL() model.Verb { return model.Deny{} }
 
 // requiring gives a part its verb. A deny tolerates no old violation, and a require does.
-func requiring(part model.Rule, required model.Condition, tolerates bool) model.Rule {
-	switch {
-	case !tolerates:
-		part.Match.Where, required = model.Simplify(model.All(part.Match.Where, model.Not(required))), model.Truth(false)
-	case required.IsFalse():
+func requiring(part model.Rule, required model.Condition) model.Rule {
+	if required.IsFalse() {
 		part.Match.Where, required = model.Truth(true), model.Simplify(model.Not(part.Match.Where))
 	}
 	part.Verb = model.Require{Condition: required}

@@ -134,3 +134,31 @@ func TestPodSecurity(t *testing.T) {
 		},
 	})
 }
+
+func TestAFallbackIsLookedForInASetting(t *testing.T) {
+	listed := policy(on("ConfigMap", `context: [{name: c, configMap: {name: teams, namespace: hq}}], `+deny("request.object.metadata.labels.team || ''", "AnyNotIn", `"{{ c.data.all }}"`)))
+	teams := func(text string) string {
+		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: teams, namespace: hq}, data: {all: '` + text + `'}}`
+	}
+	play(t,
+		verdicts{name: "not listed", policy: listed, stored: teams(`["a", "b"]`), admits: all(labelled, `team: b`), refuses: all(labelled, `team: c`, `x: b`)},
+		verdicts{name: "listed", policy: listed, stored: teams(`["a", ""]`), admits: all(labelled, `x: b`), refuses: all(labelled, `team: c`)},
+		verdicts{name: "a star", policy: listed, stored: teams(`*`), admits: all(labelled, `x: b`, `team: c`)},
+	)
+}
+
+func TestAMapIsComparedWithAnEmptyFallback(t *testing.T) {
+	cluster := install(t, policy(`match: {resources: {kinds: [ConfigMap], operations: [UPDATE]}}, `+
+		deny("request.object.metadata.labels || `{}`", "NotEquals", "\"{{ request.oldObject.metadata.labels || `{}` }}\"")), "")
+	bare, noted := configMap(""), configMap("annotations: {a: b}")
+	assert.False(t, cluster.Update(bare, noted).Denied())
+	assert.False(t, cluster.Update(labelled("a: b"), configMap("labels: {a: b}, annotations: {a: b}")).Denied())
+	assert.True(t, cluster.Update(bare, labelled("a: b")).Denied())
+	assert.True(t, cluster.Update(labelled("a: b"), noted).Denied())
+}
+
+func TestAConditionsMessageIsTheAdviceIfTheRuleHasNone(t *testing.T) {
+	const conditions = `deny: {conditions: {any: [{key: "{{ request.object.metadata.name }}", operator: Equals, value: a, message: pick another name}]}}}`
+	assert.Contains(t, converted(t, policy(on("ConfigMap", `validate: {`+conditions))), "advice: pick another name\n")
+	assert.Contains(t, converted(t, policy(on("ConfigMap", `validate: {message: its own, `+conditions))), "advice: its own\n")
+}

@@ -270,7 +270,7 @@ func (t test) passes(text string) (passes, known bool) {
 				}
 			}
 			found = found || wildcard.Parse(pattern).Matches(text)
-		case literal && t.kind == terms.Regex && text == "":
+		case literal && t.kind == terms.Regex:
 			found, _ = regexp.MatchString("^(?:"+written+")$", text) // one that does not compile does not load either
 		case literal && slices.Contains([]terms.TestKind{terms.Equals, terms.OneOf, terms.NoneOf}, t.kind):
 			found = found || written == text

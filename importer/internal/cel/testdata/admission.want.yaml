@@ -18,13 +18,11 @@ rules:
       where:
         - every: $request.userInfo.groups
           require: [{path: $it, noneOf: ["system:nodes"]}]
-    require:
-      - anyOf:
-          - allOf:
-              - {path: $pod.spec.securityContext.runAsNonRoot, equals: true}
-              - {path: $container.securityContext.runAsNonRoot, present: false}
-          - {path: $container.securityContext.runAsNonRoot, equals: true}
-    advice: run as another user than root
+        - anyOf:
+            - {path: $pod.spec.securityContext.runAsNonRoot, noneOf: [true]}
+            - {path: $container.securityContext.runAsNonRoot, present: true}
+        - {path: $container.securityContext.runAsNonRoot, noneOf: [true]}
+    deny: run as another user than root
 
   - name: workloads-2
     match:
@@ -32,9 +30,8 @@ rules:
       where:
         - every: $request.userInfo.groups
           require: [{path: $it, noneOf: ["system:nodes"]}]
-    require:
-      - {path: spec.replicas, max: "${{ $values.workloads_replicas }}"}
-    advice: ask before you run more than 20
+        - not: {path: spec.replicas, max: "${{ $values.workloads_replicas }}"}
+    deny: ask before you run more than 20
 
   - name: workloads-3
     match:
@@ -42,9 +39,8 @@ rules:
       where:
         - every: $request.userInfo.groups
           require: [{path: $it, noneOf: ["system:nodes"]}]
-    require:
-      - {path: metadata.labels.team, oneOf: "${{ $values.workloads_teams }}"}
-    advice: "… has no known team"
+        - {path: metadata.labels.team, noneOf: "${{ $values.workloads_teams }}"}
+    deny: "… has no known team"
 
   - name: workloads-4
     match:
@@ -52,9 +48,8 @@ rules:
       where:
         - every: $request.userInfo.groups
           require: [{path: $it, noneOf: ["system:nodes"]}]
-    require:
-      - {path: $container.image, regex: "(?s)(${{ $values.workloads_registries }}).*"}
-    advice: use a registry of ours
+        - not: {path: $container.image, regex: "(?s)(${{ $values.workloads_registries }}).*"}
+    deny: use a registry of ours
 ---
 apiVersion: usher.internal/v1
 kind: Policy

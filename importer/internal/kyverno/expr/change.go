@@ -120,6 +120,7 @@ func (s Scope) enter(at Site, items field) (Site, field) {
 	switch {
 	case !at.Each.IsZero() || items.origin != fromRequester || items.isElsewhere():
 		s.unsupported("a patch for the items of two lists at once, or of another object")
+		return at, items.itemAt(items.path.Items())
 	case hasPod && at.Containers == "" && (name == "containers" || name == "initContainers") && slices.Equal(items.shape.trail, slices.Concat(pod, []string{"spec", name})):
 		at.Containers, at.Way = name, items.shape.trail
 		return at, items.itemAt(model.LastingContainer())

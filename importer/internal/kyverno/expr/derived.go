@@ -114,6 +114,14 @@ func (s Scope) replace(in term, expression, replacement string) Value {
 	return only(replaced(s.referenceTo(in), in, compiled, replacement))
 }
 
+func (s Scope) truncate(arguments []term) Value {
+	length, ok := arguments[1].(number)
+	if !ok {
+		return s.noValue("a length that is a variable")
+	}
+	return s.replace(arguments[0], "(?s)^(.{"+strconv.Itoa(max(int(length.value), 0))+"}).+", "${1}")
+}
+
 func replaced(from model.Reference, in term, expression *regexp.Regexp, replacement string) derived {
 	earlier, _ := in.(derived)
 	return derived{reference: from.Replace(expression.String(), replacement), hints: slices.Concat(earlier.hints, literalsIn(expression)), again: func(text string) string {
@@ -131,13 +139,37 @@ func literalsIn(expression *regexp.Regexp) []string {
 // grows reports a conversion that changes its own result, as seen on sample texts. Usher repeats a mutation until it changes nothing.
 func (d derived) grows() bool {
 	for _, start := range append([]string{""}, d.hints...) {
-		for _, rest := range []string{"", "app", "app:1", "team/app:1", "/team/app:1", "example.com/team/app:1", "example.com:5000/app@sha256:0", "A b_c"} {
+		for _, rest := range samples() {
 			if d.again != nil && d.again(d.again(start+rest)) != d.again(start+rest) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func samples() []string {
+	return []string{"", "app", "app:1", "team/app:1", "/team/app:1", "example.com/team/app:1", "example.com:5000/app@sha256:0", "A b_c"}
+}
+
+// prefixedOnce is for text that puts a constant before the field that it is written to. If the constant ends the
+// condition, as seen on sample texts, it returns a conversion that Usher can repeat.
+func prefixedOnce(t term, to field, where model.Condition) (model.Value, bool) {
+	joined, _ := t.(text)
+	if len(joined.pieces) != 2 {
+		return model.Value{}, false
+	}
+	prefix, isConstant := joined.pieces[0].(literal)
+	rest, isField := joined.pieces[1].(field)
+	mayHoldAfter := func(start string) bool {
+		return slices.ContainsFunc(samples()[1:], func(sample string) bool {
+			return !model.SimplifyGiven(model.Equals(to.path, model.Text(start+sample)), where).IsFalse()
+		})
+	}
+	if !isConstant || !isField || !rest.path.Is(to.path) || !mayHoldAfter("") || mayHoldAfter(prefix.value) {
+		return model.Value{}, false
+	}
+	return model.From(to.path).Replace("^(?:"+regexp.QuoteMeta(prefix.value)+")?", asIs(prefix.value)).Value(), true
 }
 
 // pieces are the text of a field, split at a character.

@@ -286,6 +286,10 @@ func (s Scope) identical(a, b term) model.Condition {
 		return model.Truth(isConstant(a) && a == b)
 	case isField && bothFields && x.path.Is(y.path):
 		return model.Truth(true)
+	case isEmptyMap(a) && !isEmptyMap(b):
+		return s.identical(b, a)
+	case isEmptyMap(b) && (isEmptyMap(a) || formOf(a) == mapForm && isField):
+		return model.Not(s.truthy(a))
 	case isField && isConstant(b):
 		return model.Equals(x.path, s.operand(b))
 	}
@@ -308,6 +312,11 @@ func (s Scope) identical(a, b term) model.Condition {
 		return model.Equals(y.path, s.operand(a))
 	}
 	return s.unsupported("a comparison of two computed values")
+}
+
+func isEmptyMap(t term) bool {
+	r, ok := t.(record)
+	return ok && r.empty
 }
 
 func (s Scope) sameSize(a size, b term) model.Condition {

@@ -25,23 +25,25 @@ func functions() map[string]function {
 	)
 	takes := func(forms ...[]form) [][]form { return forms }
 	return map[string]function{
-		"contains":      {takes(slices.Concat(texts, lists), all), Scope.contains},
-		"starts_with":   {takes(texts, texts), func(s Scope, a []term) Value { return truth(s.hasText(a[0], "", a[1], "*")) }},
-		"ends_with":     {takes(texts, texts), func(s Scope, a []term) Value { return truth(s.hasText(a[0], "*", a[1], "")) }},
-		"pattern_match": {takes(texts, scalars), func(s Scope, a []term) Value { return truth(s.fits(a[1], s.constant(a[0]))) }},
-		"regex_match":   {takes(texts, append([]form{numberForm}, texts...)), Scope.regexMatch},
-		"label_match":   {takes(maps, maps), Scope.labelMatch},
-		"length":        {takes(slices.Concat(texts, maps, lists)), Scope.length},
-		"keys":          {takes(maps), Scope.keys},
-		"values":        {takes(maps), func(s Scope, a []term) Value { return s.values(a[0]) }},
-		"sort":          {takes(lists), Scope.sorted},
-		"to_array":      {takes(all), Scope.toArray},
-		"to_string":     {takes(all), Scope.toString},
-		"to_lower":      {takes(texts), Scope.toLower},
-		"to_upper":      {takes(texts), Scope.toUpper},
-		"type":          {takes(all), Scope.typeOf},
-		"split":         {takes(texts, texts), Scope.split},
-		"parse_json":    {takes(texts), Scope.parseJSON},
+		"contains":        {takes(slices.Concat(texts, lists), all), Scope.contains},
+		"starts_with":     {takes(texts, texts), func(s Scope, a []term) Value { return truth(s.hasText(a[0], "", a[1], "*")) }},
+		"ends_with":       {takes(texts, texts), func(s Scope, a []term) Value { return truth(s.hasText(a[0], "*", a[1], "")) }},
+		"pattern_match":   {takes(texts, scalars), func(s Scope, a []term) Value { return truth(s.fits(a[1], s.constant(a[0]))) }},
+		"regex_match":     {takes(texts, append([]form{numberForm}, texts...)), Scope.regexMatch},
+		"label_match":     {takes(maps, maps), Scope.labelMatch},
+		"length":          {takes(slices.Concat(texts, maps, lists)), Scope.length},
+		"keys":            {takes(maps), Scope.keys},
+		"values":          {takes(maps), func(s Scope, a []term) Value { return s.values(a[0]) }},
+		"sort":            {takes(lists), Scope.sorted},
+		"to_array":        {takes(all), Scope.toArray},
+		"to_string":       {takes(all), Scope.toString},
+		"to_lower":        {takes(texts), Scope.toLower},
+		"to_upper":        {takes(texts), Scope.toUpper},
+		"type":            {takes(all), Scope.typeOf},
+		"split":           {takes(texts, texts), Scope.split},
+		"parse_json":      {takes(texts), Scope.parseJSON},
+		"truncate":        {takes(texts, []form{numberForm}), Scope.truncate},
+		"image_normalize": {takes(texts), Scope.normalized},
 		"replace_all": {takes(texts, texts, texts), func(s Scope, a []term) Value {
 			return s.replace(a[0], regexp.QuoteMeta(s.constant(a[1])), asIs(s.constant(a[2])))
 		}},
@@ -190,7 +192,7 @@ func (s Scope) values(of term) Value {
 }
 
 func (s Scope) emptyOr(t term, what string) Value {
-	if r, ok := t.(record); ok && r.empty {
+	if isEmptyMap(t) {
 		return only(list{})
 	}
 	return s.noValue(what)

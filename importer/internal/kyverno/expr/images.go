@@ -13,6 +13,9 @@ const (
 
 // images is Kyverno's variable of that name: by each list of containers and a container's name, the parts of its image.
 func (s Scope) images() Value {
+	if s.request.Deletes() { // Kyverno takes them from the new object
+		return only(missing{})
+	}
 	pod := s.subject()
 	if !s.request.AsPod {
 		pod = s.podIn(pod)
@@ -61,6 +64,15 @@ func (s Scope) imageOf(container term) Value {
 		}
 		return s.noValue("the " + name + " of an image")
 	}))
+}
+
+// normalized gives an image a registry, and then either a tag or a digest. RE2 cannot ask for what is absent, so all get the default registry first.
+func (s Scope) normalized(arguments []term) Value {
+	image := only(arguments[0])
+	for _, step := range [][2]string{{`^`, "docker.io/"}, {`^docker\.io/((?:` + registry + `)/)`, "${1}"}, {`(/[^/:@]*)$`, "${1}:latest"}, {`:[^/:@]*@`, "@"}} {
+		image = image.then(func(t term) Value { return s.replace(t, step[0], step[1]) })
+	}
+	return image
 }
 
 // rebuilt makes one conversion of text that is put together from the parts of one image, so that it can be written back there.

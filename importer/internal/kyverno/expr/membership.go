@@ -261,6 +261,8 @@ func (s Scope) listedIn(key term, setting field) model.Condition {
 	switch {
 	case setting.origin == fromTeam:
 		return s.unsupported("patterns from a ConfigMap that the request chooses")
+	case key == (literal{}): // the usual fallback, which only stars or nothing can fit
+		return model.Regex(setting.path, model.Text(`(?s)\*+|.*[\[,]\s*"\**"\s*[,\]].*`))
 	case !ok || f.shape.name(0) == "image":
 		return s.unsupported("patterns from another object, for an image or for computed text")
 	}
@@ -278,6 +280,8 @@ func (s Scope) inSetting(key term, setting field, several bool) model.Condition 
 	listed := s.listedIn(key, setting)
 	if f, ok := key.(field); ok && !several {
 		listed = model.OneOf(f.path, model.From(setting.path).List().Value())
+	} else if !several {
+		listed = model.Regex(setting.path, model.Text(`(?s).*[\[,]\s*""\s*[,\]].*`))
 	}
 	return model.Any(model.All(setting.isJSONList(), listed), s.fitsSetting(key, setting))
 }

@@ -208,6 +208,9 @@ func (s Scope) matchMap(f field, pattern *source.Node) outcome {
 		switch d.anchor, d.name = AnchorOf(key); {
 		case d.anchor == IfAbsent:
 			member.Refuse(source.Invalid("%s is an anchor of patches", member.Path()))
+		case f.shape.isLabels() && member.Tag() != yamldoc.Str:
+			member.Refuse(source.Because("Kyverno passes over the pattern of a label or an annotation that is not text",
+				"to have it enforced, put it in quotes; otherwise take it out; then import again"))
 		case d.anchor != Plain && d.anchor != Global:
 			anchored = append(anchored, d)
 		case d.anchor == Global || HasAnchor(member, Conditional, Global, IfPresent, Forbidden, Existence):
@@ -287,8 +290,7 @@ func (s Scope) matchAnchor(member field, present model.Condition, d demand) outc
 // matchKeys is for a label or an annotation with a wildcard in its key. Of the keys that fit, Kyverno
 // tests one by chance. So each must pass here, and one is enough to meet a condition.
 func (s Scope) matchKeys(f field, d demand) outcome {
-	if name := f.shape.name(0); f.shape.name(1) != "metadata" || name != "labels" && name != "annotations" || strings.Contains(d.name, "?") ||
-		d.pattern.Tag() != yamldoc.Str || d.anchor == Existence || d.anchor == Global {
+	if !f.shape.isLabels() || strings.Contains(d.name, "?") || d.anchor == Existence || d.anchor == Global {
 		s.refuse("a pattern has a wildcard in a key that the importer does not convert", d.key)
 	}
 	members := f.path.Members(model.Glob(d.name))

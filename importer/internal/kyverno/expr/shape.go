@@ -163,3 +163,8 @@ func (s shape) mayHoldStar() bool {
 func (s shape) isHost() bool {
 	return slices.Contains([]string{"host", "hosts", "hostname", "hostnames", "dnsNames"}, s.name(0))
 }
+
+// isLabels reports the labels or the annotations of an object or a template.
+func (s shape) isLabels() bool {
+	return s.name(1) == "metadata" && (s.name(0) == "labels" || s.name(0) == "annotations")
+}

@@ -5,6 +5,7 @@
 package expr
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -218,7 +219,13 @@ func (n number) model() model.Value {
 func recordOf(members map[string]Value) record {
 	return record{empty: len(members) == 0, member: func(name term) Value {
 		key, constant := name.(literal)
-		switch {
+		switch f, isField := name.(field); {
+		case isField && f.form() == textForm:
+			found := only(missing{})
+			for _, key := range slices.Sorted(maps.Keys(members)) {
+				found = either(model.Equals(f.path, model.Text(key)), members[key], found)
+			}
+			return found
 		case !constant:
 			return nil
 		case members[key.value] == nil:

@@ -17,8 +17,8 @@ type content struct {
 	value model.Value
 	// none is for null, and for what Kyverno takes out of a patch.
 	none bool
-	// copies is the field that the value is, if it is one.
-	copies *field
+	// scalar is what the value is made from, unless it is a list or a map.
+	scalar term
 	// grows says that the value must not be written where it comes from.
 	grows bool
 }
@@ -88,14 +88,10 @@ func (r renderer) scalar(v Value) []content {
 	return alikeOnce(slice.Map(v, func(one variant) content {
 		one.is = rebuilt(one.is)
 		converted, _ := one.is.(derived)
-		c := content{when: one.when, none: one.is == (null{}), grows: converted.grows() || converted.within != nil && converted.whole == nil}
-		if f, ok := one.is.(field); ok {
-			if c.copies = &f; !f.form().in(textForm, amountForm) {
-				c.value = model.From(f.path).Copy().Value()
-				return c
-			}
-		}
-		if !c.none {
+		c := content{when: one.when, scalar: one.is, none: one.is == (null{}), grows: converted.grows() || converted.within != nil && converted.whole == nil}
+		if f, ok := one.is.(field); ok && !f.form().in(textForm, amountForm) {
+			c.value = model.From(f.path).Copy().Value()
+		} else if !c.none {
 			c.value = r.operand(one.is)
 		}
 		return c
@@ -135,10 +131,14 @@ func withFallback(v Value) (model.Value, bool) {
 // write makes a change for each case. Null takes the field out, if the verb overwrites.
 func (r renderer) write(at Site, to field, node *yaml.Node, verb func(model.Edit) model.Verb) (changes []Change) {
 	for _, c := range r.contents(node) {
-		own, edit := at.when(c.when), verb(model.Edit{Path: to.path, Value: c.value})
+		own := at.when(c.when)
+		if once, ok := prefixedOnce(c.scalar, to, own.Where); ok {
+			c.value = once
+		}
+		edit := verb(model.Edit{Path: to.path, Value: c.value})
 		_, overwrites := edit.(model.Set)
-		switch {
-		case own.Where.IsFalse(), c.copies != nil && c.copies.path.Is(to.path):
+		switch copied, copies := c.scalar.(field); {
+		case own.Where.IsFalse(), copies && copied.path.Is(to.path):
 		case c.grows && slices.ContainsFunc(slices.Collect(model.Edit{Value: c.value}.Paths()), to.path.Is):
 			r.refuse("a mutation would change its own result again, and Usher repeats it", r.at.Path())
 		case !c.none:
