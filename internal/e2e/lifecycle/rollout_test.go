@@ -56,7 +56,7 @@ func readingFiles(t *testing.T) *site {
 	path := filepath.Join(s.install.Dir, "50-deployment.yaml")
 	deployment, err := os.ReadFile(path)
 	require.NoError(t, err)
-	const whole, oneKey = "configMap: {name: usher-policy}", "configMap: {name: usher-policy, items: [{key: policy.yaml, path: policy.yaml}]}"
+	const whole, oneKey = "configMap: {name: usher-policy, optional: true}", "configMap: {name: usher-policy, optional: true, items: [{key: policy.yaml, path: policy.yaml}]}"
 	require.Contains(t, string(deployment), whole)
 	require.NoError(t, os.WriteFile(path, bytes.Replace(deployment, []byte(whole), []byte(oneKey), 1), 0o600))
 	s.start(t)

@@ -22,6 +22,8 @@ import (
 type install struct {
 	name, manifests string
 	home            e2e.Kubectl
+	// keepsLastPolicy is false with static certificates, since that server does not talk to the cluster.
+	keepsLastPolicy bool
 }
 
 func TestEachInstallServesOnRealNodes(t *testing.T) {
@@ -64,7 +66,7 @@ func (in install) inTheWay(t *testing.T) []string {
 // prepare stops the test if anything is in the install's way. Otherwise remove runs when the test ends, and must leave nothing.
 func prepare(t *testing.T, name, manifests string, remove func()) install {
 	t.Helper()
-	in := install{name, manifests, namedCluster(t).In(name + "-system")}
+	in := install{name, manifests, namedCluster(t).In(name + "-system"), strings.Contains(manifests, "- --manage\n")}
 	require.Empty(t, in.inTheWay(t), "the install %s would overwrite or affect these objects in %s, so it is not made", name, contextName())
 	t.Cleanup(func() {
 		if t.Failed() {

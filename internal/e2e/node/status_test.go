@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/e2e"
 )
 
-// statusFollowsFaults breaks what only a real node shows: the Service's port, and the Pods.
+// statusFollowsFaults breaks what only a real node shows: the Service's port, the Pods, and their volume.
 func (in install) statusFollowsFaults(t *testing.T) {
 	status := func(flags ...string) e2e.Result {
 		return in.home.Usher(t, append([]string{"status", "--install", in.home.Namespace + "/" + in.name}, flags...)...)
@@ -31,6 +31,7 @@ func (in install) statusFollowsFaults(t *testing.T) {
 	setTargetPort := func(port string) {
 		in.home.Must(t, "patch", "service", in.name, "--type=json", "-p", `[{"op":"replace","path":"/spec/ports/0/targetPort","value":`+port+`}]`)
 	}
+	scale := func(replicas string) { in.home.Must(t, "scale", "deployment/"+in.name, "--replicas="+replicas) }
 
 	awaitWell()
 	setTargetPort("9")
@@ -38,8 +39,17 @@ func (in install) statusFollowsFaults(t *testing.T) {
 	setTargetPort(`"https"`)
 	awaitWell()
 
-	in.home.Must(t, "scale", "deployment/"+in.name, "--replicas=0")
+	scale("0")
 	awaitFault("Down")
-	in.home.Must(t, "scale", "deployment/"+in.name, "--replicas=2")
+	if in.keepsLastPolicy {
+		policy := in.home.Must(t, "get", "configmap", in.name+"-policy", "-o=json")
+		in.home.Must(t, "delete", "configmap", in.name+"-policy")
+		scale("2")
+		in.await(t)
+		awaitFault("PolicyNotLoaded")
+		in.home.Stdin(policy).Must(t, "create", "-f", "-")
+	} else {
+		scale("2")
+	}
 	awaitWell()
 }
