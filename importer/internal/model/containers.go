@@ -97,14 +97,9 @@ func (w *writer) pickContainers(r *Rule) {
 	}
 	parts := slices.Clone(r.Match.Where.conjuncts())
 	for i, part := range parts {
-		searches, types := part.partsAs(anyOf), podview.ContainerType(0)
-		differs := func(c Condition) bool {
-			own, first := r.containersOf(c), searches[0]
-			types |= own
-			return own == 0 || c.form != some || c.negated || !mentions(c.parts[0].Paths(), c.item) || !c.parts[0].readsAlike(c.item, own, false) ||
-				c.parts[0].onContainer(c.item) != first.parts[0].onContainer(first.item)
-		}
-		if len(searches) < 2 || slices.ContainsFunc(searches, differs) {
+		searches := part.partsAs(anyOf)
+		types := r.searchedAlike(searches)
+		if len(searches) < 2 || types == 0 {
 			continue
 		}
 		w.names[searches[0].item], parts[i] = "$container", searches[0].parts[0]
@@ -113,6 +108,22 @@ func (w *writer) pickContainers(r *Rule) {
 		}
 		return
 	}
+}
+
+// searchedAlike returns the types of the containers among which these conditions all look for the same, or none.
+func (r *Rule) searchedAlike(searches []Condition) (types podview.ContainerType) {
+	for _, c := range searches {
+		own := r.containersOf(c)
+		if own == 0 || c.form != some || c.negated {
+			return 0
+		}
+		sought, first := c.parts[0], searches[0]
+		if !mentions(sought.Paths(), c.item) || !sought.readsAlike(c.item, own, false) || sought.onContainer(c.item) != first.parts[0].onContainer(first.item) {
+			return 0
+		}
+		types |= own
+	}
+	return types
 }
 
 func (r *Rule) picksContainers() bool {
