@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/importer/internal/source"
 	"github.com/usher/usher/internal/kube/podview"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/kube/wellknown"
 )
 
 func requiredLabels(k *constraint) []model.Rule      { return k.requiredMetadata("labels") }
@@ -91,7 +92,7 @@ func blockEndpointEditing(*constraint) []model.Rule {
 func disallowAnonymous(k *constraint) []model.Rule {
 	banned := []string{"system:anonymous", "system:unauthenticated"}
 	if k.Get("disallowAuthenticated").Bool() {
-		banned = append(banned, "system:authenticated")
+		banned = append(banned, wellknown.AuthenticatedGroup)
 	}
 	r := requiring(model.Every(model.Object("subjects"), func(subject model.Path) model.Condition {
 		return model.Not(among(subject.Field("name"), banned))

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/check/input"
 	"github.com/usher/usher/internal/check/report"
 	"github.com/usher/usher/internal/kube/access"
+	"github.com/usher/usher/internal/kube/wellknown"
 )
 
 // authorizer allows what the roles in the files allow, or else what the cluster does.
@@ -43,7 +44,7 @@ func (a *authorizer) Allows(ctx context.Context, q access.Question) (bool, error
 
 // isAboutNobody tells the requester of a stored object from a group that a handler has named.
 func isAboutNobody(q access.Question) bool {
-	return q.User == "" && slices.Equal(q.Groups, []string{"system:authenticated"})
+	return q.User == "" && slices.Equal(q.Groups, []string{wellknown.AuthenticatedGroup})
 }
 
 func (a *authorizer) note(set map[string]bool, text string) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/kube/review"
 	"github.com/usher/usher/internal/kube/target"
+	"github.com/usher/usher/internal/kube/wellknown"
 	"github.com/usher/usher/internal/text/arena"
 	"github.com/usher/usher/internal/text/patch"
 	"github.com/usher/usher/internal/text/spelling"
@@ -121,9 +122,8 @@ func Request(client Client, m, stored *Manifest, deleting bool) (*review.Request
 		Target: m.target, Operation: target.Create, Namespace: m.Key.Namespace, Name: m.Key.Name,
 		User: client.User, Groups: client.Groups, DryRun: true,
 	}
-	const authenticated = "system:authenticated"
-	if !slices.Contains(spec.Groups, authenticated) && !slices.Contains(spec.Groups, "system:unauthenticated") {
-		spec.Groups = append(slices.Clone(spec.Groups), authenticated)
+	if !slices.Contains(spec.Groups, wellknown.AuthenticatedGroup) && !slices.Contains(spec.Groups, "system:unauthenticated") {
+		spec.Groups = append(slices.Clone(spec.Groups), wellknown.AuthenticatedGroup)
 	}
 	if m.target.Is("", "Namespace") {
 		spec.Namespace = m.Key.Name

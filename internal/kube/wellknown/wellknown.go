@@ -15,6 +15,7 @@ const (
 
 // Names of other things.
 const (
+	AuthenticatedGroup = "system:authenticated"
 	NodeLeaseNamespace = "kube-node-lease"
 	RBACGroup          = "rbac.authorization.k8s.io"
 	TLSSecretType      = "kubernetes.io/tls"
@@ -28,5 +29,5 @@ const NamespaceController = "system:serviceaccount:kube-system:namespace-control
 
 // ControllerGroups are the groups of the users under which the built-in controllers act.
 func ControllerGroups() []string {
-	return []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"}
+	return []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", AuthenticatedGroup}
 }
